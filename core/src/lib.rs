@@ -1,0 +1,1 @@
+//! The backend and layer traits, validation and typed API of cladding.

@@ -1,0 +1,1 @@
+//! An OpenCL C compiler and checking executor, in Rust.

@@ -1,0 +1,1 @@
+//! OpenCL host code that runs on any driver and is tested on none.
