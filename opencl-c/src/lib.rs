@@ -14,3 +14,5 @@ pub use program::{Object, Program, build, compile, link, link_library};
 pub use signature::{ImageAccess, ImageKind, Parameter, ParameterKind, Signature};
 pub use source::Source;
 pub use target::{Target, Version};
+
+pub mod ir;
