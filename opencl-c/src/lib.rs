@@ -4,6 +4,7 @@ mod diagnostic;
 pub mod limits;
 mod options;
 mod program;
+pub mod run;
 mod signature;
 mod source;
 mod target;

@@ -1,0 +1,30 @@
+//! Runs a program's kernels as machine code, with every access and value checked.
+//!
+//! A launch runs on the calling thread, one work-item after another, so its data and its findings
+//! depend only on its arguments and its [`Settings`].
+
+#![allow(dead_code, unused_imports)]
+
+mod finding;
+mod format;
+mod instance;
+mod launch;
+mod memory;
+mod settings;
+mod wording;
+mod zeroed;
+
+pub use finding::{
+    Access, AccessKind, Allocation, Finding, FindingKind, Origin, Place, Problem, Racer, Use,
+    WorkItem,
+};
+pub use format::ImageFormat;
+pub(crate) use instance::Code;
+pub use instance::Instance;
+pub use launch::{
+    Addressing, Argument, Filter, Footprint, Image, LaunchError, NdRange, Outcome, Permission,
+    Sampler, View,
+};
+pub use memory::{Memory, Undefined};
+pub use settings::{Allowance, GroupOrder, Settings};
+pub use zeroed::OutOfMemory;
