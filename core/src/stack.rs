@@ -1,0 +1,191 @@
+//! Stacks: which layers a context gets, in what order, and why.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
+
+use crate::backend::{Backend, Layer, wrap};
+
+/// Where a layer sits in a [`Stack`], from outermost to innermost.
+///
+/// A layer sees the calls of the layers above it, and none of those beneath it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Place {
+    /// Records calls as the program made them.
+    Trace,
+    /// The program's own layers, whose commands are ordered like any other.
+    #[default]
+    Application,
+    /// Adds the waits and flushes that the program left out.
+    Ordering,
+    /// Recycles allocations and reroutes transfers.
+    Memory,
+    /// Adds build options.
+    Options,
+    /// Caches builds, by the options that the layers above have settled.
+    Cache,
+    /// Delivers callbacks, and waits for and releases events.
+    Events,
+    /// Works around the driver's own defects, and so must see every call that reaches it.
+    Driver,
+    /// Injects faults, which every policy then has to survive.
+    Faults,
+}
+
+type Wrap = dyn Fn(Box<dyn Backend>) -> Box<dyn Backend> + Send + Sync;
+
+/// A named recipe for a [`Layer`]. Each context makes its own layer from it.
+#[derive(Clone)]
+pub struct Policy {
+    name: Cow<'static, str>,
+    place: Place,
+    reason: Cow<'static, str>,
+    wrap: Arc<Wrap>,
+}
+
+impl Policy {
+    /// A policy at [`Place::Application`]. `make` is handed the backend beneath the new layer.
+    pub fn new<L: Layer>(
+        name: impl Into<Cow<'static, str>>,
+        make: impl Fn(&dyn Backend) -> L + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            name: name.into(),
+            place: Place::default(),
+            reason: "asked for by the program".into(),
+            wrap: Arc::new(move |next| wrap(make(&*next), next)),
+        }
+    }
+
+    /// Moves the policy to another place in the stack.
+    #[must_use]
+    pub fn at(self, place: Place) -> Self {
+        Self { place, ..self }
+    }
+
+    /// Records why the policy was chosen.
+    #[must_use]
+    pub fn because(self, reason: impl Into<Cow<'static, str>>) -> Self {
+        Self {
+            reason: reason.into(),
+            ..self
+        }
+    }
+
+    /// Gives the policy another name, so that a stack can hold two of one kind.
+    #[must_use]
+    pub fn named(self, name: impl Into<Cow<'static, str>>) -> Self {
+        Self {
+            name: name.into(),
+            ..self
+        }
+    }
+
+    /// The name by which a stack prints, replaces and removes it.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its place in a stack.
+    pub fn place(&self) -> Place {
+        self.place
+    }
+
+    /// Why it was chosen.
+    pub fn reason(&self) -> &str {
+        &self.reason
+    }
+
+    fn is_called(&self, name: &str) -> bool {
+        self.name.eq_ignore_ascii_case(name)
+    }
+}
+
+impl fmt::Debug for Policy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)
+    }
+}
+
+/// An ordered list of policies: by [`Place`], and within a place as they were added.
+///
+/// ```
+/// # use cladding_core::{Place, Policy, Stack, backend::Layer};
+/// struct Forward;
+/// impl Layer for Forward {}
+///
+/// let stack = Stack::new()
+///     .with(Policy::new("inner", |_| Forward).at(Place::Driver))
+///     .with(Policy::new("outer", |_| Forward));
+/// assert_eq!(stack.to_string(), "outer, inner");
+/// assert_eq!(stack.without("Inner").to_string(), "outer");
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Stack(Vec<Policy>);
+
+impl Stack {
+    /// A stack with no policy.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a policy, in place of any that has its name.
+    #[must_use]
+    pub fn with(self, policy: impl Into<Policy>) -> Self {
+        let policy = policy.into();
+        let Self(mut policies) = self.without(&policy.name);
+        let index = policies.partition_point(|other| other.place <= policy.place);
+        policies.insert(index, policy);
+        Self(policies)
+    }
+
+    /// Removes the policy of that name, in any letter case, if there is one.
+    #[must_use]
+    pub fn without(mut self, name: &str) -> Self {
+        self.0.retain(|policy| !policy.is_called(name));
+        self
+    }
+
+    /// Removes automatic ordering and flushing, for code that orders its own commands.
+    #[must_use]
+    pub fn manual_ordering(mut self) -> Self {
+        self.0.retain(|policy| policy.place != Place::Ordering);
+        self
+    }
+
+    /// The policy of that name, in any letter case.
+    pub fn get(&self, name: &str) -> Option<&Policy> {
+        self.0.iter().find(|policy| policy.is_called(name))
+    }
+
+    /// The policies, outermost first.
+    pub fn policies(&self) -> &[Policy] {
+        &self.0
+    }
+
+    /// Wraps a backend in a fresh layer for each policy.
+    pub fn apply(&self, backend: Box<dyn Backend>) -> Box<dyn Backend> {
+        self.0
+            .iter()
+            .rev()
+            .fold(backend, |next, policy| (policy.wrap)(next))
+    }
+}
+
+impl FromIterator<Policy> for Stack {
+    fn from_iter<I: IntoIterator<Item = Policy>>(policies: I) -> Self {
+        policies.into_iter().fold(Self::new(), Self::with)
+    }
+}
+
+impl fmt::Display for Stack {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names: Vec<_> = self.0.iter().map(Policy::name).collect();
+        f.pad(&if names.is_empty() {
+            "none".into()
+        } else {
+            names.join(", ")
+        })
+    }
+}
