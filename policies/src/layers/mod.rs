@@ -1,0 +1,23 @@
+//! The built-in layers. Each function here gives a [`Policy`], for a stack or a rule.
+
+mod lock;
+mod notices;
+mod options;
+
+use cladding_core::Policy;
+
+pub use lock::{lock, lock_builds, lock_kernel_creation, lock_queue_creation};
+pub use notices::log_notices;
+pub use options::{build_options, fast_math, no_warnings, rewrite_options};
+
+/// The layers that can be asked for by name, in the order that they take within a place.
+pub(crate) fn catalogue() -> Vec<Policy> {
+    vec![
+        log_notices(),
+        fast_math(),
+        no_warnings(),
+        lock_builds(),
+        lock_kernel_creation(),
+        lock_queue_creation(),
+    ]
+}

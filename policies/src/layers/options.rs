@@ -1,0 +1,43 @@
+//! Adds, removes and respells build options.
+
+use std::sync::Arc;
+
+use cladding_core::backend::{Backend, Build, Layer, Options, ProgramId};
+use cladding_core::{Place, Policy, Result};
+
+/// Passes the compiler's options of every build through `rewrite`. A link takes other options, and
+/// is left alone.
+pub fn rewrite_options(
+    name: &'static str,
+    rewrite: impl Fn(&mut Options) + Send + Sync + 'static,
+) -> Policy {
+    let rewrite = Arc::new(rewrite);
+    Policy::new(name, move |_| Rewrite(Arc::clone(&rewrite))).at(Place::Options)
+}
+
+/// `build-options`: adds any options to every build. Use [`Policy::named`] to stack several.
+pub fn build_options(options: &str) -> Policy {
+    let extra = options.to_owned();
+    rewrite_options("build-options", move |options| options.push(&extra))
+}
+
+/// `fast-math`: builds with `-cl-unsafe-math-optimizations`. It changes results, so no rule adds it.
+pub fn fast_math() -> Policy {
+    build_options("-cl-unsafe-math-optimizations").named("fast-math")
+}
+
+/// `no-warnings`: builds with `-w`.
+pub fn no_warnings() -> Policy {
+    build_options("-w").named("no-warnings")
+}
+
+struct Rewrite<F>(Arc<F>);
+
+impl<F: Fn(&mut Options) + Send + Sync + 'static> Layer for Rewrite<F> {
+    fn build(&self, next: &dyn Backend, mut build: Build) -> Result<ProgramId> {
+        if build.input.is_compiled() {
+            (self.0)(&mut build.options);
+        }
+        next.build(build)
+    }
+}
