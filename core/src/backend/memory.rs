@@ -135,13 +135,16 @@ pub enum Contents<'a> {
     Copy(&'a [u8], Pitch),
     /// The caller's memory, for as long as the object lives (`CL_MEM_USE_HOST_PTR`).
     Use(Unmanaged<'a>, Pitch),
+    /// Nothing in particular, with an offer: a buffer of the same size and flags that nothing uses,
+    /// and that the caller releases next. A backend may take over its memory instead of allocating.
+    Leftover(MemoryId),
 }
 
 impl Contents<'_> {
     /// The size and layout of the host memory, if there is any.
     pub fn host(&self) -> Option<(usize, Pitch)> {
         match self {
-            Self::Undefined => None,
+            Self::Undefined | Self::Leftover(_) => None,
             Self::Copy(bytes, pitch) => Some((bytes.len(), *pitch)),
             Self::Use(memory, pitch) => Some((memory.as_ptr().len(), *pitch)),
         }
