@@ -19,6 +19,9 @@ pub struct Submission<'a> {
     pub after: &'a [EventId],
     /// Whether the caller wants the command's event. Events are costly on real drivers.
     pub wants_event: bool,
+    /// For a read or a map, the size of the elements that the host will see, or 0 if it is unknown.
+    /// By this a checking backend tells a never-written element from padding.
+    pub element_bytes: usize,
     /// Who asks.
     pub site: Site,
 }
@@ -32,6 +35,7 @@ impl<'a> Submission<'a> {
             command,
             after: &[],
             wants_event: false,
+            element_bytes: 0,
             site: Site::here(),
         }
     }
