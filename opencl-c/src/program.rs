@@ -27,9 +27,19 @@ struct Linked {
     kernels: Vec<Signature>,
     warnings: Diagnostics,
     included: Vec<PathBuf>,
+    module: crate::ir::Module,
+    code: crate::run::Code,
 }
 
 impl Program {
+    pub(crate) fn module(&self) -> &crate::ir::Module {
+        &self.0.module
+    }
+
+    pub(crate) fn code(&self) -> &crate::run::Code {
+        &self.0.code
+    }
+
     /// The kernels, in the order of their definitions.
     pub fn kernels(&self) -> &[Signature] {
         &self.0.kernels

@@ -1,23 +1,106 @@
-//! A program loaded on a device.
+//! A program loaded on a device, and the way from a launch to its machine code.
 
-use super::{Argument, LaunchError, NdRange, Outcome, Settings};
+use std::ptr;
+use std::sync::OnceLock;
+
+use smallvec::SmallVec;
+
+use super::abi;
+use super::codegen::Compiled;
+use super::machine::{Geometry, Job};
+use super::plan::{Plan, Regions, Source};
+use super::{Argument, LaunchError, Memory, NdRange, OutOfMemory, Outcome, Settings};
 use crate::Program;
+use crate::ir::{Global, Module};
+
+type Lazy<T> = OnceLock<Result<Box<T>, LaunchError>>;
 
 /// The machine code of a program's kernels, each compiled when first launched.
 #[derive(Debug, Default)]
-pub(crate) struct Code {}
+pub(crate) struct Code {
+    /// For each kernel: a variant for arguments that share no memory, and one for those that do.
+    kernels: OnceLock<Vec<[Lazy<Variant>; 2]>>,
+}
+
+#[derive(Debug)]
+struct Variant {
+    plan: Plan,
+    /// The code with cells of 4 bytes, and that with cells of 8 for launches too long for those.
+    compiled: [Lazy<Compiled>; 2],
+}
+
+fn force<T>(
+    lazy: &Lazy<T>,
+    make: impl FnOnce() -> Result<T, LaunchError>,
+) -> Result<&T, LaunchError> {
+    lazy.get_or_init(|| make().map(Box::new))
+        .as_deref()
+        .map_err(Clone::clone)
+}
+
+impl Code {
+    fn get(
+        &self,
+        module: &Module,
+        kernel: usize,
+        aliased: bool,
+        geometry: &Geometry,
+    ) -> Result<(&Plan, &Compiled), LaunchError> {
+        let kernels = self
+            .kernels
+            .get_or_init(|| module.kernels.iter().map(|_| Default::default()).collect());
+        let Variant { plan, compiled } = force(&kernels[kernel][usize::from(aliased)], || {
+            let plan = Plan::new(module, &module.kernels[kernel], aliased)?;
+            Ok(Variant {
+                plan,
+                compiled: Default::default(),
+            })
+        })?;
+        let wide = !geometry.fits_narrow_cells(plan);
+        let cell_bytes = if wide { 8 } else { 4 };
+        Ok((
+            plan,
+            force(&compiled[usize::from(wide)], || {
+                Compiled::new(plan, cell_bytes)
+            })?,
+        ))
+    }
+}
 
 /// A program with its own program-scope variables, which keep their values between launches.
+///
+/// ```
+/// use cladding_opencl_c::run::{FindingKind, Instance, Memory, NdRange, Settings};
+///
+/// let source = "kernel void count(global int *out) { out[get_global_id(0)] = 7; }";
+/// let program = cladding_opencl_c::build(&source.into(), &Default::default(), &Default::default())?;
+/// let out = Memory::new(4 * 60)?;
+/// let range = NdRange::new([64], [16]);
+/// let outcome = Instance::new(&program).launch(0, &range, &[(&out).into()], &Settings::default())?;
+///
+/// let finding = &outcome.findings[0];
+/// assert_eq!((finding.kind(), finding.count), (FindingKind::OutOfBounds, 4));
+/// assert_eq!(finding.work_item.global[0], 60);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug)]
 pub struct Instance {
     program: Program,
+    globals: Vec<OnceLock<Result<Memory, OutOfMemory>>>,
 }
 
 impl Instance {
-    /// Loads a program. Nothing is compiled or allocated before a launch needs it.
+    /// Loads a program. Nothing is compiled before a launch needs it.
     pub fn new(program: &Program) -> Self {
+        let globals = program
+            .module()
+            .globals
+            .iter()
+            .map(|_| OnceLock::new())
+            .collect();
         Self {
             program: program.clone(),
+            globals,
         }
     }
 
@@ -30,10 +113,63 @@ impl Instance {
     pub fn launch(
         &self,
         kernel: usize,
-        _range: &NdRange,
-        _arguments: &[Argument<'_>],
-        _settings: &Settings,
+        range: &NdRange,
+        arguments: &[Argument<'_>],
+        settings: &Settings,
     ) -> Result<Outcome, LaunchError> {
-        Err(LaunchError::NoSuchKernel(kernel))
+        let (module, number) = (self.program.module(), kernel);
+        let kernel = module
+            .kernels
+            .get(number)
+            .ok_or(LaunchError::NoSuchKernel(number))?;
+        let (expected, given) = (kernel.params.len(), arguments.len());
+        if expected != given {
+            return Err(LaunchError::ArgumentCount { expected, given });
+        }
+        let geometry = &Geometry::new(range, &settings.group_order)?;
+        let (plan, compiled) =
+            self.program
+                .code()
+                .get(module, number, share_memory(arguments), geometry)?;
+
+        let mut globals = SmallVec::<[_; 4]>::new();
+        for (id, region) in plan.regions.iter().filter(|(_, region)| region.used) {
+            if let Source::Global { id: global, .. } = region.source {
+                let memory =
+                    self.globals[global.index()].get_or_init(|| load(&module.globals[global]));
+                globals.push((id, memory.as_ref().map_err(|error| *error)?));
+            }
+        }
+        Job {
+            module,
+            kernel,
+            plan,
+            compiled,
+            geometry,
+            arguments,
+            globals: &globals,
+            settings,
+        }
+        .run()
     }
+}
+
+fn share_memory(arguments: &[Argument<'_>]) -> bool {
+    let views = arguments.iter().filter_map(Argument::view);
+    let memories: SmallVec<[_; 8]> = views.map(|view| ptr::from_ref(view.memory)).collect();
+    (1..memories.len()).any(|index| memories[..index].contains(&memories[index]))
+}
+
+fn load(global: &Global) -> Result<Memory, OutOfMemory> {
+    let memory = Memory::new(global.size as usize)?;
+    memory.define(0..memory.len());
+    memory.write(0, &global.bytes);
+    for pointer in &global.pointers {
+        let start = abi::start_address(Regions::of_global(pointer.target));
+        memory.write(
+            pointer.at as usize,
+            &start.wrapping_add_signed(pointer.offset).to_le_bytes(),
+        );
+    }
+    Ok(memory)
 }

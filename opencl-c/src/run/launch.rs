@@ -50,6 +50,15 @@ pub enum Argument<'a> {
     Sampler(Sampler),
 }
 
+impl<'a> Argument<'a> {
+    pub(super) fn view(&self) -> Option<&View<'a>> {
+        match self {
+            Self::Buffer(view) | Self::Image(Image { view, .. }) => Some(view),
+            _ => None,
+        }
+    }
+}
+
 /// The part of a memory that a kernel may touch.
 #[derive(Clone, Debug)]
 pub struct View<'a> {

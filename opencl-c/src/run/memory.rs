@@ -232,7 +232,7 @@ impl Shadow {
         self.storage.as_ptr().wrapping_add(table)
     }
 
-    fn states(&mut self) -> &mut [u8] {
+    pub(super) fn states(&mut self) -> &mut [u8] {
         // SAFETY: `new` allocated `len` states there, and `self` is borrowed exclusively.
         unsafe { slice::from_raw_parts_mut(self.states_ptr(), self.len) }
     }

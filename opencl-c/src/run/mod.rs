@@ -3,14 +3,24 @@
 //! A launch runs on the calling thread, one work-item after another, so its data and its findings
 //! depend only on its arguments and its [`Settings`].
 
-#![allow(dead_code, unused_imports)]
-
+mod abi;
+mod cell;
+mod codegen;
+mod conversion;
 mod finding;
 mod format;
 mod instance;
 mod launch;
+pub mod limits;
+mod machine;
+mod math;
 mod memory;
+mod plan;
+mod rounding;
+mod sampling;
 mod settings;
+mod steps;
+mod taint;
 mod wording;
 mod zeroed;
 

@@ -6,9 +6,10 @@ use super::FindingKind;
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Settings {
-    /// The steps that one work-group may take, a step being about one simple operation. The
-    /// default stops an endless loop in about a second.
-    pub group_step_budget: u64,
+    /// The steps that one work-item may take, a step being about one simple operation. In a
+    /// kernel with barriers a work-group shares them. The default stops an endless loop in about
+    /// a second.
+    pub step_budget: u64,
     /// The steps that a whole launch may take. The default is worth a few minutes.
     pub launch_step_budget: u64,
     /// The order of the work-groups.
@@ -24,7 +25,7 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
-            group_step_budget: 1 << 32,
+            step_budget: 3_000_000_000,
             launch_step_budget: 1 << 40,
             group_order: GroupOrder::Ascending,
             same_value_races: false,

@@ -1,0 +1,24 @@
+//! The largest kernels that run. Anything beyond is refused with [`LaunchError::TooLarge`].
+//!
+//! [`LaunchError::TooLarge`]: super::LaunchError::TooLarge
+
+/// Scalar operations in a kernel with all its calls inlined.
+pub const OPERATIONS: usize = 2_000_000;
+
+/// The sum, over a kernel's basic blocks, of the variables that are live there.
+pub const LIVE_VALUES: usize = 20_000_000;
+
+/// Arguments, string literals and variables in memory that one kernel can name.
+pub const ALLOCATIONS: usize = 60_000;
+
+/// Bytes of the host thread's stack that a kernel's spilled registers take.
+pub const STACK_BYTES: usize = 256 << 10;
+
+/// Bytes of private variables alive at once: one work-item's, or a group's if it has a barrier.
+pub const PRIVATE_BYTES: usize = 512 << 20;
+
+/// Bytes of local memory in a work-group.
+pub const LOCAL_BYTES: usize = 256 << 20;
+
+/// Work-items in a work-group.
+pub const WORK_GROUP_ITEMS: usize = 1 << 20;

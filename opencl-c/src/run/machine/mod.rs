@@ -1,0 +1,178 @@
+//! The machine: one launch in progress. It drives generated code group by group, and serves the
+//! calls that the code makes.
+
+mod access;
+mod bind;
+mod geometry;
+mod groups;
+mod image;
+mod meeting;
+mod ordering;
+mod pages;
+mod printf;
+mod race;
+mod report;
+
+use smallvec::SmallVec;
+
+pub(super) use self::geometry::Geometry;
+use super::abi::{Context, Descriptor, Operand, Site};
+use super::codegen::Compiled;
+use super::memory::Locks;
+use super::plan::{Plan, RegionId};
+use super::zeroed::Zeroed;
+use super::{Argument, LaunchError, Memory, Outcome, Settings, steps};
+use crate::ir::{Kernel, Location, Module, Op};
+
+/// All that a launch is given.
+pub(super) struct Job<'a> {
+    pub module: &'a Module,
+    pub kernel: &'a Kernel,
+    pub plan: &'a Plan,
+    pub compiled: &'a Compiled,
+    pub geometry: &'a Geometry,
+    pub arguments: &'a [Argument<'a>],
+    /// The memory of each program variable that the kernel uses.
+    pub globals: &'a [(RegionId, &'a Memory)],
+    pub settings: &'a Settings,
+}
+
+impl Job<'_> {
+    pub(super) fn run(&self) -> Result<Outcome, LaunchError> {
+        let mut machine = Machine::new(self)?;
+        machine.run_groups();
+        if let Some(error) = machine.failure.take() {
+            return Err(error);
+        }
+        Ok(Outcome {
+            footprints: machine.footprints(),
+            steps: machine.steps(),
+            findings: std::mem::take(&mut machine.reports.findings),
+            printed: std::mem::take(&mut machine.printed),
+        })
+    }
+}
+
+#[repr(C)]
+struct Machine<'a> {
+    /// First, so that the address that generated code holds is also the machine's.
+    context: Context,
+    job: &'a Job<'a>,
+    /// What the context points to, and local memory.
+    _scratch: Zeroed,
+    locks: Locks<'a>,
+    /// For each region in global memory, the position of its memory in `locks`.
+    memory_of: SmallVec<[usize; 16]>,
+    pages: pages::Pages,
+    /// The number of the current work-group.
+    group: usize,
+    time: race::Time,
+    ordering: ordering::Ordering,
+    copies: Vec<meeting::PendingCopy>,
+    reports: report::Reports,
+    printed: Vec<u8>,
+    /// The steps that the machine has added to those of generated code.
+    charged: u64,
+    /// Whether the launch is to end early.
+    halted: bool,
+    failure: Option<LaunchError>,
+}
+
+/// The function that generated code calls, with the number of a [`Site`] and its two words.
+///
+/// # Safety
+///
+/// `context` must be the one that the machine passed to the calling code.
+pub(super) unsafe extern "C" fn serve(context: *mut Context, site: usize, first: u64, second: u64) {
+    // SAFETY: the context is a machine's first field, and the machine lent all of itself to the
+    // code, which now waits for us.
+    let machine = unsafe { &mut *context.cast::<Machine<'_>>() };
+    machine.charge(steps::CALL);
+    match &machine.job.compiled.tables.sites[site] {
+        Site::Access(site) => machine.serve_access(site, first, second),
+        Site::Undefined(usage, location) => machine.report_undefined(second, usage, *location),
+        Site::Call(op, location) => machine.serve_call(op, *location),
+        Site::Exhausted(location) => machine.exhausted(machine.job.settings.step_budget, *location),
+    }
+}
+
+impl Machine<'_> {
+    fn serve_call(&mut self, op: &Op, location: Location) {
+        match *op {
+            Op::CopyBytes { to, from, size } => {
+                let to = access::Target::new(self.operand(0), size, to.align, location);
+                let from = access::Target::new(self.operand(1), size, from.align, location);
+                self.copy(&to, &from);
+            }
+            Op::Zero { to, size } => {
+                let to = access::Target::new(self.operand(0), size, to.align, location);
+                self.write(&to, &vec![0; size as usize], None, false);
+            }
+            Op::Fence { order } => self.fence(order),
+            Op::Printf { ref args, .. } => self.printf(args, location),
+            Op::ReadImage {
+                kind,
+                sampler,
+                ref coordinates,
+                ..
+            } => {
+                self.read_image(kind, sampler.is_some(), coordinates, location);
+            }
+            Op::WriteImage {
+                kind,
+                ref coordinates,
+                ..
+            } => {
+                self.write_image(kind, coordinates.len(), location);
+            }
+            Op::QueryImage { query, .. } => self.query_image(query),
+            _ => unreachable!("generated code carries out {op:?} itself"),
+        }
+    }
+
+    /// An input of the current call.
+    fn operand(&self, index: usize) -> Operand {
+        assert!(index < self.job.compiled.tables.operands);
+        // SAFETY: the scratch memory has room for that many operands.
+        unsafe { *self.context.operands.add(index) }
+    }
+
+    /// Sets a result of the current call.
+    fn set_result(&mut self, index: usize, bits: u64, taints: u64) {
+        assert!(index < self.job.compiled.tables.operands);
+        // SAFETY: the scratch memory has room for that many operands.
+        unsafe {
+            *self.context.operands.add(index) = Operand {
+                bits,
+                taints,
+                ..Operand::default()
+            }
+        }
+    }
+
+    fn descriptor(&self, region: RegionId) -> &Descriptor {
+        assert!(region.index() < self.job.plan.regions.len());
+        // SAFETY: there is one for each region, and they do not change once bound.
+        unsafe { &*self.context.descriptors.add(region.index()) }
+    }
+
+    /// The address of a work-item's frame. With no meetings, all use one.
+    fn frame(&self, item: u64) -> *mut u8 {
+        let tables = &self.job.compiled.tables;
+        let stride = if tables.meetings.is_empty() {
+            0
+        } else {
+            tables.frame.size
+        };
+        self.context.frames.wrapping_add(item as usize * stride)
+    }
+
+    fn charge(&mut self, steps: u64) {
+        self.charged += steps;
+        self.context.step_limit = self.context.step_limit.saturating_sub_unsigned(steps);
+    }
+
+    fn steps(&self) -> u64 {
+        self.context.steps as u64 + self.charged
+    }
+}
