@@ -7,7 +7,7 @@ pub const SOURCE_BYTES: usize = 16 << 20;
 pub const INCLUDE_DEPTH: usize = 200;
 
 /// Tokens that the preprocessor may read or produce in one compilation.
-pub const TOKENS: usize = 16 << 20;
+pub const TOKENS: usize = 4 << 20;
 
 /// Levels of brackets, statements, declarators or macro arguments inside one another.
 pub const NESTING: usize = 1024;
@@ -17,6 +17,12 @@ pub const EXPRESSION_DEPTH: usize = 10_000;
 
 /// Bytes in one array, structure or union.
 pub const OBJECT_BYTES: u64 = 256 << 20;
+
+/// Bytes of program-scope variables in one compilation, up to the last one initialised in each.
+pub const DATA_BYTES: u64 = 256 << 20;
+
+/// Scalar operations in one linked program.
+pub const OPERATIONS: usize = 8 << 20;
 
 /// Errors reported before the compiler gives up, and also the warnings that it keeps.
 pub const DIAGNOSTICS: usize = 20;

@@ -1,14 +1,21 @@
 //! Compiling and linking: the way from source to a program.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::{fmt, panic, thread};
 
-use crate::{Diagnostics, Options, Signature, Source, Target};
+use crate::check::Checker;
+use crate::dialect::Dialect;
+use crate::preprocess::{Lookup, Session, preprocess};
+use crate::tree::Unit;
+use crate::{Diagnostics, Options, Signature, Source, Target, cache, ir, limits, parse, run};
 
 /// A compiled source or a library, ready to be linked. Clones are cheap.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Object {
+    units: Vec<Arc<Unit>>,
     warnings: Diagnostics,
+    lookups: Vec<Lookup>,
 }
 
 impl Object {
@@ -16,27 +23,60 @@ impl Object {
     pub fn warnings(&self) -> &Diagnostics {
         &self.warnings
     }
+
+    fn joined(objects: &[Self]) -> Self {
+        Self {
+            units: objects
+                .iter()
+                .flat_map(|object| object.units.clone())
+                .collect(),
+            warnings: Diagnostics::default(),
+            lookups: objects
+                .iter()
+                .flat_map(|object| object.lookups.clone())
+                .collect(),
+        }
+    }
+
+    fn link(&self) -> Result<Program, Diagnostics> {
+        let (module, kernels) = crate::link::link(&self.units)?;
+        let found = self.lookups.iter().filter(|lookup| lookup.found.is_some());
+        Ok(Program(Arc::new(Linked {
+            kernels,
+            warnings: self.warnings.clone(),
+            included: found.map(|lookup| lookup.path.clone()).collect(),
+            module,
+            code: run::Code::default(),
+        })))
+    }
+}
+
+impl fmt::Debug for Object {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Object")
+            .field("units", &self.units.len())
+            .finish_non_exhaustive()
+    }
 }
 
 /// A linked program. Clones are cheap and share machine code.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Program(Arc<Linked>);
 
-#[derive(Debug)]
 struct Linked {
     kernels: Vec<Signature>,
     warnings: Diagnostics,
     included: Vec<PathBuf>,
-    module: crate::ir::Module,
-    code: crate::run::Code,
+    module: ir::Module,
+    code: run::Code,
 }
 
 impl Program {
-    pub(crate) fn module(&self) -> &crate::ir::Module {
+    pub(crate) fn module(&self) -> &ir::Module {
         &self.0.module
     }
 
-    pub(crate) fn code(&self) -> &crate::run::Code {
+    pub(crate) fn code(&self) -> &run::Code {
         &self.0.code
     }
 
@@ -45,38 +85,153 @@ impl Program {
         &self.0.kernels
     }
 
-    /// The warnings of its build.
+    /// The warnings of its build. A program that was linked apart leaves them with its objects.
     pub fn warnings(&self) -> &Diagnostics {
         &self.0.warnings
     }
 
     /// The files that `#include` read.
-    pub fn included_files(&self) -> &[PathBuf] {
-        &self.0.included
+    pub fn included_files(&self) -> impl Iterator<Item = &Path> {
+        self.0.included.iter().map(PathBuf::as_path)
+    }
+}
+
+impl fmt::Debug for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Program")
+            .field("kernels", &self.0.kernels)
+            .finish_non_exhaustive()
     }
 }
 
 /// Compiles one source. `#include` finds `headers` by name, before any file.
 pub fn compile(
     source: &Source,
-    _headers: &[Source],
-    _options: &Options,
-    _target: &Target,
+    headers: &[Source],
+    options: &Options,
+    target: &Target,
 ) -> Result<Object, Diagnostics> {
-    Err(Diagnostics::unsupported(source.name()))
+    with_deep_stack(|| compile_here(source, headers, options, target))
 }
 
 /// Links objects and libraries into a program.
-pub fn link(_objects: &[Object]) -> Result<Program, Diagnostics> {
-    Err(Diagnostics::unsupported(""))
+///
+/// ```
+/// use cladding_opencl_c::{Options, Source, Target, compile, link};
+///
+/// let (options, target) = (Options::default(), Target::default());
+/// let header = [Source::new("twice.h", "int twice(int x);")];
+/// let library = "int twice(int x) { return 2 * x; }";
+/// let main = r#"
+///     #include "twice.h"
+///     kernel void run(global int *data) { *data = twice(*data); }
+/// "#;
+/// let program = link(&[
+///     compile(&library.into(), &[], &options, &target)?,
+///     compile(&main.into(), &header, &options, &target)?,
+/// ])?;
+/// assert_eq!(program.kernels()[0].name, "run");
+/// # Ok::<(), cladding_opencl_c::Diagnostics>(())
+/// ```
+pub fn link(objects: &[Object]) -> Result<Program, Diagnostics> {
+    with_deep_stack(|| Object::joined(objects).link())
 }
 
 /// Gathers objects and libraries into a library, which may leave names undefined.
-pub fn link_library(_objects: &[Object]) -> Result<Object, Diagnostics> {
-    Err(Diagnostics::unsupported(""))
+pub fn link_library(objects: &[Object]) -> Result<Object, Diagnostics> {
+    let library = Object::joined(objects);
+    crate::link::check_library(&library.units)?;
+    Ok(library)
 }
 
 /// Compiles and links one source.
+///
+/// The process remembers its latest programs. Building one again only checks that the files it
+/// included are unchanged, and the result shares the earlier one's machine code.
+///
+/// ```
+/// use cladding_opencl_c::{Options, Target, build};
+///
+/// let source = "kernel void fill(global uint *out) { out[get_global_id(0)] = VALUE; }";
+/// let program = build(&source.into(), &Options::parse("-D VALUE=7")?, &Target::default())?;
+/// assert_eq!(program.kernels()[0].parameters[0].type_name, "uint*");
+///
+/// let errors = build(&source.into(), &Options::default(), &Target::default()).unwrap_err();
+/// assert_eq!(errors[0].message, "unknown name `VALUE`");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn build(source: &Source, options: &Options, target: &Target) -> Result<Program, Diagnostics> {
-    link(&[compile(source, &[], options, target)?])
+    if let Some(program) = cache::get(source, options, target) {
+        return Ok(program);
+    }
+    with_deep_stack(|| {
+        let object = compile_here(source, &[], options, target)?;
+        let program = object.link()?;
+        cache::insert(source, options, target, object.lookups, &program);
+        Ok(program)
+    })
+}
+
+fn compile_here(
+    source: &Source,
+    headers: &[Source],
+    options: &Options,
+    target: &Target,
+) -> Result<Object, Diagnostics> {
+    let refuse = |message| Diagnostics::general(source.name(), message);
+    let dialect = Dialect::new(options, target).map_err(refuse)?;
+    if source.text().len() > limits::SOURCE_BYTES {
+        return Err(refuse(format!(
+            "too many bytes of source: the limit is {}",
+            limits::SOURCE_BYTES
+        )));
+    }
+
+    let mut session = Session::default();
+    let tokens = preprocess(&mut session, source, headers, dialect);
+    let Session {
+        sources,
+        symbols,
+        mut log,
+        lookups,
+        half_enabled,
+    } = session;
+    let mut unit = Unit {
+        sources,
+        symbols,
+        ..Unit::default()
+    };
+    let checker = Checker::new(&mut unit, &mut log, dialect, half_enabled);
+    if let Err(report) = tokens.and_then(|tokens| parse::parse(tokens, checker)) {
+        log.error(*report);
+    }
+    let warnings = log.render(options, &unit.sources, &unit.symbols)?;
+    Ok(Object {
+        units: vec![Arc::new(unit)],
+        warnings,
+        lookups,
+    })
+}
+
+/// Runs a step on a stack that holds the deepest source within the limits, even unoptimised.
+///
+/// The caller's may be small. Only the pages that the step touches are ever backed by memory.
+fn with_deep_stack<T: Send>(
+    step: impl FnOnce() -> Result<T, Diagnostics> + Send,
+) -> Result<T, Diagnostics> {
+    const STACK_BYTES: usize = 128 << 20;
+    thread::scope(|scope| {
+        let builder = thread::Builder::new()
+            .name("opencl-c".to_owned())
+            .stack_size(STACK_BYTES);
+        match builder.spawn_scoped(scope, step) {
+            Ok(thread) => thread
+                .join()
+                .unwrap_or_else(|payload| panic::resume_unwind(payload)),
+            Err(cause) => Err(Diagnostics::general(
+                "",
+                format!("cannot start the compiler's thread: {cause}"),
+            )),
+        }
+    })
 }

@@ -1,6 +1,11 @@
 //! Source text, and positions in it.
 
+use std::num::NonZeroU32;
+use std::ops::Range;
 use std::sync::Arc;
+
+use crate::lex::Symbol;
+use crate::limits;
 
 /// A named text: a program or a header.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -37,5 +42,184 @@ impl Source {
 impl From<&str> for Source {
     fn from(text: &str) -> Self {
         Self::new("program.cl", text)
+    }
+}
+
+/// A range of bytes in a [`SourceMap`], and the macro expansion that it came through.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Span {
+    pub start: u32,
+    pub end: u32,
+    pub expansion: Option<NonZeroU32>,
+}
+
+impl Span {
+    /// From this span to the end of `other`, where both are in the same text.
+    pub(crate) fn to(self, other: Self) -> Self {
+        if self.expansion == other.expansion && self.start <= other.start {
+            Self {
+                end: other.end,
+                ..self
+            }
+        } else if other.expansion.is_none() {
+            other
+        } else {
+            self
+        }
+    }
+}
+
+/// One use of a macro.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Expansion {
+    pub name: Symbol,
+    pub call: Span,
+}
+
+/// A position as users count it, after `#line`.
+#[derive(Debug)]
+pub(crate) struct Position<'a> {
+    pub file: &'a Arc<str>,
+    pub line: u32,
+    /// The whole line, without its ending.
+    pub text: &'a str,
+    /// The part of `text` that the span covers.
+    pub range: Range<usize>,
+}
+
+#[derive(Debug)]
+struct File {
+    source: Source,
+    start: u32,
+    line_starts: Vec<u32>,
+    renumberings: Vec<Renumbering>,
+}
+
+/// The effect of a `#line` directive.
+#[derive(Debug)]
+struct Renumbering {
+    from_index: usize,
+    line: u32,
+    file: Arc<str>,
+}
+
+/// Every text of one compilation, laid end to end so that an offset names a file too.
+#[derive(Debug, Default)]
+pub(crate) struct SourceMap {
+    files: Vec<File>,
+    expansions: Vec<Expansion>,
+    bytes: usize,
+}
+
+impl SourceMap {
+    /// Adds a text and returns the offset of its first byte, unless there is too much source.
+    pub(crate) fn add(&mut self, source: &Source) -> Option<u32> {
+        let text = source.text.as_bytes();
+        if self.bytes + text.len() > limits::SOURCE_BYTES {
+            return None;
+        }
+        let start = (self.bytes + self.files.len()) as u32;
+        self.bytes += text.len();
+        let mut line_starts = vec![0];
+        for (end, ending) in source.text.match_indices(['\n', '\r']) {
+            if ending == "\n" || text.get(end + 1) != Some(&b'\n') {
+                line_starts.push(end as u32 + 1);
+            }
+        }
+        self.files.push(File {
+            source: source.clone(),
+            start,
+            line_starts,
+            renumberings: Vec::new(),
+        });
+        Some(start)
+    }
+
+    pub(crate) fn expand(&mut self, name: Symbol, call: Span) -> Option<NonZeroU32> {
+        self.expansions.push(Expansion { name, call });
+        NonZeroU32::new(self.expansions.len() as u32)
+    }
+
+    /// The macros that `span` came through, innermost first.
+    pub(crate) fn trail(&self, span: Span) -> impl Iterator<Item = Expansion> {
+        let of = |span: Span| Some(self.expansions[span.expansion?.get() as usize - 1]);
+        std::iter::successors(of(span), move |expansion| of(expansion.call))
+    }
+
+    /// The text outside any macro that `span` came from.
+    pub(crate) fn call_site(&self, span: Span) -> Span {
+        self.trail(span).last().map_or(span, |last| last.call)
+    }
+
+    /// Gives the line after the one that holds `directive` another number and file name.
+    pub(crate) fn renumber(&mut self, directive: Span, line: u32, name: Option<Arc<str>>) {
+        let name = name.unwrap_or_else(|| self.position(directive).file.clone());
+        let (file, index) = self.find(directive.start);
+        let known = &mut self.files[file].renumberings;
+        if known.last().is_none_or(|last| last.from_index <= index) {
+            known.push(Renumbering {
+                from_index: index + 1,
+                line,
+                file: name,
+            });
+        }
+    }
+
+    pub(crate) fn position(&self, span: Span) -> Position<'_> {
+        let (file, index) = self.find(span.start);
+        let file = &self.files[file];
+        let from = file.line_starts[index] as usize;
+        let to = file
+            .line_starts
+            .get(index + 1)
+            .map_or(file.source.text.len(), |&to| to as usize);
+        let text = file.source.text[from..to].trim_end_matches(['\n', '\r']);
+        let column = |offset: u32| text.floor_char_boundary((offset - file.start) as usize - from);
+        let before = file
+            .renumberings
+            .partition_point(|each| each.from_index <= index);
+        let (name, line) = match file.renumberings[..before].last() {
+            Some(last) => (&last.file, last.line + (index - last.from_index) as u32),
+            None => (&file.source.name, index as u32 + 1),
+        };
+        Position {
+            file: name,
+            line,
+            text,
+            range: column(span.start)..column(span.end),
+        }
+    }
+
+    /// The index of the text that `span` came from, with the line and column there, from 1.
+    pub(crate) fn locate(&self, span: Span) -> (usize, u32, u32) {
+        let offset = self.call_site(span).start;
+        let (file, line) = self.find(offset);
+        let File {
+            start, line_starts, ..
+        } = &self.files[file];
+        (
+            file,
+            line as u32 + 1,
+            offset - start - line_starts[line] + 1,
+        )
+    }
+
+    /// The name and contents of each text.
+    pub(crate) fn texts(&self) -> impl Iterator<Item = (&Arc<str>, &Arc<str>)> {
+        self.files
+            .iter()
+            .map(|file| (&file.source.name, &file.source.text))
+    }
+
+    /// The indices of the file and of the line that hold `offset`.
+    fn find(&self, offset: u32) -> (usize, usize) {
+        let file = self.files.partition_point(|file| file.start <= offset) - 1;
+        let File {
+            start, line_starts, ..
+        } = &self.files[file];
+        (
+            file,
+            line_starts.partition_point(|&line| line <= offset - start) - 1,
+        )
     }
 }
