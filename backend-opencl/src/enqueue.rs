@@ -69,8 +69,9 @@ impl Context {
         // data. Only the events tell, and they are worth their cost only where one may have failed.
         let is_doubtful =
             blocks && (!after.is_empty() || self.has_user_events.load(Ordering::Relaxed));
-        if is_doubtful {
-            after.iter().try_for_each(|event| event.status()?.check())?;
+        let check_wait_list = || after.iter().try_for_each(|event| event.status()?.check());
+        if blocks {
+            check_wait_list()?;
         }
         let handles: SmallVec<[_; 8]> = after.iter().map(|event| event.handle.raw()).collect();
         // SAFETY: `after` keeps the events alive.
@@ -109,7 +110,7 @@ impl Context {
                     _ => event.wait(),
                 });
             self.outstanding.settle();
-            outcome?;
+            outcome.and_then(|()| check_wait_list())?;
         }
         let event = self.hand_out(event, submission.wants_event)?;
         if let Command::Map { request, mapping } = submission.command {

@@ -62,7 +62,11 @@ impl Program {
         let kernel_names = match kind {
             ProgramKind::Executable if context.version < V1_2 => names_of_all_kernels(&handle)?,
             ProgramKind::Executable => {
-                let names = handle.query(CL_PROGRAM_KERNEL_NAMES)?.text();
+                let names = match handle.query(CL_PROGRAM_KERNEL_NAMES) {
+                    // So one driver says of an executable that has no code.
+                    Err(error) if error.code() == Code::INVALID_PROGRAM_EXECUTABLE => String::new(),
+                    names => names?.text(),
+                };
                 names
                     .split(';')
                     .filter(|name| !name.is_empty())
