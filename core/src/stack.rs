@@ -12,13 +12,13 @@ use crate::backend::{Backend, Layer, wrap};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Place {
-    /// Records calls as the program made them.
-    Trace,
     /// The program's own layers, whose commands are ordered like any other.
     #[default]
     Application,
     /// Adds the waits and flushes that the program left out.
     Ordering,
+    /// Records the program's commands, with the waits that ordering has added.
+    Trace,
     /// Recycles allocations and reroutes transfers.
     Memory,
     /// Adds build options.
