@@ -129,6 +129,10 @@ impl Error {
         &self.0.logs
     }
 
+    pub(crate) fn has_payload(&self) -> bool {
+        self.0.payload.is_some()
+    }
+
     /// The typed value behind this error, such as a finding of the mock.
     pub fn payload<T: std::error::Error + 'static>(&self) -> Option<&T> {
         self.0.payload.as_deref()?.downcast_ref()

@@ -42,6 +42,11 @@ impl Extent {
         (!values.is_empty()).then_some(extent)
     }
 
+    /// The three values, with `missing` for each dimension that it lacks.
+    pub(crate) fn padded(self, missing: usize) -> [usize; 3] {
+        std::array::from_fn(|axis| *self.as_slice().get(axis).unwrap_or(&missing))
+    }
+
     #[inline]
     fn as_slice(&self) -> &[usize] {
         &self.values[..self.dimensions.into()]

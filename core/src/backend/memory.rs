@@ -1,6 +1,7 @@
 //! What a memory object is made from.
 
 use super::{ImageInfo, MemoryId, Pitch, Site, Unmanaged};
+use crate::{Result, ensure};
 
 bitflags::bitflags! {
     /// `cl_mem_flags`. With none set, kernels and the host may both read and write.
@@ -56,6 +57,23 @@ impl MemoryFlags {
         !self.intersects(Self::HOST_READ_ONLY | Self::HOST_NO_ACCESS)
     }
 
+    /// Fails if these flags of a view allow more than those of the buffer beneath it.
+    pub(crate) fn check_within(self, parent: Self) -> Result<()> {
+        let own = self.inheriting(parent);
+        let rights = [
+            Self::kernel_reads,
+            Self::kernel_writes,
+            Self::host_reads,
+            Self::host_writes,
+        ];
+        ensure!(
+            rights.iter().all(|may| may(parent) || !may(own)),
+            INVALID_VALUE,
+            "{own:?} allows more than the buffer's {parent:?}"
+        );
+        Ok(())
+    }
+
     /// These flags, with whatever they leave open taken from a parent's.
     #[must_use]
     pub fn inheriting(self, parent: Self) -> Self {
@@ -85,6 +103,17 @@ pub enum Shape {
     },
     /// An image.
     Image(ImageInfo),
+}
+
+impl Shape {
+    /// What messages call such an object.
+    pub fn noun(&self) -> &'static str {
+        match self {
+            Self::Buffer { .. } => "buffer",
+            Self::SubBuffer { .. } => "sub-buffer",
+            Self::Image(_) => "image",
+        }
+    }
 }
 
 /// The lasting facts about a memory object.

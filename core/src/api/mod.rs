@@ -1,0 +1,44 @@
+//! The typed API: owning, thread-safe objects over a validated stack.
+
+mod arg_list;
+mod args;
+mod buffer;
+mod builder;
+mod callback;
+mod commands;
+mod context;
+mod device;
+mod event;
+mod image;
+mod kernel;
+mod mapped;
+mod memory;
+mod pinned;
+mod program;
+mod queue;
+mod raw;
+mod shared;
+mod transfer;
+mod types;
+mod usage;
+mod user_event;
+pub mod vector;
+mod view;
+
+pub use arg_list::ArgList;
+pub use args::{Args, Argument, KernelArg, Local, Null};
+pub use buffer::Buffer;
+pub use builder::ProgramBuilder;
+pub use context::Context;
+pub use device::{Device, Platform};
+pub use event::{Event, Reached};
+pub use image::{Image, ImageShape, Sampler};
+pub use kernel::Kernel;
+pub use mapped::{Mapped, MappedMut};
+pub use pinned::Pinned;
+pub use program::Program;
+pub use queue::{DeviceQueue, Outcome, Queue};
+pub use transfer::{Transfer, TransferError};
+pub(crate) use types::is_built_in;
+pub use user_event::UserEvent;
+pub use view::View;

@@ -1,0 +1,213 @@
+//! What all objects of a context share, and when each of them is released.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::{Mutex, RecursiveRwLock};
+
+use super::{Device, callback};
+use crate::backend::{Backend, EventId, Handle, HandleMap, Object, Site};
+use crate::info::DeviceInfo;
+use crate::{Code, Result, Stack, error};
+
+/// The code with which a user event fails if it is dropped, or its context closed, while unset.
+pub(super) const ABANDONED: Code = Code::INVALID_EVENT;
+
+pub(super) struct Shared {
+    pub(super) backend: Box<dyn Backend>,
+    pub(super) devices: Vec<Device>,
+    pub(super) infos: Arc<[DeviceInfo]>,
+    pub(super) stack: Stack,
+    objects: Mutex<Objects>,
+    /// Read-locked during a release, so that no command starts to wait on a user event meanwhile.
+    releasing: RecursiveRwLock<()>,
+}
+
+#[derive(Default)]
+struct Objects {
+    /// Everything not yet released, with where it was made.
+    live: BTreeMap<Object, Site>,
+    /// The unset user events, and whether a command waits on each.
+    unset: HandleMap<EventId, bool>,
+    /// How many of those a command waits on. While any, only events may be released.
+    gates: usize,
+    deferred: Vec<Object>,
+    closed: bool,
+}
+
+impl Shared {
+    pub(super) fn new(
+        backend: Box<dyn Backend>,
+        devices: &[Device],
+        stack: Stack,
+    ) -> Result<Arc<Self>> {
+        let layered = stack.apply(backend);
+        let opened = crate::validation::validate(layered.clone())
+            .and_then(|backend| Ok((backend.devices()?, backend)));
+        let (infos, backend) = opened.inspect_err(|_| _ = layered.close())?;
+        let (objects, releasing) = Default::default();
+        Ok(Arc::new(Self {
+            backend,
+            devices: devices.into(),
+            infos,
+            stack,
+            objects,
+            releasing,
+        }))
+    }
+
+    pub(super) fn own<H: Handle>(self: &Arc<Self>, id: H, site: Site) -> Owned<H> {
+        self.objects.lock().live.insert(id.into(), site);
+        Owned {
+            id,
+            shared: Arc::clone(self),
+        }
+    }
+
+    pub(super) fn index_of(&self, device: &Device) -> Result<usize> {
+        let foreign = || {
+            error!(
+                INVALID_DEVICE,
+                "{} is not a device of this context",
+                device.name()
+            )
+        };
+        self.devices
+            .iter()
+            .position(|own| own == device)
+            .ok_or_else(foreign)
+    }
+
+    pub(super) fn add_user_event(&self, event: EventId) {
+        self.objects.lock().unset.insert(event, false);
+    }
+
+    /// Notes that a command is about to wait on a user event.
+    pub(super) fn gate(&self, event: EventId) {
+        let mut objects = self.objects.lock();
+        if let Some(gating @ false) = objects.unset.get_mut(&event) {
+            *gating = true;
+            objects.gates += 1;
+            drop(objects);
+            // The limit is for a release on this very thread, from which a driver called back.
+            drop(self.releasing.try_write_for(Duration::from_secs(1)));
+        }
+    }
+
+    /// Sets a user event, then makes the releases that had to wait for it.
+    pub(super) fn set_user_event(
+        &self,
+        event: EventId,
+        outcome: Result<(), Code>,
+        site: Site,
+    ) -> Result<()> {
+        self.backend.set_user_event(event, outcome, site)?;
+        let mut objects = self.objects.lock();
+        objects.gates -= usize::from(objects.unset.remove(&event) == Some(true));
+        if objects.gates == 0 {
+            let deferred = std::mem::take(&mut objects.deferred);
+            drop(objects);
+            deferred.into_iter().for_each(|object| self.release(object));
+        }
+        Ok(())
+    }
+
+    fn release(&self, object: Object) {
+        let is_event = matches!(object, Object::Event(_));
+        let _releasing = (!is_event).then(|| self.releasing.read());
+        let mut objects = self.objects.lock();
+        if objects.gates > 0 && !is_event {
+            objects.deferred.push(object);
+        } else if let Some(site) = objects.live.remove(&object) {
+            drop(objects);
+            if let Err(error) = self.backend.release(object, site) {
+                tracing::warn!(%error, "a release failed");
+            }
+        }
+    }
+
+    /// Fails the unset user events, lets commands end, and releases everything in order.
+    /// Every step is taken, and the first error returned.
+    pub(super) fn close(&self, site: Site) -> Result<()> {
+        let mut objects = self.objects.lock();
+        if std::mem::replace(&mut objects.closed, true) {
+            return Ok(());
+        }
+        let mut unset: Vec<_> = objects.unset.keys().copied().collect();
+        let live: Vec<_> = objects.live.keys().copied().collect();
+        drop(objects);
+
+        unset.sort_unstable();
+        // Another thread may set one first, which is as good.
+        unset
+            .into_iter()
+            .for_each(|event| _ = self.set_user_event(event, Err(ABANDONED), site));
+        let mut result = Ok(());
+        for object in live {
+            if let Object::Queue(queue) = object {
+                let finished = self.backend.finish(queue, site);
+                let gone = !self.objects.lock().live.contains_key(&object);
+                result = result.and(if gone { Ok(()) } else { finished });
+            }
+        }
+        let live = std::mem::take(&mut self.objects.lock().live);
+        for (object, site) in live {
+            result = result.and(self.backend.release(object, site));
+        }
+        result.and(self.backend.close())
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        if self.objects.get_mut().closed {
+            return;
+        }
+        let close = |backend: &dyn Backend| {
+            if let Err(error) = backend.close() {
+                tracing::warn!(%error, "closing a context failed");
+            }
+        };
+        if !callback::is_running() {
+            return close(&*self.backend);
+        }
+        // Closing blocks, which a callback must not, and may wait for this very callback.
+        let backend = self.backend.clone();
+        let closer = std::thread::Builder::new().name("cladding-close".into());
+        if let Err(error) = closer.spawn(move || close(&*backend)) {
+            tracing::warn!(%error, "a context was left open for lack of a thread");
+        }
+    }
+}
+
+/// The owner of a handle, which releases it when dropped and keeps its context open till then.
+pub(super) struct Owned<H: Handle> {
+    pub(super) id: H,
+    pub(super) shared: Arc<Shared>,
+}
+
+impl<H: Handle> Owned<H> {
+    #[inline]
+    pub(super) fn backend(&self) -> &dyn Backend {
+        &*self.shared.backend
+    }
+
+    /// A label serves messages only, so failing to set one is no error.
+    pub(super) fn label(&self, label: &str) {
+        _ = self.backend().label(self.id.into(), label);
+    }
+}
+
+impl<H: Handle> Drop for Owned<H> {
+    fn drop(&mut self) {
+        self.shared.release(self.id.into());
+    }
+}
+
+impl<H: Handle> fmt::Debug for Owned<H> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(&self.id, f)
+    }
+}

@@ -1,0 +1,262 @@
+//! Keeps mappings and commands apart. This state lies above every layer, so no stack can remove it.
+//!
+//! A guard hands out a Rust slice, so nothing may change the memory beneath it. Commands therefore
+//! sign in here, at the cost of a lock but no event: they note their queue, and a later map waits
+//! for a marker on each queue that was noted.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+
+use super::Event;
+use super::shared::{Owned, Shared};
+use crate::backend::{Command, EventId, QueueId, QueueInfo, Site, Submission};
+use crate::{Error, Result, error};
+
+type Bytes = Range<usize>;
+
+fn meet(a: &Bytes, b: &Bytes) -> bool {
+    a.start < b.end && b.start < a.end
+}
+
+/// Who uses the memory of one buffer or image, through whichever clone or sub-buffer.
+#[derive(Default)]
+pub(super) struct Usage {
+    state: Mutex<State>,
+    /// How many reading and writing commands have signed in but are not yet in their queue.
+    enqueuing: [AtomicUsize; 2],
+}
+
+#[derive(Default)]
+struct State {
+    locks: Vec<Lock>,
+    visits: SmallVec<[Visit; 2]>,
+    /// Unmaps that may not have run yet, with the objects that they concern.
+    unmaps: Vec<(Bytes, Event)>,
+}
+
+/// A live mapping.
+#[derive(Clone, PartialEq)]
+pub(super) struct Lock {
+    /// The whole mapped object, which is what the specification bars commands from.
+    pub(super) object: Bytes,
+    /// The mapped bytes, which is what other maps are barred from.
+    pub(super) mapped: Bytes,
+    pub(super) writes: bool,
+    pub(super) site: Site,
+}
+
+impl Lock {
+    fn refusal(&self) -> Error {
+        let purpose = if self.writes { "writing" } else { "reading" };
+        error!(
+            INVALID_OPERATION,
+            "its memory was mapped for {purpose} at {}", self.site
+        )
+        .with_cure("drop that guard first")
+    }
+}
+
+/// A queue that has read, or written, somewhere within `bytes`.
+#[derive(Clone)]
+struct Visit {
+    lane: Arc<Lane>,
+    writes: bool,
+    bytes: Bytes,
+}
+
+/// A command that has signed in, until it is in its queue.
+pub(super) struct Entered<'a>(&'a AtomicUsize);
+
+impl Drop for Entered<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Ordering::Release);
+    }
+}
+
+impl Usage {
+    /// Signs a command in, and adds to `unmaps` those that it must wait for.
+    #[inline]
+    pub(super) fn enter(
+        &self,
+        object: &Bytes,
+        writes: bool,
+        lane: &Arc<Lane>,
+        unmaps: &mut Vec<Event>,
+    ) -> Result<Entered<'_>> {
+        let mut state = self.state.lock();
+        let conflict = |lock: &&Lock| (writes || lock.writes) && meet(&lock.object, object);
+        if let Some(lock) = state.locks.iter().find(conflict) {
+            return Err(lock.refusal());
+        }
+        unmaps.extend(state.unmaps_before(object, lane));
+        let same = |visit: &&mut Visit| visit.writes == writes && Arc::ptr_eq(&visit.lane, lane);
+        let known = state.visits.iter_mut().find(same).map(|visit| {
+            visit.bytes = visit.bytes.start.min(object.start)..visit.bytes.end.max(object.end);
+        });
+        if known.is_none() {
+            state.visits.push(Visit {
+                lane: Arc::clone(lane),
+                writes,
+                bytes: object.clone(),
+            });
+        }
+        let counter = &self.enqueuing[usize::from(writes)];
+        counter.fetch_add(1, Ordering::Relaxed);
+        let untidy = known.is_none() || !state.unmaps.is_empty();
+        drop(state);
+        if untidy {
+            self.forget_ended();
+        }
+        Ok(Entered(counter))
+    }
+
+    /// Bars conflicting commands and maps from now on.
+    pub(super) fn lock(&self, lock: &Lock) -> Result<()> {
+        let mut state = self.state.lock();
+        let conflict =
+            |other: &&Lock| (lock.writes || other.writes) && meet(&lock.mapped, &other.mapped);
+        if let Some(other) = state.locks.iter().find(conflict) {
+            return Err(other.refusal());
+        }
+        state.locks.push(lock.clone());
+        Ok(())
+    }
+
+    /// Blocks until the earlier commands that conflict with `lock` have ended, except those that a
+    /// map on `lane` follows anyway.
+    pub(super) fn settle(&self, lock: &Lock, lane: &Arc<Lane>, shared: &Arc<Shared>) -> Result<()> {
+        let conflicting = &self.enqueuing[usize::from(!lock.writes)..];
+        while conflicting
+            .iter()
+            .any(|count| count.load(Ordering::Acquire) > 0)
+        {
+            std::thread::sleep(Duration::from_micros(50));
+        }
+        let state = self.state.lock();
+        let unmaps: Vec<_> = state.unmaps_before(&lock.object, lane).collect();
+        let mut visits = state.visits.clone();
+        drop(state);
+        visits.retain(|visit| {
+            (lock.writes || visit.writes)
+                && meet(&visit.bytes, &lock.object)
+                && !lane.follows(visit.lane.id)
+        });
+        visits.sort_by_key(|visit| visit.lane.id);
+        visits.dedup_by_key(|visit| visit.lane.id);
+        visits
+            .iter()
+            .try_for_each(|visit| visit.lane.drain(shared, lock.site))?;
+        unmaps
+            .iter()
+            .try_for_each(|unmap| unmap.wait_from(lock.site))
+    }
+
+    /// Lifts a lock. Later commands wait for `unmap`, if there is one.
+    pub(super) fn unlock(&self, lock: &Lock, unmap: Option<Event>) {
+        self.forget_ended();
+        let mut state = self.state.lock();
+        if let Some(index) = state.locks.iter().position(|other| other == lock) {
+            state.locks.swap_remove(index);
+        }
+        state
+            .unmaps
+            .extend(unmap.map(|event| (lock.object.clone(), event)));
+    }
+
+    /// Keeps the lists short. Backends may call back, so they are asked with the lock released.
+    #[cold]
+    fn forget_ended(&self) {
+        let state = self.state.lock();
+        let (mut visits, mut unmaps) = (state.visits.clone(), state.unmaps.clone());
+        drop(state);
+        visits.retain(|visit| visit.lane.has_ended());
+        unmaps.retain(|unmap| unmap.1.status().is_ok_and(|status| status.has_ended()));
+        let mut state = self.state.lock();
+        state
+            .visits
+            .retain(|visit| !visits.iter().any(|ended| ended.lane.id == visit.lane.id));
+        state
+            .unmaps
+            .retain(|unmap| !unmaps.iter().any(|ended| ended.1 == unmap.1));
+    }
+}
+
+impl State {
+    #[inline]
+    fn unmaps_before(&self, object: &Bytes, lane: &Lane) -> impl Iterator<Item = Event> {
+        let unordered = |event: &Event| !event.queue_id().is_some_and(|queue| lane.follows(queue));
+        let pending = self
+            .unmaps
+            .iter()
+            .filter(move |(bytes, event)| meet(bytes, object) && unordered(event));
+        pending.map(|unmap| unmap.1.clone())
+    }
+}
+
+/// A queue as memory objects remember it, which does not keep it from being released.
+pub(super) struct Lane {
+    id: QueueId,
+    in_order: bool,
+    /// Once the queue is dropped, a marker behind its last command.
+    last: Mutex<Option<Arc<Result<Owned<EventId>>>>>,
+}
+
+impl Lane {
+    pub(super) fn new(id: QueueId, info: QueueInfo) -> Self {
+        Self {
+            id,
+            in_order: info.is_in_order(),
+            last: Mutex::new(None),
+        }
+    }
+
+    /// Whether a new command here runs after the earlier ones of `queue`.
+    fn follows(&self, queue: QueueId) -> bool {
+        self.in_order && self.id == queue
+    }
+
+    /// Called as the queue is dropped, in case a memory object has yet to wait for it.
+    pub(super) fn retire(this: &Arc<Self>, shared: &Arc<Shared>) {
+        if Arc::strong_count(this) > 1 {
+            let marker = this.mark(shared, Site::here());
+            *this.last.lock() = Some(Arc::new(marker));
+        }
+    }
+
+    fn mark(&self, shared: &Arc<Shared>, site: Site) -> Result<Owned<EventId>> {
+        let marker = Submission {
+            wants_event: true,
+            site,
+            ..Submission::new(self.id, Command::Marker)
+        };
+        let event = shared.backend.enqueue(marker)?;
+        let event =
+            event.ok_or_else(|| error!(INVALID_EVENT, "a layer withheld a marker's event"))?;
+        Ok(shared.own(event, site))
+    }
+
+    /// Blocks until the commands that are now in the queue have ended.
+    fn drain(&self, shared: &Arc<Shared>, site: Site) -> Result<()> {
+        let last = || self.last.lock().clone();
+        let marker = last().unwrap_or_else(|| match self.mark(shared, site) {
+            // Another thread may have dropped the queue just now.
+            Err(error) => last().unwrap_or_else(|| Arc::new(Err(error))),
+            marker => Arc::new(marker),
+        });
+        shared
+            .backend
+            .wait(&[marker.as_ref().as_ref().map_err(Error::clone)?.id], site)
+    }
+
+    fn has_ended(&self) -> bool {
+        let last = self.last.lock().clone();
+        matches!(last.as_deref(), Some(Ok(marker))
+            if marker.backend().status(marker.id).is_ok_and(|status| status.has_ended()))
+    }
+}

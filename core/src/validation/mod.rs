@@ -1,0 +1,53 @@
+//! The specification's error checks, written once and run above every backend.
+//!
+//! Because they sit outside the policy layers too, the mock and every driver refuse the same calls
+//! in the same words. They cover what the specification gives an error code for. What it leaves
+//! undefined is for the typed API to prevent, and for the mock to find.
+
+mod command;
+mod image;
+mod launch;
+mod layer;
+mod memory;
+mod program;
+mod queue;
+mod state;
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+pub use launch::check_argument;
+
+use crate::backend::{Around, Backend, Interceptor, Operation, wrap};
+use crate::{Result, ensure};
+
+/// Puts the specification's checks around a backend.
+pub fn validate(backend: Box<dyn Backend>) -> Result<Box<dyn Backend>> {
+    let validation = layer::Validation::new(backend.devices()?);
+    Ok(wrap(Around(Entrance::default()), wrap(validation, backend)))
+}
+
+/// Refuses calls to a closed context, and names the operation in every error.
+#[derive(Default)]
+struct Entrance {
+    closed: AtomicBool,
+}
+
+impl Interceptor for Entrance {
+    #[inline]
+    fn around<T>(&self, operation: Operation, call: impl FnOnce() -> Result<T>) -> Result<T> {
+        let enter = || {
+            ensure!(
+                !self.closed.load(Ordering::Relaxed),
+                INVALID_CONTEXT,
+                "the context is closed"
+            );
+            call()
+        };
+        let result = enter().map_err(|error| error.during(operation.name()));
+        // Only now, since callbacks of the commands that closing waits for still make calls.
+        if operation == Operation::Close {
+            self.closed.store(true, Ordering::Relaxed);
+        }
+        result
+    }
+}
