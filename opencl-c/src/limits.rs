@@ -19,7 +19,7 @@ pub const EXPRESSION_DEPTH: usize = 10_000;
 pub const OBJECT_BYTES: u64 = 256 << 20;
 
 /// Bytes of program-scope variables in one compilation, up to the last one initialised in each.
-pub const DATA_BYTES: u64 = 256 << 20;
+pub const DATA_BYTES: u64 = 64 << 20;
 
 /// Scalar operations in one linked program.
 pub const OPERATIONS: usize = 8 << 20;

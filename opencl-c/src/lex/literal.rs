@@ -60,7 +60,7 @@ fn float(text: &str, hexadecimal: bool) -> Option<Number> {
         _ => (text, None),
     };
     let value = match scalar {
-        _ if hexadecimal => hexadecimal_float(digits)?,
+        _ if hexadecimal => hexadecimal_float(digits, scalar.is_none())?,
         // Going through `f64` would round twice.
         Some(Scalar::Float) => digits.parse::<f32>().ok()?.into(),
         _ => digits.parse().ok()?,
@@ -68,7 +68,7 @@ fn float(text: &str, hexadecimal: bool) -> Option<Number> {
     Some(Number::Float(value, scalar))
 }
 
-fn hexadecimal_float(text: &str) -> Option<f64> {
+fn hexadecimal_float(text: &str, is_double: bool) -> Option<f64> {
     let (digits, exponent) = text.split_once('p')?;
     let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
     if whole.is_empty() && fraction.is_empty() {
@@ -78,10 +78,12 @@ fn hexadecimal_float(text: &str) -> Option<f64> {
         .parse::<i32>()
         .ok()?
         .saturating_sub(4 * fraction.len() as i32);
+    // What is rounded again later must first fit a double exactly.
+    let room = if is_double { 60 } else { 48 };
     let mut mantissa = 0_u64;
     for digit in whole.chars().chain(fraction.chars()) {
         let digit = u64::from(digit.to_digit(16)?);
-        if mantissa >> 60 == 0 {
+        if mantissa >> room == 0 {
             mantissa = mantissa << 4 | digit;
         } else {
             // Digits that no longer fit matter only as a tie-breaker.

@@ -17,8 +17,20 @@ impl Parser<'_> {
         if self.keyword(self.peek()) == Some(Keyword::StaticAssert) {
             return self.static_assertion();
         }
+        let start = self.at;
         let specifiers = self.specifiers()?;
         if self.eat(Punct::Semicolon) {
+            let has_tag = |token| {
+                matches!(
+                    self.keyword(token),
+                    Some(Keyword::Struct | Keyword::Union | Keyword::Enum)
+                )
+            };
+            if !self.tokens[start..self.at].iter().any(has_tag) {
+                self.check
+                    .log
+                    .warn(self.since(self.tokens[start].span), "this declares nothing");
+            }
             return Ok(());
         }
         loop {

@@ -247,13 +247,32 @@ impl Parser<'_> {
         }
     }
 
+    /// Passes over the rest of a list. Other compilers only warn of this, so programs have it.
+    fn excess(&mut self, span: Span) -> Result<()> {
+        self.check.log.warn(
+            span,
+            "the initialisers from here on have nothing to initialise",
+        );
+        let mut depth = 0_usize;
+        loop {
+            match self.peek().kind {
+                TokenKind::End => return Ok(()),
+                TokenKind::Punct(Punct::CloseBrace) if depth == 0 => return Ok(()),
+                TokenKind::Punct(Punct::CloseBrace) => depth -= 1,
+                TokenKind::Punct(Punct::OpenBrace) => depth += 1,
+                _ => {}
+            }
+            self.bump();
+        }
+    }
+
     /// Reads one item of a list into the part that `levels` points at, and steps past that.
     fn item(&mut self, levels: &mut Vec<Level>, values: &mut Initializer) -> Result<()> {
         let span = self.peek().span;
         let mut value = None;
         loop {
             let Some((ty, offset)) = levels.last().and_then(|level| self.part(level)) else {
-                bail!(span, "this initialiser is one too many");
+                return self.excess(span);
             };
             if value.is_none() && self.peek().is(Punct::OpenBrace) {
                 self.nested(|this| this.braces(ty, offset, values))?;
