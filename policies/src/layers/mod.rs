@@ -3,6 +3,7 @@
 mod lock;
 mod notices;
 mod options;
+mod time_limit;
 mod trace;
 
 use cladding_core::Policy;
@@ -10,12 +11,14 @@ use cladding_core::Policy;
 pub use lock::{lock, lock_builds, lock_kernel_creation, lock_queue_creation};
 pub use notices::log_notices;
 pub use options::{build_options, fast_math, no_warnings, rewrite_options};
+pub use time_limit::time_limit;
 pub use trace::{trace, trace_to};
 
 /// The layers that can be asked for by name, in the order that they take within a place.
 pub(crate) fn catalogue() -> Vec<Policy> {
     vec![
         trace(),
+        time_limit(std::time::Duration::from_secs(60)),
         log_notices(),
         fast_math(),
         no_warnings(),
