@@ -102,6 +102,14 @@ pub(super) struct Descriptor {
     pub space: u64,
 }
 
+/// The value of an image among the arguments.
+#[derive(Clone, Copy, bytemuck::NoUninit)]
+#[repr(C)]
+pub(super) struct ImageShape {
+    pub size: [usize; 3],
+    pub pitch_bytes: [usize; 2],
+}
+
 /// A value on its way to or from the machine.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[repr(C)]
@@ -136,6 +144,10 @@ pub(super) enum Site {
     Undefined(Use, Location),
     /// An operation that the machine carries out.
     Call(Op, Location),
+    /// A call of a built-in that is wrong for this reason.
+    Misuse(String, Location),
+    /// An access to a texel outside this image. Its coordinates are three words in [`Context::data`].
+    OutsideImage(AccessKind, RegionId, Location),
     /// A loop that passed the step limit.
     Exhausted(Location),
 }

@@ -1,4 +1,4 @@
-//! Image formats: how four lanes are packed into a texel and unpacked again.
+//! Image formats: how the four lanes of a colour are kept in a texel.
 
 use half::f16;
 
@@ -36,7 +36,7 @@ struct ChannelType {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Encoding {
+pub(super) enum Encoding {
     Snorm,
     Unorm,
     Signed,
@@ -132,26 +132,10 @@ impl ImageFormat {
     pub fn pack(self, colour: [u32; 4]) -> [u8; 16] {
         let mut texel = [0; 16];
         for (channel, &lane) in texel.chunks_mut(self.data.bytes).zip(self.order.lanes) {
-            let bytes = self.data.encode(colour[lane]).to_le_bytes();
+            let bytes = self.encode(colour[lane]).to_le_bytes();
             channel.copy_from_slice(&bytes[..self.data.bytes]);
         }
         texel
-    }
-
-    /// The colour of a texel, whose bytes are given as a little-endian number.
-    pub(super) fn unpack(self, mut texel: u128) -> [u32; 4] {
-        let opaque = match self.texel_kind() {
-            TexelKind::Float => 1.0_f32.to_bits(),
-            _ => 1,
-        };
-        let mut colour = [0, 0, 0, opaque];
-        for &lane in self.order.lanes {
-            colour[lane] = self.data.decode(texel as u32);
-            texel >>= 8 * self.data.bytes;
-        }
-        let first = colour[0];
-        colour[1..self.order.spread].fill(first);
-        colour
     }
 
     /// The functions that suit this format.
@@ -163,41 +147,41 @@ impl ImageFormat {
         }
     }
 
-    /// Whether memory holds this lane of the colour.
-    pub(super) fn stores(self, lane: usize) -> bool {
-        self.order.lanes.contains(&lane)
-    }
-}
-
-impl ChannelType {
-    /// The bits of a `u32` that a channel leaves unused.
-    fn spare(&self) -> usize {
-        32 - 8 * self.bytes
+    /// The lane that each channel in memory holds.
+    pub(super) fn lanes(self) -> &'static [usize] {
+        self.order.lanes
     }
 
-    fn encode(&self, lane: u32) -> u32 {
-        let (signed_max, max) = (i32::MAX >> self.spare(), u32::MAX >> self.spare());
-        let clamp = |value: i32| value.clamp(!signed_max, signed_max) as u32;
-        let float = f32::from_bits(lane);
-        match self.encoding {
-            Encoding::Snorm => clamp((float * signed_max as f32).round_ties_even() as i32),
-            Encoding::Unorm => ((float * max as f32).round_ties_even() as u32).min(max),
+    /// How many lanes the first one fills when read.
+    pub(super) fn spread(self) -> usize {
+        self.order.spread
+    }
+
+    pub(super) fn channel_bytes(self) -> usize {
+        self.data.bytes
+    }
+
+    pub(super) fn encoding(self) -> Encoding {
+        self.data.encoding
+    }
+
+    /// The greatest value of an integer channel, which in a normalised one stands for 1.
+    pub(super) fn full_scale(self) -> u32 {
+        let signed = matches!(self.data.encoding, Encoding::Snorm | Encoding::Signed);
+        u32::MAX >> (32 - 8 * self.data.bytes + usize::from(signed))
+    }
+
+    fn encode(self, lane: u32) -> u32 {
+        let (most, float) = (self.full_scale(), f32::from_bits(lane));
+        let scaled = (float * most as f32).round_ties_even();
+        let clamp = |value: i32| value.clamp(!(most as i32), most as i32) as u32;
+        match self.data.encoding {
+            Encoding::Snorm => clamp(scaled as i32),
+            Encoding::Unorm => (scaled as u32).min(most),
             Encoding::Signed => clamp(lane as i32),
-            Encoding::Unsigned => lane.min(max),
-            Encoding::Float if self.bytes == 2 => f16::from_f32(float).to_bits().into(),
+            Encoding::Unsigned => lane.min(most),
+            Encoding::Float if self.data.bytes == 2 => f16::from_f32(float).to_bits().into(),
             Encoding::Float => lane,
-        }
-    }
-
-    fn decode(&self, bits: u32) -> u32 {
-        let (signed_max, max) = (i32::MAX >> self.spare(), u32::MAX >> self.spare());
-        let signed = (bits << self.spare()) as i32 >> self.spare();
-        match self.encoding {
-            Encoding::Snorm => (signed as f32 / signed_max as f32).max(-1.0).to_bits(),
-            Encoding::Unorm => ((bits & max) as f32 / max as f32).to_bits(),
-            Encoding::Signed => signed as u32,
-            Encoding::Float if self.bytes == 2 => f16::from_bits(bits as u16).to_f32().to_bits(),
-            Encoding::Unsigned | Encoding::Float => bits & max,
         }
     }
 }

@@ -1,69 +1,64 @@
 //! A program loaded on a device, and the way from a launch to its machine code.
 
-use std::ptr;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
+use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use super::abi;
 use super::codegen::Compiled;
 use super::machine::{Geometry, Job};
-use super::plan::{Plan, Regions, Source};
+use super::plan::{Plan, Regions, Source, Variant};
 use super::{Argument, LaunchError, Memory, NdRange, OutOfMemory, Outcome, Settings};
 use crate::Program;
-use crate::ir::{Global, Module};
+use crate::ir::Global;
 
-type Lazy<T> = OnceLock<Result<Box<T>, LaunchError>>;
+/// The variants that one kernel keeps. A new one beyond these replaces the oldest.
+const VARIANTS: usize = 32;
 
-/// The machine code of a program's kernels, each compiled when first launched.
-#[derive(Debug, Default)]
-pub(crate) struct Code {
-    /// For each kernel: a variant for arguments that share no memory, and one for those that do.
-    kernels: OnceLock<Vec<[Lazy<Variant>; 2]>>,
-}
-
-#[derive(Debug)]
-struct Variant {
-    plan: Plan,
-    /// The code with cells of 4 bytes, and that with cells of 8 for launches too long for those.
-    compiled: [Lazy<Compiled>; 2],
-}
+type Lazy<T> = OnceLock<Result<T, LaunchError>>;
 
 fn force<T>(
     lazy: &Lazy<T>,
     make: impl FnOnce() -> Result<T, LaunchError>,
 ) -> Result<&T, LaunchError> {
-    lazy.get_or_init(|| make().map(Box::new))
-        .as_deref()
-        .map_err(Clone::clone)
+    lazy.get_or_init(make).as_ref().map_err(Clone::clone)
+}
+
+/// The machine code of a program's kernels, each compiled when first launched.
+#[derive(Debug, Default)]
+pub(crate) struct Code {
+    kernels: Mutex<Vec<Vec<Arc<Entry>>>>,
+}
+
+#[derive(Debug)]
+struct Entry {
+    variant: Variant,
+    plan: Lazy<Plan>,
+    /// The code with cells of 4 bytes, and that with cells of 8 for launches too long for those.
+    compiled: [Lazy<Compiled>; 2],
 }
 
 impl Code {
-    fn get(
-        &self,
-        module: &Module,
-        kernel: usize,
-        aliased: bool,
-        geometry: &Geometry,
-    ) -> Result<(&Plan, &Compiled), LaunchError> {
-        let kernels = self
-            .kernels
-            .get_or_init(|| module.kernels.iter().map(|_| Default::default()).collect());
-        let Variant { plan, compiled } = force(&kernels[kernel][usize::from(aliased)], || {
-            let plan = Plan::new(module, &module.kernels[kernel], aliased)?;
-            Ok(Variant {
-                plan,
-                compiled: Default::default(),
-            })
-        })?;
-        let wide = !geometry.fits_narrow_cells(plan);
-        let cell_bytes = if wide { 8 } else { 4 };
-        Ok((
-            plan,
-            force(&compiled[usize::from(wide)], || {
-                Compiled::new(plan, cell_bytes)
-            })?,
-        ))
+    fn entry(&self, kernel: usize, variant: Variant) -> Arc<Entry> {
+        let mut kernels = self.kernels.lock();
+        if kernels.len() <= kernel {
+            kernels.resize_with(kernel + 1, Vec::new);
+        }
+        let entries = &mut kernels[kernel];
+        if let Some(entry) = entries.iter().find(|entry| entry.variant == variant) {
+            return entry.clone();
+        }
+        if entries.len() == VARIANTS {
+            entries.remove(0);
+        }
+        let entry = Arc::new(Entry {
+            variant,
+            plan: Lazy::new(),
+            compiled: Default::default(),
+        });
+        entries.push(entry.clone());
+        entry
     }
 }
 
@@ -127,10 +122,16 @@ impl Instance {
             return Err(LaunchError::ArgumentCount { expected, given });
         }
         let geometry = &Geometry::new(range, &settings.group_order)?;
-        let (plan, compiled) =
-            self.program
-                .code()
-                .get(module, number, share_memory(arguments), geometry)?;
+        let entry = self.program.code().entry(number, Variant::of(arguments));
+        let plan = force(&entry.plan, || {
+            Plan::new(module, kernel, entry.variant.clone())
+        })?;
+        let (slot, cell_bytes) = if geometry.fits_narrow_cells(plan) {
+            (0, 4)
+        } else {
+            (1, 8)
+        };
+        let compiled = force(&entry.compiled[slot], || Compiled::new(plan, cell_bytes))?;
 
         let mut globals = SmallVec::<[_; 4]>::new();
         for (id, region) in plan.regions.iter().filter(|(_, region)| region.used) {
@@ -152,12 +153,6 @@ impl Instance {
         }
         .run()
     }
-}
-
-fn share_memory(arguments: &[Argument<'_>]) -> bool {
-    let views = arguments.iter().filter_map(Argument::view);
-    let memories: SmallVec<[_; 8]> = views.map(|view| ptr::from_ref(view.memory)).collect();
-    (1..memories.len()).any(|index| memories[..index].contains(&memories[index]))
 }
 
 fn load(global: &Global) -> Result<Memory, OutOfMemory> {

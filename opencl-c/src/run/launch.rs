@@ -128,6 +128,30 @@ pub struct Sampler {
     pub filter: Filter,
 }
 
+impl Sampler {
+    /// The value of a `sampler_t`.
+    pub(super) fn bits(self) -> u32 {
+        u32::from(self.normalized) | self.addressing as u32 | self.filter as u32
+    }
+
+    pub(super) fn from_bits(bits: u32) -> Self {
+        use Addressing::{Clamp, ClampToEdge, MirroredRepeat, Repeat};
+        let mut modes = [ClampToEdge, Clamp, Repeat, MirroredRepeat].into_iter();
+        let linear = bits & Filter::Linear as u32 != 0;
+        Self {
+            normalized: bits & 1 != 0,
+            addressing: modes
+                .find(|&mode| mode as u32 == bits & 0xE)
+                .unwrap_or(Addressing::None),
+            filter: if linear {
+                Filter::Linear
+            } else {
+                Filter::Nearest
+            },
+        }
+    }
+}
+
 /// A sampler's addressing mode.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Addressing {

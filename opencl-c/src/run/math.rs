@@ -1,39 +1,56 @@
 //! The math functions that generated code calls.
 //!
-//! The common ones come from the standard library, whose code is optimised in any build.
+//! Most come from the C library that Rust's own uses, whose code is optimised in any build.
 
 use std::f64::consts::PI;
 
 use crate::ir::Math;
 
-/// Maps functions to `extern "C"` routines of two numbers. One of one argument ignores the second.
-macro_rules! routines {
-    ($function:expr, $float:ty, $x:ident, $y:ident; $($name:ident => $value:expr,)*) => {
-        match $function {
-            $(Math::$name => {
-                extern "C" fn routine($x: $float, #[allow(unused)] $y: $float) -> $float {
-                    $value
-                }
-                Some(routine)
-            })*
-            _ => None,
-        }
-    };
+unsafe extern "C" {
+    safe fn cosf(x: f32) -> f32;
+    safe fn exp2f(x: f32) -> f32;
+    safe fn expf(x: f32) -> f32;
+    safe fn log2f(x: f32) -> f32;
+    safe fn logf(x: f32) -> f32;
+    safe fn powf(x: f32, y: f32) -> f32;
+    safe fn sinf(x: f32) -> f32;
 }
 
-/// The routine for `float`s, where going through `double` would be slow or wrong.
-pub(super) fn single(function: Math) -> Option<extern "C" fn(f32, f32) -> f32> {
-    routines! { function, f32, x, y;
-        Cos => x.cos(),
-        Exp => x.exp(),
-        Exp2 => x.exp2(),
-        Fract => fract(x.into(), 1.0_f32.next_down().into()) as f32,
-        Log => x.ln(),
-        Log2 => x.log2(),
-        Nextafter => libm::nextafterf(x, y),
-        Pow => x.powf(y),
-        Sin => x.sin(),
+/// The `extern "C"` routine for `float`s, where going through `double` would be slow or wrong.
+pub(super) fn single(function: Math) -> Option<*const ()> {
+    extern "C" fn fractf(x: f32) -> f32 {
+        fract(x.into(), 1.0_f32.next_down().into()) as f32
     }
+    extern "C" fn nextafterf(x: f32, y: f32) -> f32 {
+        libm::nextafterf(x, y)
+    }
+    Some(match function {
+        Math::Cos => cosf as _,
+        Math::Exp => expf as _,
+        Math::Exp2 => exp2f as _,
+        Math::Fract => fractf as _,
+        Math::Log => logf as _,
+        Math::Log2 => log2f as _,
+        Math::Nextafter => nextafterf as _,
+        Math::Pow => powf as _,
+        Math::Sin => sinf as _,
+        _ => return None,
+    })
+}
+
+/// Maps functions to `extern "C"` routines of two numbers. One of one argument ignores the second.
+macro_rules! routines {
+    ($function:expr, $x:ident, $y:ident; $($name:ident => $value:expr,)*) => {
+        match $function {
+            $(Math::$name => {
+                extern "C" fn routine($x: f64, #[allow(unused)] $y: f64) -> f64 {
+                    $value
+                }
+                routine
+            })*
+            other => unreachable!("generated code computes {other:?} itself"),
+        }
+    };
 }
 
 /// The routine for `double`s. Integers, whether taken or given, are `double`s too.
@@ -42,7 +59,7 @@ pub(super) fn single(function: Math) -> Option<extern "C" fn(f32, f32) -> f32> {
 ///
 /// On a function that generated code computes itself.
 pub(super) fn double(function: Math) -> extern "C" fn(f64, f64) -> f64 {
-    let routine: Option<extern "C" fn(f64, f64) -> f64> = routines! { function, f64, x, y;
+    routines! { function, x, y;
         Acos => x.acos(),
         Acosh => if x < 1.0 { f64::NAN } else { libm::acosh(x) },
         Acospi => x.acos() / PI,
@@ -97,8 +114,7 @@ pub(super) fn double(function: Math) -> extern "C" fn(f64, f64) -> f64 {
         Tanh => x.tanh(),
         Tanpi => sinpi(x) / cospi(x),
         Tgamma => libm::tgamma(x),
-    };
-    routine.expect("generated code computes the other functions")
+    }
 }
 
 fn fract(x: f64, almost_one: f64) -> f64 {

@@ -261,7 +261,10 @@ impl Shadow {
 ///
 /// Whole blocks go through `memcmp`, which is fast in a debug build too.
 pub(super) fn run_length(bytes: &[u8]) -> usize {
-    let (mut same, mut block) = (bytes.len().min(1), 1);
+    if bytes.is_empty() || bytes[1..] == bytes[..bytes.len() - 1] {
+        return bytes.len();
+    }
+    let (mut same, mut block) = (1, 1);
     let mut growing = true;
     while block > 0 {
         if same + block <= bytes.len() && bytes[same..same + block] == bytes[..block] {

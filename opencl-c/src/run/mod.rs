@@ -17,7 +17,7 @@ mod math;
 mod memory;
 mod plan;
 mod rounding;
-mod sampling;
+
 mod settings;
 mod steps;
 mod taint;

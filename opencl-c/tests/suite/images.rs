@@ -113,15 +113,20 @@ fn filters_blend_every_dimension_but_never_layers() {
     );
 }
 
+/// The suffix of the functions for a format, and the type of their colours.
+fn functions(format: ImageFormat) -> (&'static str, &'static str) {
+    match format.channel_type() {
+        0x10D7..=0x10D9 => ("i", "int4"),
+        0x10DA..=0x10DC => ("ui", "uint4"),
+        _ => ("f", "float4"),
+    }
+}
+
 #[test]
 fn every_format_gives_back_the_lanes_that_it_stores() {
     for format in ImageFormat::all() {
         let codes = (format.channel_order(), format.channel_type());
-        let (suffix, ty) = match codes.1 {
-            0x10D7..=0x10D9 => ("i", "int4"),
-            0x10DA..=0x10DC => ("ui", "uint4"),
-            _ => ("f", "float4"),
-        };
+        let (suffix, ty) = functions(format);
         let source = format!(
             "kernel void k(global int4 *out, read_write image2d_t image) {{
                 write_image{suffix}(image, (int2)0, ({ty})(1, 0, 1, 0));
@@ -145,6 +150,36 @@ fn every_format_gives_back_the_lanes_that_it_stores() {
             _ => [1, 0, 1, 0],
         };
         assert_eq!(contents::<i32>(&out), expected, "{format:?}");
+    }
+}
+
+#[test]
+fn a_kernel_writes_the_texels_that_a_fill_packs() {
+    let colours = [
+        [-2.0, 0.5, 70_000.0, 0.3].map(f32::to_bits),
+        [200, u32::MAX, 70_000, 5],
+    ];
+    let stores = |format: &ImageFormat| format.channel_order() == 0x10B5;
+    for format in ImageFormat::all().filter(stores) {
+        let codes = (format.channel_order(), format.channel_type());
+        let (suffix, ty) = functions(format);
+        let source = format!(
+            "kernel void k(write_only image2d_t image, {ty} colour) {{
+                write_image{suffix}(image, (int2)0, colour);
+            }}"
+        );
+        let colour = colours[usize::from(suffix != "f")];
+        let texel = Memory::new(format.texel_bytes()).unwrap();
+        let arguments = [
+            image(&texel, codes, [1, 1]),
+            Argument::Bytes(bytemuck::bytes_of(&colour)),
+        ];
+        run(&source, NdRange::new([1], [1]), &arguments);
+        assert_eq!(
+            contents::<u8>(&texel),
+            format.pack(colour)[..texel.len()],
+            "{format:?}"
+        );
     }
 }
 

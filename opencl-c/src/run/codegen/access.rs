@@ -19,26 +19,30 @@ use crate::run::taint::splat;
 impl Emitter<'_> {
     pub(super) fn load_lanes(&mut self, dst: &[Var], from: &Address) {
         let types: Vec<_> = dst.iter().map(|&var| self.type_of(var)).collect();
-        for (&var, val) in dst.iter().zip(self.read(from, &types)) {
+        let pointer = self.get(from.pointer);
+        for (&var, val) in dst.iter().zip(self.read(from, pointer, &types)) {
             self.set_unpacked(var, val);
         }
     }
 
     pub(super) fn store_lanes(&mut self, to: &Address, src: &[Var]) {
         let vals: Vec<_> = src.iter().map(|&var| self.packed(var)).collect();
-        self.write(to, &vals, false);
+        let pointer = self.get(to.pointer);
+        self.write(to, pointer, &vals, false);
     }
 
     pub(super) fn copy_bytes(&mut self, to: &Address, from: &Address, size: u64) {
         let types: Vec<_> = pieces(size).map(|(_, ty)| ty).collect();
-        let vals = self.read(from, &types);
-        self.write(to, &vals, true);
+        let (source, destination) = (self.get(from.pointer), self.get(to.pointer));
+        let vals = self.read(from, source, &types);
+        self.write(to, destination, &vals, true);
     }
 
     pub(super) fn zero_bytes(&mut self, to: &Address, size: u64) {
         let zero = |(_, ty)| Val::new(self.constant(ty, 0), Taint::Clean);
         let vals: Vec<_> = pieces(size).map(zero).collect();
-        self.write(to, &vals, false);
+        let pointer = self.get(to.pointer);
+        self.write(to, pointer, &vals, false);
     }
 
     pub(super) fn declare(&mut self, id: RegionId) {
@@ -57,9 +61,9 @@ impl Emitter<'_> {
     }
 
     /// Reads consecutive values. If the machine is called, they come from the context instead.
-    fn read(&mut self, from: &Address, types: &[Type]) -> Vec<Val> {
+    pub(super) fn read(&mut self, from: &Address, pointer: Val, types: &[Type]) -> Vec<Val> {
         let size = types.iter().map(|ty| u64::from(ty.bytes())).sum();
-        let mut guard = self.guard(from, size);
+        let mut guard = self.guard(from, pointer, size);
         let as_states = guard.space == Some(Space::Global);
         let action = Action::Load { as_states };
         let spot = self.reach(&mut guard, action);
@@ -67,7 +71,7 @@ impl Emitter<'_> {
         let direct = spot
             .zip(states)
             .map(|(spot, states)| vec![spot.data, states]);
-        let places = self.rejoin(&guard, direct, &[I64, I64], |this| {
+        let places = self.rejoin(guard.cold, direct, &[I64, I64], |this| {
             this.call_machine(&guard, action);
             let scratch = [offset_of!(Context, data), offset_of!(Context, taints)];
             scratch
@@ -96,14 +100,14 @@ impl Emitter<'_> {
     }
 
     /// Writes consecutive values. If it `carries` them, undefined ones are no fault.
-    fn write(&mut self, to: &Address, vals: &[Val], carries: bool) {
+    pub(super) fn write(&mut self, to: &Address, pointer: Val, vals: &[Val], carries: bool) {
         let size = vals
             .iter()
             .map(|val| u64::from(self.value_type(val.bits).bytes()))
             .sum();
         let defined = vals.iter().all(|val| val.taint.word().is_none());
         let action = Action::Store { defined, carries };
-        let mut guard = self.guard(to, size);
+        let mut guard = self.guard(to, pointer, size);
         let global = guard.space == Some(Space::Global);
         if global {
             self.leave_if_undefined(&mut guard, vals.iter().map(|val| val.taint));
@@ -119,7 +123,7 @@ impl Emitter<'_> {
                 self.fill(states, size, if global { DEFINED } else { 0 });
             }
         }
-        self.rejoin(&guard, spot.map(|_| Vec::new()), &[], |this| {
+        self.rejoin(guard.cold, spot.map(|_| Vec::new()), &[], |this| {
             let data = this.plus(this.context, offset_of!(Context, data) as u64);
             let taints = this.plus(this.context, offset_of!(Context, taints) as u64);
             this.put_lanes(vals, data, (!defined).then_some(taints));
@@ -153,7 +157,8 @@ impl Emitter<'_> {
         let ty = self.type_of(dst);
         let args = self.get_all(args);
         let action = Action::Atomic(op, order);
-        let mut guard = self.guard(at, ty.bytes().into());
+        let pointer = self.get(at.pointer);
+        let mut guard = self.guard(at, pointer, ty.bytes().into());
         if self.plan.synchronises || guard.constant {
             guard.space = None;
         }
@@ -173,7 +178,7 @@ impl Emitter<'_> {
             self.refer_if(&mut guard, undefined);
             Some(vec![spot.data, self.word(0)])
         });
-        let joined = self.rejoin(&guard, direct, &[I64, I64], |this| {
+        let joined = self.rejoin(guard.cold, direct, &[I64, I64], |this| {
             let taints = this.taint_bytes(operands);
             this.set_field(offset_of!(Context, taints), taints);
             this.call_machine(&guard, action);

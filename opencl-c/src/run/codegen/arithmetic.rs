@@ -225,15 +225,15 @@ impl Emitter<'_> {
                 let second = self.ins().bor(better, missing);
                 self.ins().select(second, y, x)
             }
-            _ => self.library(function, [x, y], ty),
+            _ => match math::single(function).filter(|_| ty == F32) {
+                Some(routine) => self.call_pure(routine, &[x, y][..args.len()], F32),
+                None => self.through_double(function, [x, y], ty),
+            },
         };
         Val::new(bits, self.mix(vals.iter().map(|val| val.taint)))
     }
 
-    fn library(&mut self, function: Math, args: [Value; 2], result: Type) -> Value {
-        if let Some(routine) = math::single(function).filter(|_| result == F32) {
-            return self.call_pure(routine as *const (), &args, F32);
-        }
+    fn through_double(&mut self, function: Math, args: [Value; 2], result: Type) -> Value {
         let args = args.map(|arg| match self.value_type(arg) {
             F64 => arg,
             F32 => self.ins().fpromote(F64, arg),

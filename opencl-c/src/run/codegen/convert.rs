@@ -38,7 +38,7 @@ impl Emitter<'_> {
         Val::new(bits, self.mix([val.taint]))
     }
 
-    fn resized_taint(&mut self, val: Val, size: u64) -> Taint {
+    pub(super) fn resized_taint(&mut self, val: Val, size: u64) -> Taint {
         let (word, exact) = match val.taint {
             Taint::Clean | Taint::Whole(_) => return val.taint,
             Taint::Bytes(word) => (word, self.value_type(val.bits).bytes().into()),
@@ -51,7 +51,7 @@ impl Emitter<'_> {
         }
     }
 
-    fn saturate(&mut self, mut x: Value, from: Number, ty: Type, to: Number) -> Value {
+    pub(super) fn saturate(&mut self, mut x: Value, from: Number, ty: Type, to: Number) -> Value {
         let own = self.value_type(x);
         let range = |ty: Type, number| match number {
             Number::Signed => (-1_i128 << (ty.bits() - 1), (1_i128 << (ty.bits() - 1)) - 1),
@@ -72,7 +72,13 @@ impl Emitter<'_> {
         self.resize(x, ty, from == Number::Signed)
     }
 
-    fn float_to_integer(&mut self, x: Value, ty: Type, to: Number, rounding: Rounding) -> Value {
+    pub(super) fn float_to_integer(
+        &mut self,
+        x: Value,
+        ty: Type,
+        to: Number,
+        rounding: Rounding,
+    ) -> Value {
         let x = match rounding {
             Rounding::TowardZero => x,
             Rounding::NearestEven => self.ins().nearest(x),
@@ -88,7 +94,13 @@ impl Emitter<'_> {
         self.saturate(whole, Number::Signed, ty, to)
     }
 
-    fn make_float(&mut self, x: Value, from: Number, ty: Type, rounding: Rounding) -> Value {
+    pub(super) fn make_float(
+        &mut self,
+        x: Value,
+        from: Number,
+        ty: Type,
+        rounding: Rounding,
+    ) -> Value {
         let own = self.value_type(x);
         let exact = own.bits() < ty.bits() || own == ty;
         let native = ty != I16 && (exact || rounding == Rounding::NearestEven);
@@ -114,7 +126,7 @@ impl Emitter<'_> {
         }
     }
 
-    fn half_to_single(&mut self, half: Value) -> Value {
+    pub(super) fn half_to_single(&mut self, half: Value) -> Value {
         let half = self.ins().uextend(I32, half);
         let magnitude = self.mask(half, 0x7FFF);
         // With its fields in a float's places, the number is too small by the difference of the

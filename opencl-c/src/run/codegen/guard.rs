@@ -30,7 +30,7 @@ pub(super) struct Guard {
     granule: u64,
     contended: bool,
     /// The block that calls the machine, once something leads there.
-    cold: Option<Block>,
+    pub cold: Option<Block>,
 }
 
 /// The addresses of an access that passed.
@@ -42,9 +42,9 @@ pub(super) struct Spot {
 }
 
 impl Emitter<'_> {
-    pub(super) fn guard(&mut self, address: &Address, size: u64) -> Guard {
+    pub(super) fn guard(&mut self, address: &Address, pointer: Val, size: u64) -> Guard {
         let regions = &self.plan.regions;
-        let pointer = self.get(address.pointer);
+
         let only = self.plan.facts(address.pointer).region();
         let candidates = self.plan.candidates(address);
         let first = candidates.first().map(|&id| &regions[id]);
@@ -250,16 +250,16 @@ impl Emitter<'_> {
         }
     }
 
-    /// Generates the cold path with `referred`, if anything leads there, and goes on with the
+    /// Generates the `cold` block with `referred`, if there is one, and goes on with the
     /// values of whichever path ran. `direct` is `None` if there is no inline path.
     pub(super) fn rejoin(
         &mut self,
-        guard: &Guard,
+        cold: Option<Block>,
         direct: Option<Vec<Value>>,
         types: &[Type],
         referred: impl FnOnce(&mut Self) -> Vec<Value>,
     ) -> Vec<Value> {
-        let Some(cold) = guard.cold else {
+        let Some(cold) = cold else {
             return direct.unwrap_or_default();
         };
         let join = self.block_with(types);

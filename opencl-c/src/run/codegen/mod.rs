@@ -10,9 +10,11 @@ mod convert;
 mod emitter;
 mod flow;
 mod guard;
+mod image;
 mod op;
 mod pointer;
 mod race;
+mod sampling;
 mod value;
 mod work_item;
 
@@ -77,17 +79,10 @@ impl fmt::Debug for Executable {
 static HOST: LazyLock<Result<OwnedTargetIsa, LaunchError>> = LazyLock::new(|| {
     let mut flags = settings::builder();
     for (name, value) in [
-        (
-            "opt_level",
-            &*std::env::var("XOPT").unwrap_or("speed".into()),
-        ),
-        (
-            "regalloc_algorithm",
-            &*std::env::var("XRA").unwrap_or("backtracking".into()),
-        ),
+        ("opt_level", "speed"),
         (
             "enable_verifier",
-            if std::env::var("XVERIFY").is_ok() {
+            if cfg!(test) || std::env::var("XVERIFY").is_ok() {
                 "true"
             } else {
                 "false"
@@ -128,16 +123,8 @@ impl Compiled {
         let mut scratch = FunctionBuilderContext::new();
         let builder = FunctionBuilder::new(&mut context.func, &mut scratch);
         let tables = Emitter::new(builder, module.target_config(), gate, plan, cell_bytes).kernel();
-        if std::env::var("XDUMP").is_ok() {
-            context.set_disasm(true);
-        }
+
         module.define_function(id, &mut context).map_err(failed)?;
-        if std::env::var("XDUMP").is_ok() {
-            eprintln!(
-                "{}",
-                context.compiled_code().unwrap().vcode.as_ref().unwrap()
-            );
-        }
 
         let frame = context
             .compiled_code()

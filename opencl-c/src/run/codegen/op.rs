@@ -19,6 +19,19 @@ impl Emitter<'_> {
             Op::Zero { to, size } if small(size) => return self.zero_bytes(&to, size),
             Op::Declare { slot } => return self.declare(self.plan.regions.of_slot(slot)),
             Op::Reinterpret { ref dst, ref src } => return self.reinterpret(dst, src),
+            Op::ReadImage {
+                ref dst,
+                kind,
+                image,
+                sampler,
+                ref coordinates,
+            } => return self.read_image(dst, kind, image, sampler, coordinates),
+            Op::WriteImage {
+                kind,
+                image,
+                ref coordinates,
+                ref texel,
+            } => return self.write_image(kind, image, coordinates, texel),
             Op::Fence { .. } if !self.plan.synchronises => return,
             Op::Const { dst, .. }
             | Op::Copy { dst, .. }
@@ -101,6 +114,7 @@ impl Emitter<'_> {
                 query,
                 dimension,
             } => (dst, self.work_item(query, dimension)),
+            Op::QueryImage { dst, query, image } => (dst, self.query_image(query, image)),
             _ => return self.delegate(op),
         };
         self.set(dst, val);

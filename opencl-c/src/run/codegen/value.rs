@@ -61,16 +61,16 @@ impl Emitter<'_> {
         match self.plan.facts(var).fixed {
             Some(Fixed::Bits(bits)) => Val::new(self.constant(ty, bits), Taint::Clean),
             Some(Fixed::Start(region)) => self.start_of(region),
-            Some(Fixed::Argument(offset)) => {
-                let (context, field) = (self.context, offset_of!(Context, arguments) as i32);
-                let arguments = self.ins().load(I64, STEADY, context, field);
-                Val::new(
-                    self.ins().load(ty, STEADY, arguments, offset as i32),
-                    Taint::Clean,
-                )
-            }
+            Some(Fixed::Argument(offset)) => Val::new(self.argument(ty, offset), Taint::Clean),
             None => self.vals[var.index()].unwrap_or_else(|| self.zero(var)),
         }
+    }
+
+    /// Reads from the bytes of the arguments.
+    pub(super) fn argument(&mut self, ty: Type, offset: usize) -> Value {
+        let (context, field) = (self.context, offset_of!(Context, arguments) as i32);
+        let arguments = self.ins().load(I64, STEADY, context, field);
+        self.ins().load(ty, STEADY, arguments, offset as i32)
     }
 
     pub(super) fn get_all(&mut self, vars: &[Var]) -> Vec<Val> {

@@ -6,7 +6,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::{Job, Machine, pages::Pages};
 use crate::ir::{ParamKind, Space};
-use crate::run::abi::{self, Context, Descriptor, LARGEST_ACCESS, Operand};
+use crate::run::abi::{self, Context, Descriptor, ImageShape, LARGEST_ACCESS, Operand};
 use crate::run::memory::lock_all;
 use crate::run::plan::{Region, RegionId, Regions, Source, WIDEST_GRANULE};
 use crate::run::zeroed::Zeroed;
@@ -240,12 +240,15 @@ impl<'a> Machine<'a> {
 
     fn copy_values(&mut self) {
         for (argument, place) in self.job.arguments.iter().zip(&self.job.plan.arguments) {
-            let sampler;
+            let shape;
             let bytes = match argument {
                 Argument::Bytes(bytes) => &bytes[..place.len()],
-                Argument::Sampler(settings) => {
-                    sampler = settings.bits().to_le_bytes();
-                    &sampler[..place.len()]
+                Argument::Image(image) => {
+                    shape = ImageShape {
+                        size: image.size,
+                        pitch_bytes: image.pitch_bytes,
+                    };
+                    bytemuck::bytes_of(&shape)
                 }
                 _ => continue,
             };
@@ -323,14 +326,11 @@ impl<'a> Machine<'a> {
         self.memory_of[id.index()] = memory;
 
         let region = &job.plan.regions[id];
-        let granule = match self.image(id) {
-            Some(image) if !job.plan.aliased && !region.escapes => image.format.texel_bytes(),
-            _ => region.granule as usize,
-        };
-        self.pages.watch(memory, granule, region.contended);
+        self.pages
+            .watch(memory, region.granule as usize, region.contended);
 
         // One buffer passed twice gives equal pointers.
-        if job.plan.aliased {
+        if job.plan.variant.aliased {
             let same = |other: &View<'_>| {
                 ptr::eq(other.memory, view.memory)
                     && (&other.range, other.permission) == (&view.range, view.permission)

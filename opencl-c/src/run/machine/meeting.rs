@@ -12,6 +12,9 @@ use crate::run::{AccessKind, Use, steps};
 /// One side of a copy that nothing has waited for: a run of bytes within bounds.
 pub(super) type PendingCopy = Target;
 
+/// This many count as finished, so that a loop that never waits takes no more memory.
+const MOST_PENDING: usize = 1 << 20;
+
 impl Machine<'_> {
     pub(super) fn meet(&mut self, op: &Op, location: Location) {
         match *op {
@@ -29,10 +32,7 @@ impl Machine<'_> {
                 self.collective(function, numbers, args.len(), location);
             }
             Op::AsyncCopy { element_size, .. } => self.start_copy(element_size, location),
-            _ => {
-                self.restamp_copies(true);
-                self.copies.clear();
-            }
+            _ => self.finish_copies(),
         }
     }
 
@@ -168,7 +168,16 @@ impl Machine<'_> {
             }
             self.copy(&to, &from);
             self.copies.extend([to, from]);
+            if self.copies.len() >= MOST_PENDING {
+                self.finish_copies();
+                self.act_as_copy();
+            }
         }
+    }
+
+    fn finish_copies(&mut self) {
+        self.restamp_copies(true);
+        self.copies.clear();
     }
 
     fn restamp_copies(&mut self, finished: bool) {

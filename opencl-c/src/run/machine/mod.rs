@@ -5,7 +5,7 @@ mod access;
 mod bind;
 mod geometry;
 mod groups;
-mod image;
+
 mod meeting;
 mod ordering;
 mod pages;
@@ -92,6 +92,10 @@ pub(super) unsafe extern "C" fn serve(context: *mut Context, site: usize, first:
         Site::Access(site) => machine.serve_access(site, first, second),
         Site::Undefined(usage, location) => machine.report_undefined(second, usage, *location),
         Site::Call(op, location) => machine.serve_call(op, *location),
+        Site::Misuse(reason, location) => machine.report_call(*location, reason),
+        Site::OutsideImage(kind, image, location) => {
+            machine.report_outside(*kind, *image, *location)
+        }
         Site::Exhausted(location) => machine.exhausted(machine.job.settings.step_budget, *location),
     }
 }
@@ -110,22 +114,7 @@ impl Machine<'_> {
             }
             Op::Fence { order } => self.fence(order),
             Op::Printf { ref args, .. } => self.printf(args, location),
-            Op::ReadImage {
-                kind,
-                sampler,
-                ref coordinates,
-                ..
-            } => {
-                self.read_image(kind, sampler.is_some(), coordinates, location);
-            }
-            Op::WriteImage {
-                kind,
-                ref coordinates,
-                ..
-            } => {
-                self.write_image(kind, coordinates.len(), location);
-            }
-            Op::QueryImage { query, .. } => self.query_image(query),
+
             _ => unreachable!("generated code carries out {op:?} itself"),
         }
     }

@@ -7,7 +7,9 @@ use crate::ir::{Location, Space};
 use crate::run::memory::DEFINED;
 use crate::run::plan::{RegionId, Source};
 use crate::run::taint::{self, Cause};
-use crate::run::{Allocation, Allowance, Finding, Origin, Place, Problem, Use, steps};
+use crate::run::{
+    AccessKind, Allocation, Allowance, Argument, Finding, Image, Origin, Place, Problem, Use, steps,
+};
 
 /// The longest excerpt of a line, in characters.
 const EXCERPT: usize = 160;
@@ -109,6 +111,28 @@ impl Machine<'_> {
         self.report(location, (Fold::Call, 0), |_| {
             Problem::InvalidCall(reason.to_string())
         });
+    }
+
+    /// Reports the texel whose coordinates are in the context's data.
+    pub(super) fn report_outside(&mut self, kind: AccessKind, id: RegionId, location: Location) {
+        self.report(location, (Fold::OutOfBounds, id.index()), |this| {
+            Problem::OutsideImage {
+                kind,
+                image: this.allocation(id),
+                texel: bytemuck::pod_read_unaligned(&this.context.data[..size_of::<[i64; 3]>()]),
+                size: this.image(id).map_or([0; 3], |image| image.size),
+            }
+        });
+    }
+
+    fn image(&self, id: RegionId) -> Option<&Image<'_>> {
+        let Source::Argument(index) = self.job.plan.regions[id].source else {
+            return None;
+        };
+        match &self.job.arguments[index] {
+            Argument::Image(image) => Some(image),
+            _ => None,
+        }
     }
 
     pub(super) fn place(&self, Location { file, line, column }: Location) -> Place {

@@ -1,6 +1,6 @@
 //! Prepares a kernel for code generation: one flat function, and all that can be proved about it.
 //!
-//! Nothing here depends on a launch's sizes or values, and nothing here knows Cranelift.
+//! Nothing here depends on more of a launch than its [`Variant`], and nothing here knows Cranelift.
 
 mod facts;
 mod inline;
@@ -8,6 +8,7 @@ mod liveness;
 mod regions;
 mod simplify;
 mod usage;
+mod variant;
 
 use std::ops::Range;
 
@@ -15,9 +16,13 @@ pub(super) use facts::{Doubt, Facts, Fixed, divides};
 pub(super) use liveness::Liveness;
 pub(super) use regions::{Region, RegionId, Regions, Source, WIDEST_GRANULE};
 
-use super::LaunchError;
+pub(super) use variant::Variant;
+
+use super::abi::ImageShape;
 use super::cell::{PerSpace, Racers};
 use super::taint::{Cause, Causes};
+use super::{ImageFormat, LaunchError};
+use crate::ImageKind;
 use crate::ir::{Function, Kernel, Location, Module, Op, Order, ParamKind, Space, Var};
 
 /// A kernel, ready for code generation.
@@ -28,8 +33,7 @@ pub(super) struct Plan {
     /// The live variables, less those that are fixed.
     pub liveness: Liveness,
     pub regions: Regions,
-    /// Whether several arguments may view one memory.
-    pub aliased: bool,
+    pub variant: Variant,
     /// Where the value of each argument lies among the bytes of all of them.
     pub arguments: Vec<Range<usize>>,
     /// The size of a work-item's private variables.
@@ -48,11 +52,21 @@ pub(super) struct Plan {
     escaped: Vec<RegionId>,
 }
 
+/// An image that code is made for.
+#[derive(Clone, Copy)]
+pub(super) struct KnownImage {
+    pub region: RegionId,
+    pub kind: ImageKind,
+    pub format: ImageFormat,
+    /// The offset of its [`ImageShape`] among the arguments.
+    pub shape: usize,
+}
+
 impl Plan {
     pub(super) fn new(
         module: &Module,
         kernel: &Kernel,
-        aliased: bool,
+        variant: Variant,
     ) -> Result<Self, LaunchError> {
         let mut function = inline::flatten(module, kernel.function)?;
         simplify::order_blocks(&mut function);
@@ -60,7 +74,7 @@ impl Plan {
         simplify::remove_unused(&mut function, &liveness);
 
         let regions = Regions::new(module, kernel, &function)?;
-        let (arguments, params) = place_arguments(kernel, &function, &regions);
+        let (arguments, params) = place_arguments(kernel, &function, &regions, &variant);
         let facts = facts::infer(&function, &params, &regions);
         let mut liveness = Liveness::new(&function)?;
         liveness.retain(|var| facts[var.index()].fixed.is_none());
@@ -68,7 +82,7 @@ impl Plan {
             function,
             liveness,
             regions,
-            aliased,
+            variant,
             arguments,
             private_bytes: 0,
             racers: PerSpace::default(),
@@ -97,12 +111,33 @@ impl Plan {
             .flat_map(|(_, block)| &block.ops)
     }
 
+    /// The image in `var`. OpenCL C has no way to choose one while a kernel runs.
+    pub(super) fn image(&self, var: Var) -> Option<KnownImage> {
+        let region = self.facts(var).region()?;
+        let mut images = self.variant.images.iter();
+        let &(index, kind, format) =
+            images.find(|image| self.regions[region].source == Source::Argument(image.0))?;
+        Some(KnownImage {
+            region,
+            kind,
+            format,
+            shape: self.arguments[index].start,
+        })
+    }
+
     fn find_ordering(&mut self) {
-        let (mut atomics, mut ordered, mut fences, mut global) = (false, false, false, false);
+        let mut is_read = vec![false; self.function.vars.len()];
+        for (_, block) in self.function.blocks.iter() {
+            let inputs = block.ops.iter().flat_map(|(op, _)| op.operands().0);
+            for var in inputs.chain(block.end.0.inputs().iter().copied()) {
+                is_read[var.index()] = true;
+            }
+        }
+        let (mut observed, mut ordered, mut fences, mut global) = (false, false, false, false);
         for (op, _) in self.ops() {
             match *op {
-                Op::Atomic { order, .. } => {
-                    atomics = true;
+                Op::Atomic { dst, order, .. } => {
+                    observed |= is_read[dst.index()];
                     ordered |= order != Order::Relaxed;
                 }
                 Op::Fence { order } => fences |= order != Order::Relaxed,
@@ -112,7 +147,8 @@ impl Plan {
                 _ => {}
             }
         }
-        self.synchronises = ordered || atomics && fences;
+        // A work-item that never looks at an atomic object cannot know what is ordered before it.
+        self.synchronises = observed && (ordered || fences);
         (self.has_fence, self.fences_global) = (fences, global);
     }
 
@@ -137,22 +173,34 @@ fn place_arguments(
     kernel: &Kernel,
     function: &Function,
     regions: &Regions,
+    variant: &Variant,
 ) -> (Vec<Range<usize>>, Vec<Fixed>) {
     let (mut places, mut values) = (Vec::new(), Vec::new());
     let mut own_regions = regions
         .filter(|it| matches!(it.source, Source::Argument(_)))
         .into_iter();
     let mut end = 0;
-    for param in &kernel.params {
+    for (index, param) in kernel.params.iter().enumerate() {
         let start = end;
         let lanes = match param.kind {
             ParamKind::Lanes(lanes) => lanes,
-            ParamKind::Sampler => 1,
+            ParamKind::Sampler => {
+                let sampler = variant.samplers.iter().find(|sampler| sampler.0 == index);
+                values.push(Fixed::Bits(
+                    sampler.map_or(0, |sampler| sampler.1.bits().into()),
+                ));
+                0
+            }
             ParamKind::Aggregate(_) | ParamKind::Pointer { .. } | ParamKind::Image => {
                 let region = own_regions
                     .next()
                     .expect("each such parameter has a region");
-                end += regions[region].size as usize;
+                let is_image = param.kind == ParamKind::Image;
+                end += if is_image {
+                    size_of::<ImageShape>()
+                } else {
+                    regions[region].size as usize
+                };
                 values.push(Fixed::Start(region));
                 0
             }

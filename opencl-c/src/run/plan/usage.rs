@@ -6,7 +6,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::regions::{RegionId, Source, WIDEST_GRANULE};
 use super::{Fixed, Plan};
-use crate::ir::{Address, AtomicOp, Function, Op, Space, Type};
+use crate::ir::{Address, AtomicOp, Op, Space, Type};
 
 /// An access that an operation makes.
 struct Touch {
@@ -16,7 +16,7 @@ struct Touch {
     writes: bool,
 }
 
-fn touches(op: &Op, function: &Function) -> SmallVec<[Touch; 2]> {
+fn touches(op: &Op, plan: &Plan) -> SmallVec<[Touch; 2]> {
     let touch = |address: Address, size: u64, writes: bool| {
         let granule = 1 << (size | address.align | WIDEST_GRANULE).trailing_zeros();
         Touch {
@@ -25,7 +25,12 @@ fn touches(op: &Op, function: &Function) -> SmallVec<[Touch; 2]> {
             writes,
         }
     };
-    let size = |lanes: &[_]| lanes.iter().map(|&lane| function.vars[lane].size()).sum();
+    let size = |lanes: &[_]| {
+        lanes
+            .iter()
+            .map(|&lane| plan.function.vars[lane].size())
+            .sum()
+    };
     let whole = |pointer, align| Address {
         pointer,
         space: None,
@@ -48,9 +53,16 @@ fn touches(op: &Op, function: &Function) -> SmallVec<[Touch; 2]> {
             touch(whole(to, size), size, true),
             touch(whole(from, size), size, false)
         ],
-        // An image's granule is its texel, which only the launch knows.
-        Op::ReadImage { image, .. } => smallvec![touch(whole(image, 1), 1, false)],
-        Op::WriteImage { image, .. } => smallvec![touch(whole(image, 1), 1, true)],
+        Op::ReadImage { image, .. } | Op::WriteImage { image, .. } => {
+            let size = plan
+                .image(image)
+                .map_or(1, |image| image.format.texel_bytes() as u64);
+            smallvec![touch(
+                whole(image, size),
+                size,
+                matches!(op, Op::WriteImage { .. })
+            )]
+        }
         _ => SmallVec::new(),
     }
 }
@@ -97,7 +109,8 @@ impl Plan {
         // equal views share an address.
         if self.facts.iter().any(|facts| facts.loaded) {
             escaped.extend(self.regions.filter(|region| {
-                matches!(region.source, Source::Global { .. }) || self.aliased && region.is_view()
+                matches!(region.source, Source::Global { .. })
+                    || self.variant.aliased && region.is_view()
             }));
         }
         for id in escaped {
@@ -110,7 +123,7 @@ impl Plan {
     pub(super) fn find_contention(&mut self) {
         let mut accesses = Vec::new();
         for (op, location) in self.ops() {
-            for touch in touches(op, &self.function) {
+            for touch in touches(op, self) {
                 let only = self.facts(touch.address.pointer).region();
                 if !only.is_some_and(|id| self.regions[id].is_constant()) {
                     accesses.push((self.candidates(&touch.address), touch, *location));
@@ -128,7 +141,7 @@ impl Plan {
         // One access has one piece of code, and one memory has one set of records, so the regions
         // that share either must be watched alike.
         let mut alike: HashSet<_> = accesses.iter().map(|access| access.0.clone()).collect();
-        if self.aliased {
+        if self.variant.aliased {
             alike.insert(self.regions.filter(|region| region.is_view()).into());
         }
         while alike
