@@ -37,6 +37,11 @@ impl Memory {
             mut info, contents, ..
         }: NewMemory<'_>,
     ) -> Result<Self> {
+        if let Contents::Leftover(spent) = contents
+            && let Some(memory) = context.memory(spent)?.hand_over(info)
+        {
+            return memory;
+        }
         let parent = info.parent().map(|(parent, offset)| {
             let parent = context.memory(parent)?;
             Area::Span {
@@ -93,6 +98,18 @@ impl Memory {
             info,
             storage,
             offset,
+        })
+    }
+
+    /// The same allocation as a new buffer, if it is just what `info` asks for.
+    fn hand_over(&self, info: MemoryInfo) -> Option<Result<Self>> {
+        (self.info == info && matches!(info.shape, Shape::Buffer { .. })).then(|| {
+            Ok(Self {
+                // SAFETY: the handle is live, and a buffer's.
+                handle: unsafe { Owned::retain(self.handle.raw()) }?,
+                storage: Arc::clone(&self.storage),
+                ..*self
+            })
         })
     }
 
