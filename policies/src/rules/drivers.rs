@@ -8,7 +8,6 @@ pub(super) fn gpu() -> Match {
     Match::kind(DeviceType::GPU)
 }
 
-#[allow(dead_code)]
 pub(super) fn nvidia() -> Match {
     Text::Platform.starts_with("NVIDIA")
 }

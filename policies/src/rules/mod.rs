@@ -5,6 +5,7 @@ mod edits;
 mod matcher;
 mod rank;
 mod rule;
+mod speed;
 mod table;
 
 use cladding_core::info::DeviceInfo;
@@ -41,7 +42,8 @@ impl Rules {
         let catalogue = layers::catalogue()
             .into_iter()
             .fold(Self::new(), Self::offering);
-        table::rules().into_iter().fold(catalogue, Self::with)
+        let rules = table::rules().into_iter().chain(speed::rules());
+        rules.fold(catalogue, Self::with)
     }
 
     /// Adds a rule, in place of any with its id. Where two rules give a context layers of one name,

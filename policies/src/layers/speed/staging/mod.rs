@@ -1,0 +1,363 @@
+//! Moves large transfers of ordinary memory through pinned chunks, copying on several threads.
+
+mod crew;
+mod pipeline;
+mod shelf;
+
+use std::num::NonZero;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use cladding_core::backend::{
+    Adopted, Area, Backend, Callback, Command, Contents, EventId, Foreign, Handle, HandleMap,
+    HostMemory, Layer, MemoryId, NewMemory, Object, Pitch, QueueFlags, QueueId, QueueInfo, Region,
+    Shape, Site, Source, Stage, Submission, Target,
+};
+use cladding_core::{Place, Policy, Result};
+use parking_lot::{Mutex, RecursiveRwLock};
+
+use super::callbacks;
+use super::gates::{Gates, watch_gates};
+use crew::{Crew, Piece};
+use pipeline::{IN_FLIGHT, Pipeline, Route};
+use shelf::{PinnedRanges, Shelf};
+
+/// Queues share this many locks, which spares a launch the look-up of its own.
+const TURNS: usize = 64;
+/// How long a transfer waits for other threads to leave its queue before it goes unstaged.
+const TURN_TIMEOUT: Duration = Duration::from_millis(100);
+
+/// `staged-transfers`: large blocking transfers of ordinary memory run at the speed of pinned
+/// memory, or near it.
+///
+/// A driver copies ordinary memory to its own pinned memory on one thread, which is several times
+/// slower than the bus. This layer does that copy on several, which live for one transfer. It
+/// covers spans of buffers, and new buffers' initial contents. It stands aside inside callbacks,
+/// while a command waits on an unset user event, and for an event that will be profiled.
+pub fn staged_transfers() -> Policy {
+    Staging::default().into()
+}
+
+/// The settings of [`staged_transfers`].
+///
+/// ```
+/// # use cladding_core::Stack;
+/// # use cladding_policies::layers::Staging;
+/// let stack = Stack::new().with(Staging { threads: Some(4), ..Staging::default() });
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Staging {
+    /// The most threads that copy. By default three quarters of the cores, up to 12; and nothing
+    /// is staged with fewer than four cores, where it would not pay.
+    pub threads: Option<usize>,
+    /// The size of a chunk.
+    pub chunk_bytes: usize,
+    /// Smaller transfers are left to the driver.
+    pub min_bytes: usize,
+    /// Pinning the chunks takes as long as moving about this much unstaged, so staging starts once
+    /// a context's large transfers add up to it.
+    pub warm_up_bytes: usize,
+}
+
+impl Default for Staging {
+    fn default() -> Self {
+        Self {
+            threads: None,
+            chunk_bytes: 2 << 20,
+            min_bytes: 8 << 20,
+            warm_up_bytes: 256 << 20,
+        }
+    }
+}
+
+impl Staging {
+    fn threads(&self) -> usize {
+        static CORES: LazyLock<usize> =
+            LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get));
+        self.threads.unwrap_or_else(|| {
+            if *CORES < 4 {
+                0
+            } else {
+                (*CORES * 3 / 4).min(12)
+            }
+        })
+    }
+}
+
+impl From<Staging> for Policy {
+    fn from(mut settings: Staging) -> Self {
+        settings.chunk_bytes = settings.chunk_bytes.max(1);
+        let make = move |_: &dyn Backend| Stager {
+            settings,
+            shelf: Shelf::new(settings.chunk_bytes, 64),
+            pinned: PinnedRanges::default(),
+            traffic: AtomicUsize::new(0),
+            queues: Mutex::default(),
+            own_queues: Mutex::default(),
+            turns: std::array::from_fn(|_| Turn::default()),
+            gates: Gates::default(),
+        };
+        Self::new("staged-transfers", make).at(Place::Memory)
+    }
+}
+
+/// Held to read by every enqueue, and to write by a staged transfer. So no other thread's command
+/// gets between the pieces of what the program sees as one command.
+#[derive(Default)]
+#[repr(align(64))]
+struct Turn(RecursiveRwLock<()>);
+
+struct Stager {
+    settings: Staging,
+    shelf: Shelf,
+    pinned: PinnedRanges,
+    /// The bytes of large transfers so far, up to the warm-up.
+    traffic: AtomicUsize,
+    queues: Mutex<HandleMap<QueueId, QueueInfo>>,
+    /// Idle queues for filling new buffers.
+    own_queues: Mutex<Vec<QueueId>>,
+    turns: [Turn; TURNS],
+    gates: Gates,
+}
+
+impl Stager {
+    fn turn(&self, queue: QueueId) -> &RecursiveRwLock<()> {
+        &self.turns[queue.serial() as usize % TURNS].0
+    }
+
+    /// Whether staging pays for this memory. Counts it towards the warm-up.
+    fn is_worthwhile(&self, host: &[u8]) -> bool {
+        let Staging {
+            min_bytes,
+            warm_up_bytes,
+            ..
+        } = self.settings;
+        let warms_up =
+            |traffic: usize| (traffic < warm_up_bytes).then(|| traffic.saturating_add(host.len()));
+        let is_warm = || {
+            _ = self
+                .traffic
+                .fetch_update(Ordering::Relaxed, Ordering::Relaxed, warms_up);
+            self.traffic.load(Ordering::Relaxed) >= warm_up_bytes
+        };
+        host.len() >= min_bytes.max(1)
+            && self.settings.threads() > 0
+            && !self.pinned.contain(host)
+            && is_warm()
+    }
+
+    /// Stages a transfer, unless chunks or threads cannot be had.
+    fn stage(
+        &self,
+        route: Route<'_>,
+        host: Piece<'_>,
+        wants_event: bool,
+    ) -> Option<Result<Option<EventId>>> {
+        let bytes = host.bytes().len();
+        let chunk_bytes = self.settings.chunk_bytes;
+        let share = self.settings.threads().div_ceil(self.shelf.leases() + 1);
+        let threads = share.min(bytes.div_ceil(chunk_bytes));
+        // Two pieces or more for each thread, so that copying and moving overlap.
+        let piece_bytes = bytes
+            .div_ceil(2 * threads)
+            .next_multiple_of(4096)
+            .min(chunk_bytes);
+        let piece_bytes =
+            NonZero::new(piece_bytes - piece_bytes % route.element_bytes.max(1))?.get();
+        let wanted = bytes
+            .div_ceil(piece_bytes)
+            .min(threads + threads / 2 + IN_FLIGHT);
+        let mut lease = self.shelf.lease(route.next, wanted);
+        if lease.free.len() < wanted.min(IN_FLIGHT + 2) {
+            return None;
+        }
+        std::thread::scope(|scope| {
+            let mut crew = Crew::hire(scope, threads)?;
+            let pipeline = Pipeline::new(route, piece_bytes, &mut lease.free);
+            Some(pipeline.run(&mut crew, host, wants_event))
+        })
+    }
+
+    fn try_staged(
+        &self,
+        next: &dyn Backend,
+        submission: Submission<'_>,
+    ) -> Option<Result<Option<EventId>>> {
+        let Submission {
+            queue,
+            command,
+            after,
+            wants_event,
+            element_bytes,
+            site,
+        } = submission;
+        let (Region { memory, area }, host) = match command {
+            Command::Write {
+                from: Source::Slice(source),
+                to,
+                ..
+            } => (to, Piece::Source(source)),
+            Command::Read {
+                from,
+                to: Target::Slice(target),
+                ..
+            } => (from, Piece::Target(target)),
+            _ => return None,
+        };
+        let Area::Span { offset, bytes } = area else {
+            return None;
+        };
+        let host = host
+            .prefix(bytes)
+            .filter(|host| self.is_worthwhile(host.bytes()))?;
+        let info = *self.queues.lock().get(&queue)?;
+        if wants_event && info.flags.contains(QueueFlags::PROFILING) {
+            return None;
+        }
+        let _alone = match info.is_in_order() {
+            true => Some(self.turn(queue).try_write_for(TURN_TIMEOUT)?),
+            false => None,
+        };
+        // The thread that would set the event might first need this queue.
+        self.gates.are_open().then_some(())?;
+        self.stage(
+            Route {
+                next,
+                queue,
+                after,
+                site,
+                memory,
+                offset,
+                element_bytes,
+            },
+            host,
+            wants_event,
+        )
+    }
+
+    /// Writes a new buffer's contents, on a queue that holds nothing else.
+    fn initialise(
+        &self,
+        next: &dyn Backend,
+        memory: MemoryId,
+        source: &[u8],
+        site: Site,
+    ) -> Result<()> {
+        let idle = self.own_queues.lock().pop();
+        let queue = idle.map_or_else(|| next.create_queue(QueueInfo::default(), site), Ok)?;
+        let route = Route {
+            next,
+            queue,
+            after: &[],
+            site,
+            memory,
+            offset: 0,
+            element_bytes: 0,
+        };
+        let written = self
+            .stage(route, Piece::Source(source), false)
+            .unwrap_or_else(|| {
+                let write = Command::Write {
+                    from: Source::Slice(source),
+                    to: Region::span(memory, 0, source.len()),
+                    pitch: Pitch::TIGHT,
+                };
+                next.enqueue(Submission {
+                    site,
+                    ..Submission::new(queue, write)
+                })?;
+                next.finish(queue, site).map(|()| None)
+            });
+        self.own_queues.lock().push(queue);
+        written.map(drop)
+    }
+}
+
+impl Layer for Stager {
+    watch_gates!();
+
+    fn enqueue(
+        &self,
+        next: &dyn Backend,
+        mut submission: Submission<'_>,
+    ) -> Result<Option<EventId>> {
+        self.gates.note(submission.after, || ());
+        if submission.command.blocks()
+            && !callbacks::inside()
+            && let Some(outcome) = self.try_staged(next, submission.reborrow())
+        {
+            return outcome;
+        }
+        // A staged transfer may be waiting for the very thread that runs a callback.
+        let turn = self.turn(submission.queue);
+        let _shared = turn
+            .try_read()
+            .or_else(|| (!callbacks::inside()).then(|| turn.read()));
+        next.enqueue(submission)
+    }
+
+    fn create_memory(&self, next: &dyn Backend, new: NewMemory<'_>) -> Result<MemoryId> {
+        let source = match (new.info.shape, new.contents) {
+            (Shape::Buffer { bytes }, Contents::Copy(source, _)) => source.get(..bytes),
+            _ => None,
+        };
+        let Some(source) = source.filter(|source| {
+            new.info.flags.host_writes()
+                && !callbacks::inside()
+                && self.is_worthwhile(source)
+                && self.gates.are_open()
+        }) else {
+            return next.create_memory(new);
+        };
+        let contents = Contents::Undefined;
+        let memory = next.create_memory(NewMemory { contents, ..new })?;
+        let written = self.initialise(next, memory, source, new.site);
+        written.inspect_err(|_| _ = next.release(memory.into(), new.site))?;
+        Ok(memory)
+    }
+
+    fn allocate_host(&self, next: &dyn Backend, bytes: usize) -> Result<Box<dyn HostMemory>> {
+        Ok(self.pinned.list(next.allocate_host(bytes)?))
+    }
+
+    fn on_stage(
+        &self,
+        next: &dyn Backend,
+        event: EventId,
+        stage: Stage,
+        callback: Callback,
+        site: Site,
+    ) -> Result<()> {
+        next.on_stage(event, stage, callbacks::marked(callback), site)
+    }
+
+    fn create_queue(&self, next: &dyn Backend, info: QueueInfo, site: Site) -> Result<QueueId> {
+        let queue = next.create_queue(info, site)?;
+        self.queues.lock().insert(queue, info);
+        Ok(queue)
+    }
+
+    fn adopt(&self, next: &dyn Backend, foreign: Foreign<'_>, site: Site) -> Result<Adopted> {
+        let adopted = next.adopt(foreign, site)?;
+        if let Adopted::Queue(queue, info) = adopted {
+            self.queues.lock().insert(queue, info);
+        }
+        Ok(adopted)
+    }
+
+    fn release(&self, next: &dyn Backend, object: Object, site: Site) -> Result<()> {
+        if let Object::Queue(queue) = object {
+            self.queues.lock().remove(&queue);
+        }
+        next.release(object, site)
+    }
+
+    fn close(&self, next: &dyn Backend) -> Result<()> {
+        self.shelf.clear();
+        let queues = std::mem::take(&mut *self.own_queues.lock());
+        let release = |queue: QueueId| next.release(queue.into(), Site::here());
+        let released = queues.into_iter().map(release).fold(Ok(()), Result::and);
+        next.close().and(released)
+    }
+}

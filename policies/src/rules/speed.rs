@@ -1,0 +1,54 @@
+//! The rules that win time, each for the drivers on which that was measured.
+
+use cladding_core::info::DeviceType;
+
+use super::Evidence::Seen;
+use super::drivers::{gpu, intel, nvidia, pocl};
+use super::{Match, Rule};
+use crate::layers::{self, ProgramCache};
+
+const SOURCE: &str = "the `peers` benchmark";
+
+pub(super) fn rules() -> Vec<Rule> {
+    let intel_cpu = || intel() & Match::kind(DeviceType::CPU);
+    let own_memory = Match::when("it has memory of its own", |device| {
+        device.host_unified_memory == Some(false)
+    });
+    vec![
+        Rule::new(
+            "slow-pageable-transfers",
+            "transfers of ordinary memory run far below the speed of the bus",
+        )
+        .on(gpu() & own_memory)
+        .adds(layers::staged_transfers())
+        .evidence(Seen, SOURCE),
+        Rule::new(
+            "slow-allocation",
+            "a new buffer costs more than a short kernel that uses it",
+        )
+        .on(nvidia() | intel_cpu() | pocl())
+        .adds(layers::buffer_pool())
+        .evidence(Seen, SOURCE),
+        Rule::new(
+            "slow-rebuild",
+            "building a known source takes far longer than loading its binary",
+        )
+        .on(nvidia() | intel_cpu())
+        .adds(layers::program_cache())
+        .evidence(Seen, SOURCE),
+        Rule::new(
+            "pocl-slow-rebuild",
+            "a known source is preprocessed again, and asking for its binary compiles it again",
+        )
+        .on(pocl())
+        .adds(ProgramCache::default().on_second_sight())
+        .evidence(Seen, SOURCE),
+        Rule::new(
+            "nvidia-busy-wait",
+            "a blocking call keeps one core spinning",
+        )
+        .on(nvidia())
+        .adds(layers::doze())
+        .evidence(Seen, SOURCE),
+    ]
+}
