@@ -18,7 +18,10 @@
 
 #![deny(unsafe_code)]
 
+mod gates;
 pub mod layers;
+mod pins;
 mod rules;
+mod threads;
 
 pub use rules::{Evidence, Match, Rank, Remedy, Rule, Rules, Standing, Text};

@@ -31,6 +31,39 @@ pub fn no_warnings() -> Policy {
     build_options("-w").named("no-warnings")
 }
 
+/// `drop-option`: withholds one option from the driver, whoever added it.
+pub fn drop_option(option: &str) -> Policy {
+    let option = option.to_owned();
+    rewrite_options("drop-option", move |options| options.remove(&option)).at(Place::Driver)
+}
+
+/// `unquote-includes`: respells `-I "a b"` as `-I a\ b`.
+pub fn unquote_includes() -> Policy {
+    let rewrite = |options: &mut Options| {
+        let mut is_path = false;
+        for word in options.words_mut() {
+            if is_path || word.starts_with("-I") {
+                *word = unquoted(word);
+            }
+            is_path = word == "-I";
+        }
+    };
+    rewrite_options("unquote-includes", rewrite).at(Place::Driver)
+}
+
+fn unquoted(word: &str) -> String {
+    let (mut plain, mut characters) = (String::new(), word.chars());
+    while let Some(character) = characters.next() {
+        match character {
+            '"' => {}
+            '\\' => plain.extend(std::iter::once('\\').chain(characters.next())),
+            space if space.is_whitespace() => plain.extend(['\\', space]),
+            other => plain.push(other),
+        }
+    }
+    plain
+}
+
 struct Rewrite<F>(Arc<F>);
 
 impl<F: Fn(&mut Options) + Send + Sync + 'static> Layer for Rewrite<F> {

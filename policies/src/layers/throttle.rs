@@ -1,0 +1,105 @@
+//! Keeps the host from running far ahead of the device.
+
+use std::collections::VecDeque;
+
+use cladding_core::backend::{
+    Backend, Command, EventId, HandleMap, Layer, Object, QueueId, Site, Submission,
+};
+use cladding_core::{Code, Place, Policy, Result};
+use parking_lot::Mutex;
+
+use crate::gates::{Gates, watch_gates};
+use crate::pins::discard;
+
+/// `throttle-launches`: before a queue starts on a batch of this many launches, waits for the end of
+/// the batch before the last. It never waits in a callback, or while a user event is unset.
+pub fn throttle_launches(batch: usize) -> Policy {
+    let make = move |_: &dyn Backend| Throttle {
+        batch,
+        queues: Mutex::default(),
+        gates: Gates::default(),
+    };
+    Policy::new("throttle-launches", make).at(Place::Driver)
+}
+
+struct Throttle {
+    batch: usize,
+    queues: Mutex<HandleMap<QueueId, Batches>>,
+    gates: Gates,
+}
+
+#[derive(Default)]
+struct Batches {
+    /// The launches in the current one.
+    launches: usize,
+    /// Markers behind the earlier ones, oldest first.
+    ends: VecDeque<EventId>,
+}
+
+impl Throttle {
+    fn end_batch(&self, next: &dyn Backend, queue: QueueId, site: Site) -> Result<()> {
+        let end = next.enqueue(Submission {
+            wants_event: true,
+            site,
+            ..Submission::new(queue, Command::Marker)
+        })?;
+        let mut queues = self.queues.lock();
+        let ends = &mut queues.entry(queue).or_default().ends;
+        let earlier = ends.pop_front();
+        ends.extend(end);
+        drop(queues);
+
+        let Some(earlier) = earlier else {
+            return Ok(());
+        };
+        let waited = if self.gates.may_block() {
+            next.wait(&[earlier], site)
+        } else {
+            Ok(())
+        };
+        discard(next, earlier);
+        // A command that failed has ended too, and its own event says so.
+        waited.or_else(|error| match error.code() {
+            Code::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => Ok(()),
+            _ => Err(error),
+        })
+    }
+}
+
+impl Layer for Throttle {
+    watch_gates!();
+
+    fn enqueue(&self, next: &dyn Backend, submission: Submission<'_>) -> Result<Option<EventId>> {
+        if let Command::Launch(_) = submission.command {
+            let mut queues = self.queues.lock();
+            let launches = &mut queues.entry(submission.queue).or_default().launches;
+            let is_full = *launches >= self.batch;
+            *launches = if is_full { 1 } else { *launches + 1 };
+            drop(queues);
+            if is_full {
+                self.end_batch(next, submission.queue, submission.site)?;
+            }
+        }
+        next.enqueue(submission)
+    }
+
+    fn release(&self, next: &dyn Backend, object: Object, site: Site) -> Result<()> {
+        if let Object::Queue(queue) = object {
+            let batches = self.queues.lock().remove(&queue);
+            batches
+                .into_iter()
+                .flat_map(|batches| batches.ends)
+                .for_each(|end| discard(next, end));
+        }
+        next.release(object, site)
+    }
+
+    fn close(&self, next: &dyn Backend) -> Result<()> {
+        let queues = std::mem::take(&mut *self.queues.lock());
+        queues
+            .into_values()
+            .flat_map(|batches| batches.ends)
+            .for_each(|end| discard(next, end));
+        next.close()
+    }
+}

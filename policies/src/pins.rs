@@ -1,0 +1,72 @@
+//! Postpones the release of objects that a layer is using outside its lock.
+
+use cladding_core::backend::{Backend, HandleMap, Object, Site};
+
+#[derive(Default)]
+pub(crate) struct Pins {
+    pinned: HandleMap<Object, Pin>,
+    due: Vec<Object>,
+}
+
+#[derive(Default)]
+struct Pin {
+    users: usize,
+    releases: usize,
+}
+
+impl Pins {
+    pub(crate) fn pin(&mut self, object: impl Into<Object>) {
+        self.pinned.entry(object.into()).or_default().users += 1;
+    }
+
+    pub(crate) fn unpin(&mut self, object: impl Into<Object>) {
+        let object = object.into();
+        let Some(pin) = self.pinned.get_mut(&object) else {
+            return;
+        };
+        pin.users -= 1;
+        if pin.users == 0 {
+            self.due.extend(std::iter::repeat_n(object, pin.releases));
+            self.pinned.remove(&object);
+        }
+    }
+
+    /// Takes over one release of the object if it is pinned, and says whether it was.
+    pub(crate) fn postpone(&mut self, object: Object) -> bool {
+        let pin = self.pinned.get_mut(&object);
+        pin.map(|pin| pin.releases += 1).is_some()
+    }
+
+    /// Makes one release of the object due, now or once it is unpinned.
+    pub(crate) fn release(&mut self, object: impl Into<Object>) {
+        let object = object.into();
+        if !self.postpone(object) {
+            self.due.push(object);
+        }
+    }
+
+    /// Makes every postponed release due.
+    pub(crate) fn unpin_all(&mut self) {
+        for (object, pin) in self.pinned.drain() {
+            self.due.extend(std::iter::repeat_n(object, pin.releases));
+        }
+    }
+
+    pub(crate) fn pop_due(&mut self) -> Option<Object> {
+        self.due.pop()
+    }
+}
+
+/// Gives up an object on a layer's own account, where there is no caller to tell of a failure.
+pub(crate) fn discard(next: &dyn Backend, object: impl Into<Object>) {
+    let object = object.into();
+    if let Err(error) = next.release(object, Site::here()) {
+        tracing::warn!("a layer could not release {object}: {error}");
+    }
+}
+
+/// Releases what is due. `pop` takes the layer's lock for one [`Pins::pop_due`], since a release
+/// may run or drop a callback.
+pub(crate) fn release_due(next: &dyn Backend, pop: impl FnMut() -> Option<Object>) {
+    std::iter::from_fn(pop).for_each(|object| discard(next, object));
+}
