@@ -73,6 +73,11 @@ impl Device {
         &self.0.info
     }
 
+    /// The driver that listed it.
+    pub fn driver(&self) -> Arc<dyn Driver> {
+        Arc::clone(&self.0.driver)
+    }
+
     /// Its driver's name for it.
     pub fn id(&self) -> DeviceId {
         self.0.id
