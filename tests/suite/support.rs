@@ -1,12 +1,10 @@
 //! Finds the device that a test runs on, or lists the test as skipped.
 
-use std::env;
-use std::sync::Arc;
+use std::error::Error;
+use std::{env, slice};
 
-use cladding_core::Result;
-use cladding_core::backend::{Backend, DeviceId, Driver};
-use cladding_core::info::DeviceInfo;
-use cladding_opencl::OpenCl;
+use cladding::backend::Backend;
+use cladding::{Context, Device, OpenCl, Result, Startup};
 use libtest_mimic::{Completion, Failed, Trial};
 
 /// What a test returns. `?` takes any error that prints.
@@ -15,6 +13,7 @@ pub(crate) type Outcome = std::result::Result<(), Failed>;
 /// Where a test runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum On {
+    Mock,
     Pocl,
     Rusticl,
     /// The real device that `CLADDING_TEST_DEVICE` names, such as a GPU. CI does without.
@@ -24,53 +23,51 @@ pub(crate) enum On {
 /// The real drivers.
 pub(crate) const REAL: &[On] = &[On::Pocl, On::Rusticl, On::Named];
 
+/// The mock and the real drivers.
+pub(crate) const ALL: &[On] = &[On::Mock, On::Pocl, On::Rusticl, On::Named];
+
 /// The device that a test was given.
 #[derive(Clone, Debug)]
 pub(crate) struct Subject {
     pub(crate) on: On,
-    pub(crate) driver: Arc<dyn Driver>,
-    pub(crate) id: DeviceId,
-    pub(crate) info: DeviceInfo,
+    pub(crate) device: Device,
 }
 
 impl Subject {
     /// The bare backend, with neither validation nor layers.
     pub(crate) fn backend(&self) -> Result<Box<dyn Backend>> {
-        self.driver.open(&[self.id])
+        Device::open_backend(slice::from_ref(&self.device))
+    }
+
+    /// A start-up that names this device outright.
+    pub(crate) fn startup(&self) -> Startup {
+        Startup::new().on(slice::from_ref(&self.device))
+    }
+
+    /// A context with the layers that a program would get.
+    #[track_caller]
+    pub(crate) fn context(&self) -> Result<Context> {
+        self.startup().open()
     }
 }
 
 impl On {
-    fn find(self) -> std::result::Result<Subject, String> {
+    fn find(self) -> std::result::Result<Subject, Box<dyn Error>> {
+        let mut startup = Startup::new();
         let name = match self {
-            Self::Pocl => "portable computing language".into(),
+            Self::Mock => "mock".into(),
+            Self::Pocl => "Portable Computing Language".into(),
             Self::Rusticl => "rusticl".into(),
-            Self::Named => env::var("CLADDING_TEST_DEVICE")
-                .map_err(|_| "CLADDING_TEST_DEVICE is not set")?
-                .to_lowercase(),
+            Self::Named => {
+                env::var("CLADDING_TEST_DEVICE").map_err(|_| "CLADDING_TEST_DEVICE is not set")?
+            }
         };
-        let driver = match env::var_os("CLADDING_TEST_DRIVER").filter(|_| self == Self::Named) {
+        if let Some(path) = env::var_os("CLADDING_TEST_DRIVER").filter(|_| self == Self::Named) {
             // SAFETY: whoever runs the tests vouches for the library.
-            Some(path) => unsafe { OpenCl::load(path) },
-            None => OpenCl::system(),
-        };
-        let driver = Arc::new(driver.map_err(|error| error.to_string())?);
-        let platforms = driver.platforms().map_err(|error| error.to_string())?;
-        let mut devices = platforms.into_iter().flat_map(|listing| listing.devices);
-        let is_meant = |info: &DeviceInfo| {
-            format!("{} {}", info.platform.name, info.name)
-                .to_lowercase()
-                .contains(&name)
-        };
-        let (id, info) = devices
-            .find(|(_, info)| is_meant(info))
-            .ok_or_else(|| format!("there is no device of {name}"))?;
-        Ok(Subject {
-            on: self,
-            driver,
-            id,
-            info,
-        })
+            startup = startup.driver(unsafe { OpenCl::load(path) }?);
+        }
+        let device = startup.named(&name).candidates()?.remove(0);
+        Ok(Subject { on: self, device })
     }
 }
 
@@ -86,7 +83,8 @@ pub(crate) fn on(
             format!("{name}::{place:?}").to_lowercase(),
             move || match place.find() {
                 Ok(subject) => test(&subject).map(|()| Completion::Completed),
-                Err(why) if place != On::Named => missing(&why),
+                Err(why) if place == On::Mock => Err(why.into()),
+                Err(why) if place != On::Named => missing(&why.to_string()),
                 Err(why) if env::var_os("CLADDING_TEST_DEVICE").is_some() => Err(why.into()),
                 Err(why) => Ok(Completion::ignored_with(why)),
             },
@@ -120,7 +118,14 @@ pub(crate) use cases;
 ///
 /// No other thread may be running.
 pub(crate) unsafe fn prepare_environment() {
-    let settings = ["DEVICE", "LAYERS", "BUILD_OPTIONS", "DRIVER"];
+    let settings = [
+        "DEVICE",
+        "LAYERS",
+        "BUILD_OPTIONS",
+        "DRIVER",
+        "TIME_LIMIT",
+        "TRACE_FILE",
+    ];
     // SAFETY: the caller vouches that nothing reads the environment meanwhile.
     unsafe {
         if env::var_os("RUSTICL_ENABLE").is_none() {

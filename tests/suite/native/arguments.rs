@@ -1,7 +1,7 @@
 //! Skipping unchanged arguments never leaves a wrong one in place.
 
-use cladding_core::Code;
-use cladding_core::backend::{Arg, RawOf, Site};
+use cladding::Code;
+use cladding::backend::{Arg, RawOf, Site};
 use libtest_mimic::Trial;
 
 use super::{Rig, refused};

@@ -1,7 +1,7 @@
 //! Calls that validation would refuse, and that would corrupt memory if they reached a driver.
 
-use cladding_core::Code;
-use cladding_core::backend::{
+use cladding::Code;
+use cladding::backend::{
     Area, Arg, Command, Contents, ImageFormat, ImageInfo, ImageKind, Input, Loan, MapAccess,
     MapRequest, MemoryFlags, NdRange, NewMemory, Pitch, Region, Shape, Site, Source, Target,
 };
@@ -244,7 +244,7 @@ fn stale_foreign_and_closed_are_errors(subject: &Subject) -> Outcome {
     rig.backend.close()?;
     refused(rig.buffer(4, 0), Code::INVALID_CONTEXT, "closed");
     refused(
-        subject.driver.open(&[subject.id, subject.id]),
+        subject.device.driver().open(&[subject.device.id(); 2]),
         Code::INVALID_DEVICE,
         "twice",
     );

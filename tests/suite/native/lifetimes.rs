@@ -4,8 +4,8 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
-use cladding_core::Code;
-use cladding_core::backend::{
+use cladding::Code;
+use cladding::backend::{
     Arg, Command, Loan, MapAccess, MapRequest, Region, Site, Stage, Status, Target,
 };
 use libtest_mimic::Trial;
@@ -28,7 +28,7 @@ pub(super) fn trials() -> Vec<Trial> {
 }
 
 /// Starts a read of eight sevens that waits for the returned user event.
-fn gated_read(rig: &Rig) -> cladding_core::Result<(Loan, [cladding_core::backend::EventId; 2])> {
+fn gated_read(rig: &Rig) -> cladding::Result<(Loan, [cladding_core::backend::EventId; 2])> {
     let (loan, gate) = (
         Loan::new(Box::new(vec![0; 8])),
         rig.backend.create_user_event(Site::here())?,

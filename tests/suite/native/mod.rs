@@ -4,11 +4,11 @@ mod arguments;
 mod hostile;
 mod lifetimes;
 
-use cladding_core::backend::{
+use cladding::backend::{
     Arg, Backend, Build, Command, EventId, Input, KernelId, Launch, MemoryId, NdRange, NewMemory,
     Pitch, ProgramId, QueueId, QueueInfo, Region, Site, Submission, Target,
 };
-use cladding_core::{Code, Result};
+use cladding::{Code, Result};
 use libtest_mimic::Trial;
 
 use crate::support::Subject;

@@ -1,0 +1,40 @@
+//! The drivers that this build has.
+
+use std::sync::Arc;
+
+use cladding_core::Result;
+use cladding_core::backend::Driver;
+
+use super::variables::Variables;
+
+/// The library that `CLADDING_DRIVER` names, or else the system's drivers.
+#[cfg(feature = "opencl")]
+pub(super) fn real(variables: &Variables) -> Result<Arc<dyn Driver>> {
+    use std::sync::LazyLock;
+
+    use cladding_opencl::OpenCl;
+
+    // Devices are equal, and can share a context, only if they come from one value of the driver.
+    static SYSTEM: LazyLock<Result<Arc<dyn Driver>>> =
+        LazyLock::new(|| Ok(Arc::new(OpenCl::system()?)));
+    // SAFETY: whoever sets the process's environment vouches for the library, as for `LD_PRELOAD`.
+    let named = variables.with_driver(|path| unsafe { OpenCl::load(path) })?;
+    named.map_or_else(|| SYSTEM.clone(), |driver| Ok(Arc::new(driver)))
+}
+
+#[cfg(not(feature = "opencl"))]
+pub(super) fn real(variables: &Variables) -> Result<Arc<dyn Driver>> {
+    variables.with_driver(|_| Err::<(), _>(lacking("opencl")))?;
+    Err(lacking("opencl"))
+}
+
+pub(super) fn mock(_: Option<&str>, _: &Variables) -> Result<Arc<dyn Driver>> {
+    Err(lacking("mock"))
+}
+
+fn lacking(feature: &str) -> cladding_core::Error {
+    cladding_core::error!(
+        PLATFORM_NOT_FOUND_KHR,
+        "cladding was built without its `{feature}` feature"
+    )
+}
