@@ -256,6 +256,7 @@ fn param(kernel: &Owned<ClKernel>, index: u32) -> Option<Param> {
         space: AddressSpace(ask(CL_KERNEL_ARG_ADDRESS_QUALIFIER)?.one().ok()?),
         access: ImageAccess(ask(CL_KERNEL_ARG_ACCESS_QUALIFIER)?.one().ok()?),
         qualifiers: Qualifiers::from_bits_retain(ask(CL_KERNEL_ARG_TYPE_QUALIFIER)?.one().ok()?),
+        value_bytes: None,
     })
 }
 

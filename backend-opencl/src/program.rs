@@ -11,8 +11,9 @@ use cladding_core::{BuildLog, Code, Result, ensure, error};
 use opencl3::kernel::CL_KERNEL_FUNCTION_NAME;
 use opencl3::program::{
     CL_PROGRAM_BINARIES, CL_PROGRAM_BINARY_SIZES, CL_PROGRAM_BINARY_TYPE,
-    CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT, CL_PROGRAM_BINARY_TYPE_LIBRARY, CL_PROGRAM_BUILD_LOG,
-    CL_PROGRAM_DEVICES, CL_PROGRAM_KERNEL_NAMES,
+    CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT, CL_PROGRAM_BINARY_TYPE_LIBRARY,
+    CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE, CL_PROGRAM_BUILD_LOG, CL_PROGRAM_DEVICES,
+    CL_PROGRAM_KERNEL_NAMES,
 };
 
 use crate::call::{
@@ -79,7 +80,15 @@ impl Program {
             .iter()
             .map(|&index| log(&handle, &context.devices[index]))
             .collect();
+        // Before OpenCL 2.0 there is neither such a variable nor the query.
+        let globals = devices.first().and_then(|&index| {
+            let name = CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE;
+            let device = &context.devices[index];
+            device.info.max_global_variable_bytes?;
+            build_info(&handle, device, name).and_then(Answer::one).ok()
+        });
         let info = Arc::new(ProgramInfo {
+            global_variable_bytes: globals.unwrap_or(0),
             kind,
             devices,
             logs,

@@ -85,6 +85,13 @@ impl Program {
         &self.0.kernels
     }
 
+    /// The size of its program-scope and static variables in the `global` address space.
+    pub fn global_variable_bytes(&self) -> u64 {
+        let globals = self.module().globals.iter().map(|(_, global)| global);
+        let variables = globals.filter(|global| global.writable);
+        variables.map(|global| global.size).sum()
+    }
+
     /// The warnings of its build. A program that was linked apart leaves them with its objects.
     pub fn warnings(&self) -> &Diagnostics {
         &self.0.warnings

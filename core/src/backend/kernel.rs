@@ -87,6 +87,8 @@ pub struct Param {
     pub access: ImageAccess,
     /// Its type's qualifiers.
     pub qualifiers: Qualifiers,
+    /// The size of a value, if the backend knows it. Real drivers have no query for it.
+    pub value_bytes: Option<usize>,
 }
 
 /// The sort of argument that a parameter takes.

@@ -108,4 +108,6 @@ pub struct ProgramInfo {
     pub options: Options,
     /// An executable's kernels.
     pub kernel_names: Vec<String>,
+    /// The size of its variables in the global address space.
+    pub global_variable_bytes: usize,
 }

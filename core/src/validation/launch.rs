@@ -92,6 +92,12 @@ pub fn check_argument(kernel: &KernelInfo, index: usize, arg: &Arg<'_>) -> Resul
     let Some(param) = &kernel.params[index] else {
         return Ok(());
     };
+    if let (Some(needed), Arg::Bytes(given)) = (param.value_bytes, arg)
+        && given.len() != needed
+    {
+        let cause = format!("it takes {needed} bytes, and got {}", given.len());
+        return Err(at_argument(kernel, index, Code::INVALID_ARG_SIZE, &cause));
+    }
     let (code, needed) = match (param.kind(), arg) {
         (ParamKind::Value, Arg::Bytes(_))
         | (ParamKind::Buffer, Arg::Memory(_) | Arg::Null)
