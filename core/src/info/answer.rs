@@ -47,7 +47,9 @@ macro_rules! wrapped {
     ($($($type:ty),+ as $raw:ty: $from:expr, $to:expr, $show:expr;)*) => {$($(
         impl Answer for $type {
             fn decode(bytes: &[u8]) -> Option<Self> {
-                <$raw>::decode(bytes).map($from)
+                // PoCL 3.1 gives one bit field as a `cl_uint`.
+                let narrow = || u32::decode(bytes).and_then(|raw| <$raw>::try_from(raw).ok());
+                <$raw>::decode(bytes).or_else(narrow).map($from)
             }
 
             fn encode(&self) -> Vec<u8> {
