@@ -123,6 +123,13 @@ impl Event {
     }
 
     pub(crate) fn profile(&self) -> Result<Profile> {
+        // Some drivers make times up for a command that never ran.
+        let status = self.status()?;
+        ensure!(
+            status == Status::Complete,
+            PROFILING_INFO_NOT_AVAILABLE,
+            "the command has not completed: it is {status:?}"
+        );
         let time = |name| {
             let mut time = 0_u64;
             let (event, answer) = (self.handle.raw(), (&raw mut time).cast());
