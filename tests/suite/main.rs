@@ -1,13 +1,27 @@
 //! The tests that span crates. Each module lists its trials; [`support`] finds their drivers.
 
+mod capable;
+mod edges;
+mod interop;
 mod native;
+mod startup;
 mod support;
+mod time_limit;
+mod trace;
 
 use std::process::ExitCode;
 
 use libtest_mimic::{Arguments, Trial};
 
-const TOPICS: &[fn() -> Vec<Trial>] = &[native::trials];
+const TOPICS: &[fn() -> Vec<Trial>] = &[
+    capable::trials,
+    edges::trials,
+    interop::trials,
+    native::trials,
+    startup::trials,
+    time_limit::trials,
+    trace::trials,
+];
 
 fn main() -> ExitCode {
     // SAFETY: no other thread exists yet.

@@ -4,6 +4,7 @@ use std::error::Error;
 use std::{env, slice};
 
 use cladding::backend::Backend;
+use cladding::info::DeviceInfo;
 use cladding::{Context, Device, OpenCl, Result, Startup};
 use libtest_mimic::{Completion, Failed, Trial};
 
@@ -77,18 +78,32 @@ pub(crate) fn on(
     name: &str,
     test: impl Fn(&Subject) -> Outcome + Clone + Send + 'static,
 ) -> Vec<Trial> {
+    on_if(places, name, |_| true, test)
+}
+
+/// As [`on`], but skipped on a device that the test does not suit.
+pub(crate) fn on_if(
+    places: &[On],
+    name: &str,
+    suits: impl Fn(&DeviceInfo) -> bool + Copy + Send + 'static,
+    test: impl Fn(&Subject) -> Outcome + Clone + Send + 'static,
+) -> Vec<Trial> {
     let trial = |&place: &On| {
-        let test = test.clone();
-        Trial::ignorable_test(
-            format!("{name}::{place:?}").to_lowercase(),
-            move || match place.find() {
-                Ok(subject) => test(&subject).map(|()| Completion::Completed),
-                Err(why) if place == On::Mock => Err(why.into()),
-                Err(why) if place != On::Named => missing(&why.to_string()),
-                Err(why) if env::var_os("CLADDING_TEST_DEVICE").is_some() => Err(why.into()),
-                Err(why) => Ok(Completion::ignored_with(why)),
-            },
-        )
+        let (name, test) = (format!("{name}::{place:?}").to_lowercase(), test.clone());
+        Trial::ignorable_test(name, move || match (place.find(), place) {
+            (Ok(subject), _) if suits(subject.device.info()) => {
+                test(&subject).map(|()| Completion::Completed)
+            }
+            (Ok(subject), _) => Ok(Completion::ignored_with(format!(
+                "it does not suit {}",
+                subject.device
+            ))),
+            (Err(why), On::Pocl | On::Rusticl) => missing(&why.to_string()),
+            (Err(why), On::Named) if env::var_os("CLADDING_TEST_DEVICE").is_none() => {
+                Ok(Completion::ignored_with(why))
+            }
+            (Err(why), _) => Err(why.into()),
+        })
     };
     places.iter().map(trial).collect()
 }
@@ -110,7 +125,15 @@ macro_rules! cases {
     }};
 }
 
-pub(crate) use cases;
+/// Lists trials that need no device by their functions: `plain![first, second]`.
+macro_rules! plain {
+    ($($test:ident),+ $(,)?) => {{
+        let topic = module_path!().trim_start_matches("suite::");
+        vec![$(libtest_mimic::Trial::test(format!("{topic}::{}", stringify!($test)), $test)),+]
+    }};
+}
+
+pub(crate) use {cases, plain};
 
 /// Makes rusticl list its software device, and keeps the developer's settings out of the tests.
 ///

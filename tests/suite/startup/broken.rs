@@ -1,0 +1,93 @@
+//! A vendor's library that is absent, is no driver, or answers with a status of its own.
+
+use std::env::consts::DLL_EXTENSION;
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::Barrier;
+use std::thread;
+
+use cladding::backend::Driver;
+use cladding::{Code, OpenCl, Startup};
+use libtest_mimic::{Failed, Trial};
+
+use crate::support::{On, Outcome, Subject, cases};
+
+pub(super) fn trials() -> Vec<Trial> {
+    // These need only the loader, which comes with PoCL.
+    cases![&[On::Pocl] =>
+        a_path_that_is_no_driver_is_named,
+        an_unknown_status_is_reported_as_it_came,
+        threads_that_start_together_see_the_same_devices,
+    ]
+}
+
+/// Compiles the fake driver, perhaps with its way in left out.
+fn library(name: &str, arguments: &[&str]) -> Result<PathBuf, Failed> {
+    let path = PathBuf::from(env!("CARGO_TARGET_TMPDIR"))
+        .join(name)
+        .with_extension(DLL_EXTENSION);
+    let source = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/tests/suite/startup/fake_driver.rs"
+    );
+    let mut rustc = Command::new("rustc");
+    rustc
+        .args([
+            "--edition=2024",
+            "--crate-type=cdylib",
+            "-Awarnings",
+            source,
+            "-o",
+        ])
+        .arg(&path)
+        .args(arguments);
+    assert!(rustc.status()?.success());
+    Ok(path)
+}
+
+fn a_path_that_is_no_driver_is_named(_: &Subject) -> Outcome {
+    for (path, cause) in [
+        (PathBuf::from("/no/such/driver"), "could not be opened"),
+        (
+            PathBuf::from(concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml")),
+            "could not be opened",
+        ),
+        (library("no_driver", &["--cfg=closed"])?, "no OpenCL driver"),
+    ] {
+        // SAFETY: none of them runs any code.
+        let error = unsafe { OpenCl::load(&path) }.unwrap_err().to_string();
+        assert!(
+            error.contains(&*path.to_string_lossy()) && error.contains(cause),
+            "{error}"
+        );
+    }
+    Ok(())
+}
+
+fn an_unknown_status_is_reported_as_it_came(_: &Subject) -> Outcome {
+    // SAFETY: it is a driver as far as it goes.
+    let driver = unsafe { OpenCl::load(library("fake_driver", &[])?) }?;
+    let error = Startup::new().driver(driver).open().unwrap_err();
+    assert_eq!(error.code(), Code(-9999));
+    let expected = "open: clCreateContext failed: the driver gave a status of its own (unknown OpenCL status -9999)";
+    assert_eq!(error.to_string(), expected);
+    Ok(())
+}
+
+fn threads_that_start_together_see_the_same_devices(_: &Subject) -> Outcome {
+    let (path, start) = (library("slow_driver", &[])?, Barrier::new(4));
+    let devices = || {
+        start.wait();
+        // SAFETY: it is a driver as far as it goes.
+        let platforms = unsafe { OpenCl::load(&path) }?.platforms()?;
+        cladding::Result::<_>::Ok(platforms[0].devices[0].0)
+    };
+    let seen = thread::scope(|scope| {
+        [(); 4]
+            .map(|()| scope.spawn(devices))
+            .map(|thread| thread.join().unwrap())
+    });
+    let seen = seen.into_iter().collect::<Result<Vec<_>, _>>()?;
+    assert_eq!(seen, [seen[0]; 4]);
+    Ok(())
+}
