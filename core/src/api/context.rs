@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::array::ArrayCaches;
+use super::named::NamedKernels;
 use super::shared::Shared;
 use super::{Device, Queue};
 use crate::backend::{Backend, Notice, QueueInfo, Site};
@@ -17,6 +19,9 @@ use crate::{Result, Stack, ensure};
 pub struct Context {
     pub(super) shared: Arc<Shared>,
     queue: Queue,
+    // These hold objects, which hold `shared`, and so cannot be part of it.
+    pub(super) named: Arc<NamedKernels>,
+    pub(super) arrays: Arc<ArrayCaches>,
 }
 
 impl Context {
@@ -40,7 +45,12 @@ impl Context {
             "the backend has {actual} devices, not {given}"
         );
         let queue = Queue::create(&shared, QueueInfo::default(), Site::here())?;
-        Ok(Self { shared, queue })
+        Ok(Self {
+            shared,
+            queue,
+            named: Arc::default(),
+            arrays: Arc::default(),
+        })
     }
 
     /// The default queue: in order, on the first device.

@@ -2,6 +2,7 @@
 
 mod arg_list;
 mod args;
+mod array;
 mod buffer;
 mod builder;
 mod callback;
@@ -13,7 +14,9 @@ mod image;
 mod kernel;
 mod mapped;
 mod memory;
+mod named;
 mod pinned;
+mod pool;
 mod program;
 mod queue;
 mod raw;
@@ -27,6 +30,7 @@ mod view;
 
 pub use arg_list::ArgList;
 pub use args::{Args, Argument, KernelArg, Local, Null};
+pub use array::{ARRAY_INDEXING, Array, Number};
 pub use buffer::Buffer;
 pub use builder::ProgramBuilder;
 pub use context::Context;
@@ -36,6 +40,7 @@ pub use image::{Image, ImageShape, Sampler};
 pub use kernel::Kernel;
 pub use mapped::{Mapped, MappedMut};
 pub use pinned::Pinned;
+pub use pool::{Lease, QueuePool};
 pub use program::Program;
 pub use queue::{DeviceQueue, Outcome, Queue};
 pub use transfer::{Transfer, TransferError};
