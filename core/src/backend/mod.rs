@@ -26,6 +26,7 @@ mod catalog;
 mod command;
 mod driver;
 mod event;
+mod generator;
 mod handle;
 mod host;
 mod image;
@@ -47,6 +48,7 @@ pub use command::{Command, CommandKind, Migration, Submission};
 pub use driver::{DeviceId, Driver, Listing, Partition, Timers};
 pub use dyn_clone::clone_box;
 pub use event::{Callback, Listener, Notice, Profile, Stage, Status};
+pub use generator::Generator;
 pub use handle::{EventId, Handle, KernelId, MemoryId, Object, ProgramId, QueueId, SamplerId};
 pub use host::{Claim, HostMemory, Loan, Source, Target, Unmanaged};
 pub use image::{
