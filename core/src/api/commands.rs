@@ -133,6 +133,8 @@ impl<T: Pod> View<'_, T> {
             })
         };
         let data = self.host_len(&self.region("read")?).and_then(allocate);
-        data.map_err(|error| error.during("read").on(self.memory))
+        let mut data = data.map_err(|error| error.during("read").on(self.memory))?;
+        super::pages::prefer_huge(bytemuck::cast_slice_mut(&mut data));
+        Ok(data)
     }
 }

@@ -15,6 +15,7 @@ mod kernel;
 mod mapped;
 mod memory;
 mod named;
+mod pages;
 mod pinned;
 mod pool;
 mod program;
