@@ -1,11 +1,11 @@
 //! Tells a layer when waiting on its own account could hang the program.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use cladding_core::backend::{Backend, Callback, EventId, HandleMap, Site};
 use cladding_core::{Code, Result};
-use parking_lot::Mutex;
+use parking_lot::ReentrantMutex;
 
 thread_local!(static IN_CALLBACK: Cell<bool> = const { Cell::new(false) });
 
@@ -34,7 +34,9 @@ pub(crate) fn marked(callback: Callback) -> Callback {
 /// A context's unset user events. [`watch_gates`] keeps them up to date.
 #[derive(Default)]
 pub(crate) struct Gates {
-    unset: Mutex<HandleMap<EventId, ()>>,
+    /// Whether a [noted](Self::note) command waits on each, which closes that gate. The lock is
+    /// held across calls of the backend, which may run a callback that comes back here.
+    unset: ReentrantMutex<RefCell<HandleMap<EventId, bool>>>,
     any: AtomicBool,
 }
 
@@ -50,10 +52,40 @@ impl Gates {
         !self.any_unset() && !in_callback()
     }
 
+    /// Notes a wait list that is about to be used. If that closes the first gate, `last_call` runs
+    /// before it does.
+    #[inline]
+    pub(crate) fn note(&self, after: &[EventId], last_call: impl FnOnce()) {
+        if after.is_empty() || !self.any_unset() {
+            return;
+        }
+        let unset = self.unset.lock();
+        if after.iter().any(|event| unset.borrow().contains_key(event)) {
+            self.while_open(last_call);
+            for event in after {
+                unset
+                    .borrow_mut()
+                    .entry(*event)
+                    .and_modify(|closed| *closed = true);
+            }
+        }
+    }
+
+    /// Runs `work` unless a gate is closed. No other thread closes one meanwhile.
+    pub(crate) fn while_open<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
+        let unset = self.unset.lock();
+        let is_closed = unset.borrow().values().any(|&closed| closed);
+        (!is_closed).then(work)
+    }
+
+    pub(crate) fn are_open(&self) -> bool {
+        !self.any_unset() || self.while_open(|| ()).is_some()
+    }
+
     pub(crate) fn create(&self, next: &dyn Backend, site: Site) -> Result<EventId> {
         let event = next.create_user_event(site)?;
-        let mut unset = self.unset.lock();
-        unset.insert(event, ());
+        let unset = self.unset.lock();
+        unset.borrow_mut().insert(event, false);
         self.any.store(true, Ordering::Release);
         Ok(event)
     }
@@ -66,9 +98,10 @@ impl Gates {
         site: Site,
     ) -> Result<()> {
         next.set_user_event(event, outcome, site)?;
-        let mut unset = self.unset.lock();
-        unset.remove(&event);
-        self.any.store(!unset.is_empty(), Ordering::Release);
+        let unset = self.unset.lock();
+        unset.borrow_mut().remove(&event);
+        self.any
+            .store(!unset.borrow().is_empty(), Ordering::Release);
         Ok(())
     }
 }

@@ -86,6 +86,9 @@ impl Variables {
 
     /// Applies the changes to the rules. `CLADDING_LAYERS` comes last, and so can undo the others.
     pub(super) fn edit(&self, mut rules: Rules) -> Result<Rules> {
+        if let Some(folder) = self.path(CACHE_DIR) {
+            rules = rules.caching_in(layers::ProgramCache::in_folder(folder));
+        }
         if let Some(path) = self.path(TRACE_FILE) {
             rules = rules.with_layer(asked(layers::trace_to(path), TRACE_FILE));
         }

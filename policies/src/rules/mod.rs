@@ -15,7 +15,7 @@ pub use matcher::{Match, Text};
 pub use rank::{Rank, Standing};
 pub use rule::{Evidence, Remedy, Rule};
 
-use crate::layers;
+use crate::layers::{self, ProgramCache};
 
 /// Rules, and the catalogue of the layers that can be asked for by name.
 ///
@@ -42,7 +42,9 @@ impl Rules {
         let catalogue = layers::catalogue()
             .into_iter()
             .fold(Self::new(), Self::offering);
-        let rules = table::rules().into_iter().chain(speed::rules());
+        let rules = table::rules()
+            .into_iter()
+            .chain(speed::rules(ProgramCache::default()));
         rules.fold(catalogue, Self::with)
     }
 
@@ -76,6 +78,23 @@ impl Rules {
             None => self.catalogue.push(policy),
         }
         self
+    }
+
+    /// Makes the built-in rules that add `program-cache` use this cache.
+    #[must_use]
+    pub fn caching_in(mut self, cache: ProgramCache) -> Self {
+        let cached = Policy::from(cache.clone());
+        let caches = |rule: &Rule| {
+            rule.layer()
+                .is_some_and(|layer| layer.name() == cached.name())
+        };
+        for new in speed::rules(cache).into_iter().filter(caches) {
+            let rules = self.rules.iter_mut().chain(&mut self.dormant);
+            for rule in rules.filter(|rule| rule.id == new.id) {
+                rule.remedy = new.remedy.clone();
+            }
+        }
+        self.offering(cached)
     }
 
     /// Switches off a rule, or a layer with all the rules that add it.

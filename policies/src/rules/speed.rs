@@ -9,7 +9,7 @@ use crate::layers::{self, ProgramCache};
 
 const SOURCE: &str = "the `peers` benchmark";
 
-pub(super) fn rules() -> Vec<Rule> {
+pub(super) fn rules(cache: ProgramCache) -> Vec<Rule> {
     let intel_cpu = || intel() & Match::kind(DeviceType::CPU);
     let own_memory = Match::when("it has memory of its own", |device| {
         device.host_unified_memory == Some(false)
@@ -34,14 +34,14 @@ pub(super) fn rules() -> Vec<Rule> {
             "building a known source takes far longer than loading its binary",
         )
         .on(nvidia() | intel_cpu())
-        .adds(layers::program_cache())
+        .adds(cache.clone())
         .evidence(Seen, SOURCE),
         Rule::new(
             "pocl-slow-rebuild",
             "a known source is preprocessed again, and asking for its binary compiles it again",
         )
         .on(pocl())
-        .adds(ProgramCache::default().on_second_sight())
+        .adds(cache.on_second_sight())
         .evidence(Seen, SOURCE),
         Rule::new(
             "nvidia-busy-wait",

@@ -1,9 +1,7 @@
 //! The layers that win time, and the book-keeping that they share.
 
 mod cache;
-mod callbacks;
 mod doze;
-mod gates;
 mod ledger;
 mod pool;
 mod staging;

@@ -15,7 +15,7 @@ use cladding_core::backend::{
 use cladding_core::{Place, Policy, Result};
 use parking_lot::Mutex;
 
-use super::gates::{Gates, watch_gates};
+use crate::gates::{Gates, watch_gates};
 use entry::{Built, Entry, Facts};
 use key::Key;
 pub use store::ProgramCache;

@@ -1,9 +1,8 @@
 //! The cache's settings, and its two levels: memory, then disk.
 
 use std::collections::VecDeque;
-use std::fmt;
 use std::path::PathBuf;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 
@@ -14,35 +13,39 @@ use super::key::Key;
 const MAX_MEMORY_BYTES: usize = 64 << 20;
 const MAX_MEMORY_ENTRIES: usize = 1024;
 
-/// Encoded entries, the latest used first.
-type Memory = Mutex<VecDeque<(Key, Arc<[u8]>)>>;
+/// What the whole process holds in memory, the latest used first.
+static MEMORY: Mutex<VecDeque<Held>> = Mutex::new(VecDeque::new());
 
-/// The settings of [`program_cache`](super::program_cache). Clones share what is kept in memory.
+/// An encoded entry of the cache in some folder.
+struct Held {
+    folder: Option<PathBuf>,
+    key: Key,
+    bytes: Arc<[u8]>,
+}
+
+/// The settings of [`program_cache`](super::program_cache).
 ///
 /// ```
 /// # use cladding_core::Stack;
 /// # use cladding_policies::layers::ProgramCache;
 /// let stack = Stack::new().with(ProgramCache::in_folder("target/kernels").max_bytes(64 << 20));
 /// ```
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct ProgramCache {
     folder: Option<PathBuf>,
     max_bytes: u64,
     pub(super) on_second_sight: bool,
-    memory: Arc<Memory>,
 }
 
 impl Default for ProgramCache {
     /// The user's cache: in `CLADDING_CACHE_DIR` if that is set, or else in `cladding` within the
     /// platform's cache folder.
     fn default() -> Self {
-        static MEMORY: LazyLock<Arc<Memory>> = LazyLock::new(Arc::default);
         let chosen = std::env::var_os("CLADDING_CACHE_DIR").filter(|folder| !folder.is_empty());
         Self {
             folder: chosen
                 .map(PathBuf::from)
                 .or_else(|| Some(dirs::cache_dir()?.join("cladding"))),
-            memory: Arc::clone(&MEMORY),
             ..Self::in_memory()
         }
     }
@@ -55,7 +58,6 @@ impl ProgramCache {
             folder: None,
             max_bytes: 512 << 20,
             on_second_sight: false,
-            memory: Arc::default(),
         }
     }
 
@@ -92,12 +94,11 @@ impl ProgramCache {
 
     pub(super) fn get(&self, key: &Key) -> Option<Entry> {
         let decode = |bytes: Arc<[u8]>| Some((Entry::decode(&bytes, key)?, bytes));
-        let held = self
-            .memory
+        let held = MEMORY
             .lock()
             .iter()
-            .find(|held| held.0 == *key)
-            .map(|held| held.1.clone());
+            .find(|held| self.is_entry(held, key))
+            .map(|held| held.bytes.clone());
         let (entry, bytes) = match held.and_then(decode) {
             Some(built @ (Entry::Built(_), _)) => built,
             // Another process may have got further.
@@ -122,26 +123,24 @@ impl ProgramCache {
         self.hold(key, bytes.into());
     }
 
+    fn is_entry(&self, held: &Held, key: &Key) -> bool {
+        held.key == *key && held.folder == self.folder
+    }
+
     fn hold(&self, key: &Key, bytes: Arc<[u8]>) {
-        let mut memory = self.memory.lock();
-        memory.retain(|held| held.0 != *key);
-        memory.push_front((*key, bytes));
+        let mut memory = MEMORY.lock();
+        memory.retain(|held| !self.is_entry(held, key));
+        memory.push_front(Held {
+            folder: self.folder.clone(),
+            key: *key,
+            bytes,
+        });
         memory.truncate(MAX_MEMORY_ENTRIES);
         let mut room = MAX_MEMORY_BYTES;
         memory.retain(|held| {
-            room.checked_sub(held.1.len())
+            room.checked_sub(held.bytes.len())
                 .map(|left| room = left)
                 .is_some()
         });
-    }
-}
-
-impl fmt::Debug for ProgramCache {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ProgramCache")
-            .field("folder", &self.folder)
-            .field("max_bytes", &self.max_bytes)
-            .field("on_second_sight", &self.on_second_sight)
-            .finish_non_exhaustive()
     }
 }

@@ -5,15 +5,15 @@ mod forecast;
 use std::time::{Duration, Instant};
 
 use cladding_core::backend::{
-    Adopted, Backend, Callback, Command, EventId, Foreign, Layer, Object, QueueId, QueueInfo, Site,
-    Stage, Submission,
+    Adopted, Backend, Command, EventId, Foreign, Layer, Object, QueueId, QueueInfo, Site,
+    Submission,
 };
 use cladding_core::{Place, Policy, Result};
 use parking_lot::Mutex;
 
-use super::callbacks;
-use super::gates::{Gates, watch_gates};
 use super::ledger::{Ledger, Mark};
+use crate::gates::{Gates, in_callback, watch_gates};
+use crate::pins::discard;
 use forecast::{Forecast, Work};
 
 /// A sleep overshoots by about 60 µs, which only a wait of this length can absorb.
@@ -116,9 +116,7 @@ impl Doze {
             if self.flush(next, queue).is_ok() {
                 self.poll(next, &[event]);
             }
-            if let Err(error) = next.release(event.into(), site) {
-                tracing::warn!(%error, "could not release the marker of a wait");
-            }
+            discard(next, event);
         }
     }
 
@@ -140,7 +138,7 @@ impl Doze {
             return call();
         }
         let start = Instant::now();
-        if !is_quick && !callbacks::inside() {
+        if !is_quick && !in_callback() {
             self.poll_queue(next, queue, site);
         }
         let result = call();
@@ -190,8 +188,7 @@ impl Doze {
                 .all(|&event| state.ledger.mark_of(event).is_some());
             (lane.is_some_and(|lane| lane.in_order), are_ours)
         };
-        if !after.is_empty() && are_ours && !callbacks::inside() && self.flush(next, queue).is_ok()
-        {
+        if !after.is_empty() && are_ours && !in_callback() && self.flush(next, queue).is_ok() {
             self.poll(next, after);
         }
         if in_order {
@@ -248,7 +245,7 @@ impl Layer for Doze {
     }
 
     fn wait(&self, next: &dyn Backend, events: &[EventId], site: Site) -> Result<()> {
-        if !callbacks::inside() && events.iter().all(|&event| self.submit(next, event)) {
+        if !in_callback() && events.iter().all(|&event| self.submit(next, event)) {
             self.poll(next, events);
         }
         next.wait(events, site)?;
@@ -263,17 +260,6 @@ impl Layer for Doze {
             }
         }
         Ok(())
-    }
-
-    fn on_stage(
-        &self,
-        next: &dyn Backend,
-        event: EventId,
-        stage: Stage,
-        callback: Callback,
-        site: Site,
-    ) -> Result<()> {
-        next.on_stage(event, stage, callbacks::marked(callback), site)
     }
 
     fn create_queue(&self, next: &dyn Backend, info: QueueInfo, site: Site) -> Result<QueueId> {

@@ -9,7 +9,8 @@ use cladding_core::backend::{
 use cladding_core::{Code, Error, Place, Policy, Result};
 use parking_lot::Mutex;
 
-use super::gates::{Gates, watch_gates};
+use crate::gates::{Gates, watch_gates};
+use crate::pins::discard;
 use stock::Stock;
 
 /// `buffer-pool`: a new buffer takes over the memory of a released one of the same size and flags.
@@ -93,13 +94,6 @@ impl Pool {
             Ok(kept)
         };
         self.gates.while_open(keep).unwrap_or(Ok(false))
-    }
-}
-
-/// The program released this buffer long ago, so a failure has no caller to go to.
-fn discard(next: &dyn Backend, spare: MemoryId) {
-    if let Err(error) = next.release(spare.into(), Site::here()) {
-        tracing::warn!(%error, "the buffer pool could not release {spare}");
     }
 }
 

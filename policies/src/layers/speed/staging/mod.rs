@@ -10,15 +10,15 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use cladding_core::backend::{
-    Adopted, Area, Backend, Callback, Command, Contents, EventId, Foreign, Handle, HandleMap,
-    HostMemory, Layer, MemoryId, NewMemory, Object, Pitch, QueueFlags, QueueId, QueueInfo, Region,
-    Shape, Site, Source, Stage, Submission, Target,
+    Adopted, Area, Backend, Command, Contents, EventId, Foreign, Handle, HandleMap, HostMemory,
+    Layer, MemoryId, NewMemory, Object, Pitch, QueueFlags, QueueId, QueueInfo, Region, Shape, Site,
+    Source, Submission, Target,
 };
 use cladding_core::{Place, Policy, Result};
 use parking_lot::{Mutex, RecursiveRwLock};
 
-use super::callbacks;
-use super::gates::{Gates, watch_gates};
+use crate::gates::{Gates, in_callback, watch_gates};
+use crate::pins::discard;
 use crew::{Crew, Piece};
 use pipeline::{IN_FLIGHT, Pipeline, Route};
 use shelf::{PinnedRanges, Shelf};
@@ -284,7 +284,7 @@ impl Layer for Stager {
     ) -> Result<Option<EventId>> {
         self.gates.note(submission.after, || ());
         if submission.command.blocks()
-            && !callbacks::inside()
+            && !in_callback()
             && let Some(outcome) = self.try_staged(next, submission.reborrow())
         {
             return outcome;
@@ -293,7 +293,7 @@ impl Layer for Stager {
         let turn = self.turn(submission.queue);
         let _shared = turn
             .try_read()
-            .or_else(|| (!callbacks::inside()).then(|| turn.read()));
+            .or_else(|| (!in_callback()).then(|| turn.read()));
         next.enqueue(submission)
     }
 
@@ -304,7 +304,7 @@ impl Layer for Stager {
         };
         let Some(source) = source.filter(|source| {
             new.info.flags.host_writes()
-                && !callbacks::inside()
+                && !in_callback()
                 && self.is_worthwhile(source)
                 && self.gates.are_open()
         }) else {
@@ -313,23 +313,12 @@ impl Layer for Stager {
         let contents = Contents::Undefined;
         let memory = next.create_memory(NewMemory { contents, ..new })?;
         let written = self.initialise(next, memory, source, new.site);
-        written.inspect_err(|_| _ = next.release(memory.into(), new.site))?;
+        written.inspect_err(|_| discard(next, memory))?;
         Ok(memory)
     }
 
     fn allocate_host(&self, next: &dyn Backend, bytes: usize) -> Result<Box<dyn HostMemory>> {
         Ok(self.pinned.list(next.allocate_host(bytes)?))
-    }
-
-    fn on_stage(
-        &self,
-        next: &dyn Backend,
-        event: EventId,
-        stage: Stage,
-        callback: Callback,
-        site: Site,
-    ) -> Result<()> {
-        next.on_stage(event, stage, callbacks::marked(callback), site)
     }
 
     fn create_queue(&self, next: &dyn Backend, info: QueueInfo, site: Site) -> Result<QueueId> {
@@ -356,8 +345,7 @@ impl Layer for Stager {
     fn close(&self, next: &dyn Backend) -> Result<()> {
         self.shelf.clear();
         let queues = std::mem::take(&mut *self.own_queues.lock());
-        let release = |queue: QueueId| next.release(queue.into(), Site::here());
-        let released = queues.into_iter().map(release).fold(Ok(()), Result::and);
-        next.close().and(released)
+        queues.into_iter().for_each(|queue| discard(next, queue));
+        next.close()
     }
 }
