@@ -145,12 +145,18 @@ impl Event {
             }?;
             Result::<u64>::Ok(time)
         };
-        Ok(Profile {
+        let profile = Profile {
             queued_ns: time(CL_PROFILING_COMMAND_QUEUED)?,
             submitted_ns: time(CL_PROFILING_COMMAND_SUBMIT)?,
             started_ns: time(CL_PROFILING_COMMAND_START)?,
             ended_ns: time(CL_PROFILING_COMMAND_END)?,
-        })
+        };
+        ensure!(
+            profile.started_ns > 0 || profile.queued_ns == 0,
+            PROFILING_INFO_NOT_AVAILABLE,
+            "the command never started"
+        );
+        Ok(profile)
     }
 
     /// Fails a user event that nobody can set any more, so that what waits for it ends.

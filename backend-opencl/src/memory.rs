@@ -300,6 +300,16 @@ pub(crate) fn image_formats(
         INVALID_VALUE,
         "{kind} is no kind of image"
     );
+    // Only the kernel's access decides, and some drivers refuse to assume the default.
+    let access = MemoryFlags::READ_WRITE
+        | MemoryFlags::READ_ONLY
+        | MemoryFlags::WRITE_ONLY
+        | MemoryFlags::KERNEL_READ_AND_WRITE;
+    let flags = if flags.intersects(access) {
+        flags & access
+    } else {
+        MemoryFlags::READ_WRITE
+    };
     let context = context.handle()?;
     // SAFETY: the context is live, and a `cl_image_format` is two `cl_uint`s.
     let formats = fetch([0_u32; 2], |capacity, list, count| unsafe {

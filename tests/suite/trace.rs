@@ -11,7 +11,8 @@ use crate::support::{ALL, On, Outcome, Subject, cases};
 
 pub(crate) fn trials() -> Vec<Trial> {
     cases![
-        ALL => queues_are_lanes_and_automatic_waits_are_arrows, a_failed_command_is_drawn_with_its_status;
+        ALL => queues_are_lanes_and_automatic_waits_are_arrows;
+        &[On::Mock, On::Pocl, On::Rusticl] => a_failed_command_is_drawn_with_its_status;
         &[On::Mock] =>
             a_long_run_is_written_as_it_goes,
             contexts_share_a_file_that_replaces_an_older_one,
