@@ -4,6 +4,7 @@ mod capable;
 mod edges;
 mod interop;
 mod native;
+mod remote;
 mod startup;
 mod support;
 mod time_limit;
@@ -18,6 +19,7 @@ const TOPICS: &[fn() -> Vec<Trial>] = &[
     edges::trials,
     interop::trials,
     native::trials,
+    remote::trials,
     startup::trials,
     time_limit::trials,
     trace::trials,

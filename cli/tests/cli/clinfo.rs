@@ -217,6 +217,7 @@ fn spellings(word: &str) -> Vec<String> {
         "CL_TRUE" => spellings.push("true".into()),
         "CL_FALSE" => spellings.push("false".into()),
         "CL_NONE" => spellings.push("0".into()),
+        "CL_DEVICE_PARTITION_BY_NAMES_INTEL" => spellings.push(0x4052.to_string()),
         "0" => spellings.push("0.0".into()),
         _ => {}
     }

@@ -1,0 +1,75 @@
+//! What the death of a PoCL-Remote server does to a program that waits for it.
+//!
+//! These kill the servers of `scripts/remote-devices`, so they run only with `--ignored`.
+
+use std::process::Command;
+use std::time::Duration;
+use std::{env, thread};
+
+use cladding::{Buffer, Error, Queue, Result, Startup};
+use libtest_mimic::{Completion, Failed, Trial};
+
+use crate::time_limit::assert_lost;
+
+type Wait = fn(&Queue, &Buffer<u32>) -> Result<Vec<u32>>;
+
+const SPIN: &str = "kernel void spin(volatile global uint *go_on) { while (*go_on); }";
+
+pub(crate) fn trials() -> Vec<Trial> {
+    let waits: [(&str, Wait); 2] = [
+        ("a_blocking_read", |queue, buffer| queue.read(buffer)),
+        ("a_future", |queue, buffer| {
+            pollster::block_on(async { queue.read_async(buffer)?.await.map_err(Error::from) })
+        }),
+    ];
+    let trial = |(server, (name, wait))| {
+        Trial::ignorable_test(format!("remote::a_killed_server_fails_{name}"), move || {
+            kill_during(server, wait)
+        })
+        .with_ignored_flag(true)
+    };
+    waits.into_iter().enumerate().map(trial).collect()
+}
+
+fn kill_during(server: usize, wait: Wait) -> Result<Completion, Failed> {
+    let Ok(servers) = env::var("POCL_SERVERS") else {
+        return Ok(Completion::ignored_with(
+            "it runs under scripts/remote-devices",
+        ));
+    };
+    let process = servers
+        .split(' ')
+        .nth(server)
+        .ok_or("there are too few servers")?;
+    let variables = [("CLADDING_TIME_LIMIT", "10")];
+    let gpu = Startup::new()
+        .variables(variables)
+        .named(&server.to_string())
+        .open()?;
+    let (spin, go_on) = (gpu.build(SPIN)?.only_kernel()?, gpu.upload(&[0_u32])?);
+    // SAFETY: it reads one element.
+    let launch = || unsafe { gpu.queue().launch(&spin, (), (&go_on,)) };
+    launch()?;
+    assert_eq!(wait(gpu.queue(), &go_on)?, [0]);
+
+    gpu.queue().write(&go_on, &[1])?;
+    launch()?;
+    let outcome = thread::scope(|scope| {
+        scope.spawn(|| {
+            thread::sleep(Duration::from_millis(500));
+            assert!(
+                Command::new("kill")
+                    .args(["-KILL", process])
+                    .status()
+                    .unwrap()
+                    .success()
+            );
+        });
+        wait(gpu.queue(), &go_on)
+    });
+    let error = outcome.unwrap_err();
+    println!("{error}");
+    assert_lost(&error);
+    assert_lost(&gpu.close().unwrap_err());
+    Ok(Completion::Completed)
+}
