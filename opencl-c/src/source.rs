@@ -74,6 +74,8 @@ impl Span {
 pub(crate) struct Expansion {
     pub name: Symbol,
     pub call: Span,
+    /// The outermost call that led to this one.
+    site: Span,
 }
 
 /// A position as users count it, after `#line`.
@@ -136,7 +138,8 @@ impl SourceMap {
     }
 
     pub(crate) fn expand(&mut self, name: Symbol, call: Span) -> Option<NonZeroU32> {
-        self.expansions.push(Expansion { name, call });
+        let site = self.call_site(call);
+        self.expansions.push(Expansion { name, call, site });
         NonZeroU32::new(self.expansions.len() as u32)
     }
 
@@ -148,7 +151,9 @@ impl SourceMap {
 
     /// The text outside any macro that `span` came from.
     pub(crate) fn call_site(&self, span: Span) -> Span {
-        self.trail(span).last().map_or(span, |last| last.call)
+        self.trail(span)
+            .next()
+            .map_or(span, |innermost| innermost.site)
     }
 
     /// Gives the line after the one that holds `directive` another number and file name.

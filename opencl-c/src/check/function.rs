@@ -1,12 +1,12 @@
 //! Declarations of functions, and what kernels may take.
 
 use super::{Checker, Declared, Entity, Storage};
-use crate::diagnostic::{Result, bail};
+use crate::diagnostic::{Result, bail, past_limit};
 use crate::ir::Id;
 use crate::source::Span;
 use crate::tree::{Function, Linkage, Local};
 use crate::types::{Scalar, Space, Type};
-use crate::{Parameter, ParameterKind, Signature, Version};
+use crate::{Parameter, ParameterKind, Signature, Version, limits};
 
 #[derive(Clone, Debug)]
 pub(crate) struct ParameterDeclaration {
@@ -95,7 +95,11 @@ impl Checker<'_> {
             is_builtin: false,
             body: None,
         });
-        self.overloads.entry(name).or_default().push(id);
+        let overloads = self.overloads.entry(name).or_default();
+        if overloads.len() == limits::OVERLOADS {
+            return Err(past_limit(span, "too many overloads", limits::OVERLOADS));
+        }
+        overloads.push(id);
         Ok(id)
     }
 

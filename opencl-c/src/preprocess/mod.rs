@@ -63,6 +63,16 @@ pub(crate) fn preprocess(
     let mut tokens = Vec::new();
     loop {
         let token = preprocessor.next_expanded()?;
+        // A macro repeats a long token cheaply, but later stages pay for its every byte.
+        let length = preprocessor.session.symbols[token.symbol].len();
+        preprocessor.spend(
+            if token.kind == TokenKind::String {
+                length
+            } else {
+                length / 32
+            },
+            token.span,
+        )?;
         tokens.push(token);
         if token.kind == TokenKind::End {
             return Ok(tokens);

@@ -101,6 +101,32 @@ fn macros_that_multiply_are_stopped() {
 }
 
 #[test]
+fn a_long_string_cannot_be_repeated_without_end() {
+    let uses = "{ char copy[] = TEXT; }".repeat(1000);
+    assert_refused(
+        built(&in_kernel(&format!(
+            "#define TEXT \"{}\"\n{uses}",
+            "a".repeat(100_000)
+        ))),
+        limits::TOKENS,
+    );
+}
+
+#[test]
+fn overloads_and_operations_are_counted() {
+    let overload = |length| format!("__attribute__((overloadable)) void f(int (*)[{length}]);");
+    assert_refused(
+        built(&(0..=limits::OVERLOADS).map(overload).collect::<String>()),
+        limits::OVERLOADS,
+    );
+    let shuffles = "v = shuffle2(v, v, v);".repeat(limits::OPERATIONS / 500);
+    assert_refused(
+        built(&in_kernel(&format!("uint16 v = x; {shuffles}"))),
+        limits::OPERATIONS,
+    );
+}
+
+#[test]
 fn a_header_that_includes_itself_is_stopped() {
     let header = [Source::new("self.h", "#include \"self.h\"")];
     let result = compile(&header[0], &header, &Options::default(), &Target::default());
