@@ -1,5 +1,6 @@
 //! The `cladding` command. Each subcommand is a module with its `Args` and a `run`.
 
+mod check;
 mod devices;
 
 use std::io;
@@ -12,11 +13,13 @@ use clap::Parser;
 #[command(name = "cladding", version)]
 enum Command {
     Devices(devices::Args),
+    Check(check::Args),
 }
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Devices(args) => devices::run(args),
+        Command::Check(args) => check::run(args),
     };
     outcome.unwrap_or_else(|error| {
         // A reader such as `head` may stop whenever it has seen enough.

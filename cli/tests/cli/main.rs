@@ -1,5 +1,7 @@
 //! The `cladding` command, run as a user runs it. Each module lists its trials.
 
+mod check;
+mod check_piglit;
 mod clinfo;
 mod devices;
 
@@ -8,7 +10,12 @@ use std::process::{Command, ExitCode};
 
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 
-const TOPICS: &[fn() -> Vec<Trial>] = &[clinfo::trials, devices::trials];
+const TOPICS: &[fn() -> Vec<Trial>] = &[
+    check::trials,
+    check_piglit::trials,
+    clinfo::trials,
+    devices::trials,
+];
 
 fn main() -> ExitCode {
     let trials = TOPICS.iter().flat_map(|topic| topic()).collect();
