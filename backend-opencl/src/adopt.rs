@@ -52,7 +52,11 @@ impl Context {
             RawOf::Device(index) => Ok(self.device(index)?.raw()),
             RawOf::Object(object) => {
                 match object {
-                    Object::Event(id) => self.event(id)?.is_shared.store(true, Ordering::Relaxed),
+                    Object::Event(id) => {
+                        self.event(id)?.is_shared.store(true, Ordering::Relaxed);
+                        // Other code may now set it unseen, and takes the rule on releases upon itself.
+                        self.open_gate(id);
+                    }
                     Object::Kernel(id) => self.kernel(id)?.is_shared.store(true, Ordering::Relaxed),
                     _ => {}
                 }

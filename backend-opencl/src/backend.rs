@@ -125,7 +125,9 @@ impl Backend for Native {
     }
 
     fn set_user_event(&self, event: EventId, outcome: Result<(), Code>, _: Site) -> Result<()> {
-        self.0.event(event)?.set(outcome)
+        self.0.event(event)?.set(outcome)?;
+        self.0.open_gate(event);
+        Ok(())
     }
 
     fn retain_event(&self, event: EventId) -> Result<()> {

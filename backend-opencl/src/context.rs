@@ -1,11 +1,11 @@
 //! A context and the objects that it owns, from opening to closing.
 
-use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::{mem, ptr};
 
 use cladding_core::backend::{
-    EventId, KernelId, MemoryId, Object, ProgramId, QueueId, QueueInfo, SamplerId, Table,
+    EventId, HandleMap, KernelId, MemoryId, Object, ProgramId, QueueId, QueueInfo, SamplerId, Table,
 };
 use cladding_core::info::{DeviceInfo, Version};
 use cladding_core::{Error, Result, ensure, error};
@@ -39,6 +39,10 @@ pub(crate) struct Context {
 /// The fields drop in order, which releases each object before those that it depends on.
 pub(crate) struct Objects {
     pub(crate) events: Table<EventId, Counted>,
+    /// The unset user events that commands wait for. While there is one, the specification lets
+    /// only events be released, so the other objects are parked.
+    pub(crate) gates: HandleMap<EventId, ()>,
+    parked: Vec<Arc<dyn Send + Sync>>,
     pub(crate) kernels: Table<KernelId, Arc<Kernel>>,
     pub(crate) programs: Table<ProgramId, Arc<Program>>,
     pub(crate) samplers: Table<SamplerId, Arc<Owned<ClSampler>>>,
@@ -52,6 +56,8 @@ pub(crate) struct Objects {
 pub(crate) struct Counted {
     pub(crate) event: Arc<Event>,
     pub(crate) references: usize,
+    /// Whether it is a user event that is ours to set, and has not been.
+    pub(crate) is_unset: bool,
 }
 
 /// Defines for each table a function that looks an object up, and one that adds an object.
@@ -119,6 +125,8 @@ impl Context {
         };
         let objects = Objects {
             events: Table::default(),
+            gates: HandleMap::default(),
+            parked: Vec::new(),
             kernels: Table::default(),
             programs: Table::default(),
             samplers: Table::default(),
@@ -166,6 +174,7 @@ impl Context {
 
     pub(crate) fn add_event(&self, event: Arc<Event>) -> Result<EventId> {
         Ok(self.objects()?.events.add(Counted {
+            is_unset: event.is_ours_to_set(),
             event,
             references: 1,
         }))
@@ -189,31 +198,58 @@ impl Context {
     }
 
     pub(crate) fn release(&self, object: Object) -> Result<()> {
-        let mut objects = self.objects()?;
-        let _released_past_the_lock: Arc<dyn Send + Sync> = match object {
-            Object::Kernel(id) => objects.kernels.remove(id)?,
-            Object::Program(id) => objects.programs.remove(id)?,
-            Object::Sampler(id) => objects.samplers.remove(id)?,
-            Object::Memory(id) => objects.memory.remove(id)?,
+        let released: Arc<dyn Send + Sync> = match object {
+            Object::Event(id) => return self.release_event(id),
+            Object::Kernel(id) => self.objects()?.kernels.remove(id)?,
+            Object::Program(id) => self.objects()?.programs.remove(id)?,
+            Object::Sampler(id) => self.objects()?.samplers.remove(id)?,
+            Object::Memory(id) => self.objects()?.memory.remove(id)?,
             Object::Queue(id) => {
-                let queue = objects.queues.remove(id)?;
-                drop(objects);
+                let queue = self.objects()?.queues.remove(id)?;
                 self.follow_to_its_end(id, &queue);
-                return Ok(());
-            }
-            Object::Event(id) => {
-                let counted = objects.events.get_mut(id)?;
-                counted.references -= 1;
-                if counted.references == 0 {
-                    let event = objects.events.remove(id)?.event;
-                    drop(objects);
-                    event.retire();
-                }
-                return Ok(());
+                queue
             }
         };
-        drop(objects);
+        if let Ok(mut objects) = self.objects()
+            && !objects.gates.is_empty()
+        {
+            objects.parked.push(released);
+        }
         Ok(())
+    }
+
+    fn release_event(&self, id: EventId) -> Result<()> {
+        let mut objects = self.objects()?;
+        let counted = objects.events.get_mut(id)?;
+        counted.references -= 1;
+        if counted.references == 0 {
+            let Counted {
+                event, is_unset, ..
+            } = objects.events.remove(id)?;
+            drop(objects);
+            event.retire();
+            if is_unset {
+                self.open_gate(id);
+            }
+        }
+        Ok(())
+    }
+
+    /// Notes that a user event has been set, and releases what was parked if it was the last.
+    pub(crate) fn open_gate(&self, id: EventId) {
+        let Ok(mut objects) = self.objects() else {
+            return;
+        };
+        if let Ok(counted) = objects.events.get_mut(id) {
+            counted.is_unset = false;
+        }
+        objects.gates.remove(&id);
+        let parked = objects
+            .gates
+            .is_empty()
+            .then(|| mem::take(&mut objects.parked));
+        drop(objects);
+        drop(parked);
     }
 
     /// Leaves a marker in a released queue, for `close` to wait for.

@@ -40,7 +40,7 @@ impl Context {
     /// The short way: all handles are resolved under one lock, and nothing is left to look after.
     fn launch(&self, submission: &Submission<'_>, launch: Launch<'_>) -> Result<Option<EventId>> {
         let (mut after, mut held) = (WaitList::new(), SmallVec::<[Held; 16]>::new());
-        let objects = self.objects()?;
+        let mut objects = self.objects()?;
         let queue = objects.queue_and_events(submission, &mut after)?;
         let kernel = Arc::clone(objects.kernels.get(launch.kernel())?);
         for arg in launch.args() {
@@ -179,7 +179,7 @@ impl Context {
 impl Objects {
     #[inline]
     fn queue_and_events(
-        &self,
+        &mut self,
         submission: &Submission<'_>,
         events: &mut WaitList,
     ) -> Result<Arc<Queue>> {
@@ -190,7 +190,11 @@ impl Objects {
             "only kernels enqueue to a queue on the device"
         );
         for &id in submission.after {
-            events.push(Arc::clone(&self.events.get(id)?.event));
+            let counted = self.events.get(id)?;
+            events.push(Arc::clone(&counted.event));
+            if counted.is_unset {
+                self.gates.insert(id, ());
+            }
         }
         Ok(Arc::clone(queue))
     }

@@ -159,10 +159,13 @@ impl Event {
         Ok(profile)
     }
 
+    pub(crate) fn is_ours_to_set(&self) -> bool {
+        self.is_user && !self.is_shared.load(Ordering::Relaxed)
+    }
+
     /// Fails a user event that nobody can set any more, so that what waits for it ends.
     pub(crate) fn fail_if_unset(&self) {
-        let is_ours = self.is_user && !self.is_shared.load(Ordering::Relaxed);
-        if is_ours && self.status().is_ok_and(|status| !status.has_ended()) {
+        if self.is_ours_to_set() && self.status().is_ok_and(|status| !status.has_ended()) {
             let _ = self.set(Err(Code::INVALID_EVENT));
         }
     }

@@ -6,9 +6,11 @@ use std::time::Duration;
 
 use cladding::Code;
 use cladding::backend::{
-    Arg, Command, Loan, MapAccess, MapRequest, Region, Site, Stage, Status, Target,
+    Arg, Command, Loan, MapAccess, MapRequest, NewMemory, RawOf, Region, Site, Stage, Status,
+    Target,
 };
 use libtest_mimic::Trial;
+use opencl3::memory::{Buffer, ClMem};
 
 use super::{Rig, read, refused};
 use crate::support::{Outcome, REAL, Subject, cases};
@@ -23,6 +25,7 @@ pub(super) fn trials() -> Vec<Trial> {
         a_blocking_read_behind_a_failed_event_fails,
         a_callback_that_the_driver_drops_runs_at_release,
         mapped_and_pinned_memory_outlive_the_context,
+        nothing_is_released_while_a_command_waits_for_the_host,
         a_release_on_another_thread_is_an_error_at_worst,
     ]
 }
@@ -149,6 +152,21 @@ fn mapped_and_pinned_memory_outlive_the_context(subject: &Subject) -> Outcome {
     assert_eq!((bytes.len(), bytes.as_ptr().addr() % 128), (1 << 20, 0));
     assert!(bytes.iter().all(|&byte| byte == 0));
     bytes.fill(1);
+    Ok(())
+}
+
+fn nothing_is_released_while_a_command_waits_for_the_host(subject: &Subject) -> Outcome {
+    let rig = Rig::new(subject)?;
+    let unrelated = rig.backend.create_memory(NewMemory::buffer(8))?;
+    let raw = rig.backend.raw(RawOf::Object(unrelated.into()))?;
+    // SAFETY: the buffer is live, and `observer` gives the new reference up.
+    let observer =
+        unsafe { cl3::memory::retain_mem_object(raw) }.map(|()| Buffer::<u8>::new(raw))?;
+    let (_loan, [gate, _]) = gated_read(&rig)?;
+    rig.backend.release(unrelated.into(), Site::here())?;
+    assert_eq!(observer.reference_count()?, 2);
+    rig.backend.set_user_event(gate, Ok(()), Site::here())?;
+    assert_eq!(observer.reference_count()?, 1);
     Ok(())
 }
 
