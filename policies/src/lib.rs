@@ -18,6 +18,7 @@
 
 #![deny(unsafe_code)]
 
+pub mod faults;
 mod gates;
 pub mod layers;
 mod pins;

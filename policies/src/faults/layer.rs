@@ -1,0 +1,220 @@
+//! The layer that carries faults out.
+
+use cladding_core::Result;
+use cladding_core::backend::{
+    Backend, Build, Callback, Catalog, Command, EventId, HandleMap, HostMemory, KernelId, Layer,
+    MemoryId, NewMemory, Object, ProgramId, QueueId, QueueInfo, SamplerId, SamplerInfo, Site,
+    Stage, Submission,
+};
+use parking_lot::{Mutex, RecursiveRwLock};
+
+use super::fault::Manner;
+use super::{Call, Fault, Faults};
+use crate::pins::discard;
+
+pub(super) struct Injector {
+    faults: Faults,
+    state: Mutex<State>,
+    /// Nothing but events may be released while a command waits on a user event of ours.
+    gating: RecursiveRwLock<()>,
+}
+
+#[derive(Default)]
+struct State {
+    catalog: Catalog,
+    bytes_in_use: u64,
+    /// The memory objects that will fail at their first use.
+    unbacked: HandleMap<MemoryId, Fault>,
+    /// A failed command that no blocking call has reported yet.
+    unreported: Option<Fault>,
+    lost: Option<Fault>,
+}
+
+impl Injector {
+    pub(super) fn new(faults: Faults) -> Self {
+        Self {
+            faults,
+            state: Mutex::default(),
+            gating: RecursiveRwLock::default(),
+        }
+    }
+
+    /// Counts a call, and gives the fault that concerns it.
+    fn fault(&self, call: Call) -> Option<Fault> {
+        let mut state = self.state.lock();
+        let fault = state.lost.or_else(|| self.faults.strike(call));
+        state.lost = fault.filter(|fault| fault.manner == Manner::Lost);
+        fault
+    }
+
+    fn admit(&self, call: Call) -> Result<()> {
+        self.fault(call).map_or(Ok(()), |fault| Err(fault.error()))
+    }
+
+    /// Enqueues a command behind a user event, and fails that.
+    fn doom(
+        &self,
+        next: &dyn Backend,
+        submission: Submission<'_>,
+        fault: Fault,
+    ) -> Result<Option<EventId>> {
+        let site = submission.site;
+        let gate = next.create_user_event(site)?;
+        let after = &[submission.after, &[gate]].concat();
+        let gating = self.gating.write();
+        let enqueued = next.enqueue(Submission {
+            after,
+            ..submission
+        });
+        let failed = next.set_user_event(gate, Err(fault.code()), site);
+        drop(gating);
+        discard(next, gate);
+        self.state.lock().unreported.get_or_insert(fault);
+        failed.and(enqueued)
+    }
+}
+
+impl State {
+    fn first_use(&mut self, command: &Command<'_>) -> Option<Fault> {
+        let mut fault = None;
+        if !self.unbacked.is_empty() {
+            // An object that was adopted is unknown here, and has its memory.
+            let _ = self.catalog.footprint(command, |access| {
+                fault = fault.or_else(|| self.unbacked.remove(&access.memory));
+                fault = fault.or_else(|| self.unbacked.remove(&access.root));
+            });
+        }
+        fault
+    }
+}
+
+fn own_bytes(info: &cladding_core::backend::MemoryInfo) -> u64 {
+    info.parent().map_or(info.bytes() as u64, |_| 0)
+}
+
+impl Layer for Injector {
+    fn enqueue(&self, next: &dyn Backend, submission: Submission<'_>) -> Result<Option<EventId>> {
+        let command = &submission.command;
+        let struck = self.fault(command.kind().into());
+        let mut state = self.state.lock();
+        if let Some(fault) = state.first_use(command) {
+            return Err(fault.error());
+        }
+        let is_late = struck.is_none_or(|fault| fault.manner == Manner::Event);
+        let Some(fault) = struck.or(state.unreported) else {
+            drop(state);
+            return next.enqueue(submission);
+        };
+        if command.blocks() {
+            state.unreported = None;
+        } else if is_late || matches!(command, Command::Unmap(_)) {
+            drop(state);
+            return self.doom(next, submission, fault);
+        }
+        Err(fault.error())
+    }
+
+    fn finish(&self, next: &dyn Backend, queue: QueueId, site: Site) -> Result<()> {
+        self.admit(Call::Finish)?;
+        next.finish(queue, site)?;
+        let unreported = self.state.lock().unreported.take();
+        unreported.map_or(Ok(()), |fault| Err(fault.error()))
+    }
+
+    fn wait(&self, next: &dyn Backend, events: &[EventId], site: Site) -> Result<()> {
+        self.admit(Call::Wait)?;
+        (next.wait(events, site)).inspect_err(|_| self.state.lock().unreported = None)
+    }
+
+    fn create_memory(&self, next: &dyn Backend, new: NewMemory<'_>) -> Result<MemoryId> {
+        let bytes = own_bytes(&new.info);
+        let wanted = self.state.lock().bytes_in_use.saturating_add(bytes);
+        let fault = (self.fault(Call::CreateMemory)).or_else(|| self.faults.overflow(wanted));
+        if let Some(fault) = fault.filter(|fault| fault.manner != Manner::FirstUse) {
+            self.state.lock().lost = Some(fault).filter(|fault| fault.manner == Manner::Lost);
+            return Err(fault.error());
+        }
+        let memory = next.create_memory(new)?;
+        let mut state = self.state.lock();
+        state.bytes_in_use = state.bytes_in_use.saturating_add(bytes);
+        state.catalog.add_memory(memory, new.info);
+        state.unbacked.extend(fault.map(|fault| (memory, fault)));
+        Ok(memory)
+    }
+
+    fn create_kernel(
+        &self,
+        next: &dyn Backend,
+        program: ProgramId,
+        name: &str,
+        site: Site,
+    ) -> Result<KernelId> {
+        self.admit(Call::CreateKernel)?;
+        let kernel = next.create_kernel(program, name, site)?;
+        let info = (next.kernel_info(kernel)).inspect_err(|_| discard(next, kernel))?;
+        self.state.lock().catalog.add_kernel(kernel, info);
+        Ok(kernel)
+    }
+
+    fn release(&self, next: &dyn Backend, object: Object, site: Site) -> Result<()> {
+        let mut state = self.state.lock();
+        if let Object::Memory(memory) = object
+            && let Ok(record) = state.catalog.memory(memory)
+        {
+            state.bytes_in_use = state.bytes_in_use.saturating_sub(own_bytes(&record.info));
+            state.unbacked.remove(&memory);
+        }
+        // The backend says so if it does not know the object either.
+        let _ = state.catalog.remove(object);
+        drop(state);
+        let _gating = (!matches!(object, Object::Event(_))).then(|| self.gating.read());
+        next.release(object, site)
+    }
+
+    fn create_queue(&self, next: &dyn Backend, info: QueueInfo, site: Site) -> Result<QueueId> {
+        self.admit(Call::CreateQueue)?;
+        next.create_queue(info, site)
+    }
+
+    fn flush(&self, next: &dyn Backend, queue: QueueId) -> Result<()> {
+        self.admit(Call::Flush)?;
+        next.flush(queue)
+    }
+
+    fn allocate_host(&self, next: &dyn Backend, bytes: usize) -> Result<Box<dyn HostMemory>> {
+        self.admit(Call::AllocateHost)?;
+        next.allocate_host(bytes)
+    }
+
+    fn create_sampler(
+        &self,
+        next: &dyn Backend,
+        info: SamplerInfo,
+        site: Site,
+    ) -> Result<SamplerId> {
+        self.admit(Call::CreateSampler)?;
+        next.create_sampler(info, site)
+    }
+
+    fn build(&self, next: &dyn Backend, build: Build) -> Result<ProgramId> {
+        self.admit(Call::Build)?;
+        next.build(build)
+    }
+
+    fn create_user_event(&self, next: &dyn Backend, site: Site) -> Result<EventId> {
+        self.admit(Call::CreateUserEvent)?;
+        next.create_user_event(site)
+    }
+
+    fn on_stage(
+        &self,
+        next: &dyn Backend,
+        event: EventId,
+        stage: Stage,
+        callback: Callback,
+        site: Site,
+    ) -> Result<()> {
+        self.admit(Call::OnStage)?;
+        next.on_stage(event, stage, callback, site)
+    }
+}
