@@ -2,8 +2,8 @@
 //!
 //! [`LaunchError::TooLarge`]: super::LaunchError::TooLarge
 
-/// Scalar operations in a kernel with all its calls inlined.
-pub const OPERATIONS: usize = 2_000_000;
+/// Scalar operations in a kernel with all its calls inlined. An access to memory counts as 20.
+pub const OPERATIONS: usize = 1_000_000;
 
 /// The sum, over a kernel's basic blocks, of the variables that are live there.
 pub const LIVE_VALUES: usize = 20_000_000;
@@ -12,7 +12,7 @@ pub const LIVE_VALUES: usize = 20_000_000;
 pub const ALLOCATIONS: usize = 60_000;
 
 /// Bytes of the host thread's stack that a kernel's spilled registers take.
-pub const STACK_BYTES: usize = 256 << 10;
+pub const STACK_BYTES: usize = 512 << 10;
 
 /// Bytes of private variables alive at once: one work-item's, or a group's if it has a barrier.
 pub const PRIVATE_BYTES: usize = 512 << 20;

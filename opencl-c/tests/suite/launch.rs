@@ -348,6 +348,19 @@ fn huge_private_arrays_stay_off_the_stack_or_are_refused() {
 }
 
 #[test]
+fn calls_that_multiply_without_end_are_refused() {
+    let level = |n: usize| format!("int f{n}(int x) {{ return f{0}(x) + f{0}(x + 1); }}", n - 1);
+    let levels: String = (1..=40).map(level).collect();
+    let source =
+        format!("int f0(int x) {{ return printf(\"\"); }} {levels} kernel void k() {{ f40(0); }}");
+    let refused = load(&source).launch(0, &line(1), &[], &Settings::default());
+    assert!(
+        matches!(refused, Err(LaunchError::TooLarge(_))),
+        "{refused:?}"
+    );
+}
+
+#[test]
 fn arguments_that_do_not_fit_are_refused() {
     let instance = load("kernel void k(global int *out, int x) { *out = x; }");
     let out = Memory::new(64).unwrap();

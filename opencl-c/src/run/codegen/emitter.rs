@@ -11,6 +11,7 @@ use cranelift_codegen::isa::TargetFrontendConfig;
 use cranelift_frontend::{FuncInstBuilder, FunctionBuilder};
 
 use super::Tables;
+use super::mixing::Mixtures;
 use super::value::Val;
 use crate::ir::{self, Id, Location, Var};
 use crate::run::abi::{Context, FrameLayout};
@@ -39,6 +40,7 @@ pub(super) struct Emitter<'a> {
     pub steps: Value,
     /// The current value of each variable.
     pub vals: Vec<Option<Val>>,
+    pub mixtures: Mixtures,
     /// The source of the operation in hand.
     pub location: Location,
 }
@@ -77,6 +79,7 @@ impl<'a> Emitter<'a> {
             },
             context,
             vals: vec![None; plan.function.vars.len()],
+            mixtures: Mixtures::default(),
             location: plan.function.blocks[Id::new(0)].end.1,
         }
     }

@@ -226,6 +226,7 @@ impl Emitter<'_> {
         live.iter()
             .zip(vals)
             .for_each(|(&var, val)| self.set(var, val));
+        self.mixtures = Default::default();
         let block = &self.plan.function.blocks[id];
         self.steps = self.plus(steps, steps::of_block(block));
 

@@ -11,6 +11,7 @@ mod emitter;
 mod flow;
 mod guard;
 mod image;
+mod mixing;
 mod op;
 mod pointer;
 mod race;
@@ -79,7 +80,9 @@ impl fmt::Debug for Executable {
 static HOST: LazyLock<Result<OwnedTargetIsa, LaunchError>> = LazyLock::new(|| {
     let mut flags = settings::builder();
     for (name, value) in [
-        ("opt_level", "speed"),
+        // The optimiser gains a few percent, but recomputes a value in each branch that uses it,
+        // which on unrolled code takes time and memory in the square of its length.
+        ("opt_level", "none"),
         (
             "enable_verifier",
             if cfg!(test) || std::env::var("XVERIFY").is_ok() {

@@ -89,13 +89,6 @@ impl Emitter<'_> {
         Val::new(self.constant(self.type_of(var), 0), Taint::Clean)
     }
 
-    /// The taint of a value that is computed from `inputs`. It keeps the cause of one of them.
-    pub(super) fn mix(&mut self, inputs: impl IntoIterator<Item = Taint>) -> Taint {
-        let words = inputs.into_iter().filter_map(Taint::word);
-        let mixed = words.reduce(|a, b| if a == b { a } else { self.ins().umax(a, b) });
-        mixed.map_or(Taint::Clean, Taint::Whole)
-    }
-
     pub(super) fn taint_word(&mut self, taint: Taint) -> Value {
         taint.word().unwrap_or_else(|| self.word(0))
     }

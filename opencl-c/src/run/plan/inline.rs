@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::simplify::has_effect;
 use crate::ir::{Block, Function, Id, Location, Module, Op, Terminator, Var};
 use crate::run::{LaunchError, limits};
 
@@ -51,7 +52,7 @@ pub(super) fn flatten(module: &Module, kernel: Id<Function>) -> Result<Function,
     let mut size = 0;
     while let Some(call) = inliner.pending.pop() {
         let blocks = module.functions[call.callee].blocks.iter();
-        size += blocks.map(|(_, block)| block.ops.len() + 1).sum::<usize>();
+        size += blocks.map(|(_, block)| size_of_block(block)).sum::<usize>();
         if size > limits::OPERATIONS {
             return Err(LaunchError::TooLarge(format!(
                 "with its calls inlined it has more than {} operations",
@@ -61,6 +62,12 @@ pub(super) fn flatten(module: &Module, kernel: Id<Function>) -> Result<Function,
         inliner.expand(&call);
     }
     Ok(inliner.flat)
+}
+
+/// The work of compiling a block, in the units of [`limits::OPERATIONS`].
+fn size_of_block(block: &Block) -> usize {
+    let size = |op: &Op| if has_effect(op) { 20 } else { 1 };
+    1 + block.ops.iter().map(|(op, _)| size(op)).sum::<usize>()
 }
 
 impl Inliner<'_> {

@@ -90,7 +90,7 @@ pub(super) fn remove_unused(function: &mut Function, liveness: &Liveness) {
     }
 }
 
-fn has_effect(op: &Op) -> bool {
+pub(super) fn has_effect(op: &Op) -> bool {
     op.is_meeting()
         || matches!(
             op,
