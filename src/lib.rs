@@ -3,7 +3,11 @@
 mod startup;
 
 pub use cladding_core::*;
+#[cfg(feature = "mock")]
+pub use cladding_mock as mock;
 #[cfg(feature = "opencl")]
 pub use cladding_opencl::OpenCl;
-pub use cladding_policies::{Evidence, Match, Rank, Remedy, Rule, Rules, Standing, Text, layers};
+pub use cladding_policies::{
+    Evidence, Match, Rank, Remedy, Rule, Rules, Standing, Text, faults, layers,
+};
 pub use startup::{Plan, Startup, devices, open};

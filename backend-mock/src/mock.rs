@@ -1,9 +1,10 @@
 //! The mock, as a test holds it.
 
+use std::any::Any;
 use std::sync::Arc;
 
-use cladding_core::Error;
 use cladding_core::backend::CommandKind;
+use cladding_core::{Device, Error};
 use parking_lot::Mutex;
 
 use crate::context::Context;
@@ -40,6 +41,18 @@ impl Mock {
     /// Starts the recipe for another sort of mock.
     pub fn builder() -> MockBuilder {
         MockBuilder::default()
+    }
+
+    /// The mock that a context runs on, if it does.
+    pub fn of(context: &cladding_core::Context) -> Option<Self> {
+        let driver: Arc<dyn Any> = context.device().driver();
+        driver.downcast_ref().cloned()
+    }
+
+    /// Its devices, to open a context over.
+    pub fn devices(&self) -> Vec<Device> {
+        // Listing a mock's devices cannot fail.
+        Device::all(Arc::new(self.clone())).unwrap_or_default()
     }
 
     pub(crate) fn from_recipe(recipe: MockBuilder) -> Self {

@@ -28,10 +28,31 @@ pub(super) fn real(variables: &Variables) -> Result<Arc<dyn Driver>> {
     Err(lacking("opencl"))
 }
 
+/// A fresh mock, on the schedule that `CLADDING_SEED` gives.
+#[cfg(feature = "mock")]
+pub(super) fn mock(persona: Option<&str>, variables: &Variables) -> Result<Arc<dyn Driver>> {
+    use cladding_mock::{Mock, Schedule};
+
+    if let Some(name) = persona {
+        return Err(cladding_core::error!(
+            DEVICE_NOT_FOUND,
+            "the mock has no persona {name:?}"
+        ));
+    }
+    let schedule: Option<Schedule> = variables.with_seed(str::parse)?;
+    Ok(Arc::new(
+        Mock::builder()
+            .schedule(schedule.unwrap_or_default())
+            .build(),
+    ))
+}
+
+#[cfg(not(feature = "mock"))]
 pub(super) fn mock(_: Option<&str>, _: &Variables) -> Result<Arc<dyn Driver>> {
     Err(lacking("mock"))
 }
 
+#[cfg(not(all(feature = "mock", feature = "opencl")))]
 fn lacking(feature: &str) -> cladding_core::Error {
     cladding_core::error!(
         PLATFORM_NOT_FOUND_KHR,

@@ -1,5 +1,6 @@
 //! Drivers: what lists devices and opens backends.
 
+use std::any::Any;
 use std::fmt;
 
 use super::Backend;
@@ -7,7 +8,7 @@ use crate::Result;
 use crate::info::{AffinityDomains, DeviceInfo, PlatformInfo};
 
 /// Lists platforms and devices, and opens a [`Backend`] over some of them.
-pub trait Driver: fmt::Debug + Send + Sync + 'static {
+pub trait Driver: Any + fmt::Debug + Send + Sync {
     /// Every platform, those without a device too.
     fn platforms(&self) -> Result<Vec<Listing>>;
 
