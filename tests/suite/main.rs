@@ -4,6 +4,7 @@ mod capable;
 mod edges;
 mod interop;
 mod native;
+mod pack_rows;
 mod remote;
 mod startup;
 mod support;
@@ -19,6 +20,7 @@ const TOPICS: &[fn() -> Vec<Trial>] = &[
     edges::trials,
     interop::trials,
     native::trials,
+    pack_rows::trials,
     remote::trials,
     startup::trials,
     time_limit::trials,

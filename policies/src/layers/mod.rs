@@ -15,6 +15,7 @@ mod move_callbacks;
 mod notices;
 mod options;
 mod ordering;
+mod pack_rows;
 mod retry;
 mod scale_profiles;
 mod settle_callbacks;
@@ -43,6 +44,7 @@ pub use options::{
     build_options, drop_option, fast_math, no_warnings, rewrite_options, unquote_includes,
 };
 pub use ordering::ordering;
+pub use pack_rows::pack_rows;
 pub use retry::retry_when_full;
 pub use scale_profiles::scale_profiles;
 pub use settle_callbacks::settle_callbacks;

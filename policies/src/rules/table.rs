@@ -182,6 +182,13 @@ fn memory() -> Vec<Rule> {
         .adds(layers::split_fills(1 << 30))
         .evidence(Reported, "inducer/pyopencl, `pyopencl/array.py`"),
         Rule::new(
+            "remote-host-pitch",
+            "rectangular and image transfers ignore the pitch of host memory",
+        )
+        .on(pocl() & Text::DeviceVersion.contains("pocl-remote"))
+        .adds(layers::pack_rows())
+        .evidence(Seen, "PoCL-Remote 6.0"),
+        Rule::new(
             "apple-eventless-fill",
             "later commands do not wait for a fill that has no event",
         )

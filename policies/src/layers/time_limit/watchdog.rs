@@ -1,6 +1,5 @@
 //! Makes the callbacks that a lost device never will, so that futures end too.
 
-use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
@@ -11,6 +10,7 @@ use parking_lot::Mutex;
 
 use super::helpers::spawn;
 use super::{LOST, Verdict};
+use crate::threads::run_callback;
 
 struct Watched {
     event: EventId,
@@ -96,8 +96,7 @@ impl Watched {
                 Status::Failed(LOST)
             }
         };
-        // One callback's panic must not cost the others their turn.
-        let _ = panic::catch_unwind(AssertUnwindSafe(|| call(&self.callback, status)));
+        run_callback(|| call(&self.callback, status));
     }
 }
 
