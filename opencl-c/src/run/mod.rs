@@ -1,6 +1,6 @@
 //! Runs a program's kernels as machine code, with every access and value checked.
 //!
-//! A launch runs on the calling thread, one work-item after another, so its data and its findings
+//! A launch runs one work-item after another while its caller waits, so its data and its findings
 //! depend only on its arguments and its [`Settings`].
 
 mod abi;

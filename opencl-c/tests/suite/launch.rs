@@ -347,6 +347,26 @@ fn huge_private_arrays_stay_off_the_stack_or_are_refused() {
     );
 }
 
+/// A kernel that keeps `count` vectors of 16 lanes live at once.
+fn hoarder(count: usize) -> Instance {
+    let declare: String = (0..count)
+        .map(|n| format!("long16 v{n} = seed + {n};"))
+        .collect();
+    let sum: String = (0..count).map(|n| format!("+ v{n}")).collect();
+    load(&format!(
+        "kernel void k(global long16 *out) {{ long16 seed = *out; {declare} *out = 0 {sum}; }}"
+    ))
+}
+
+#[test]
+fn kernels_that_spill_many_registers_run_or_are_refused() {
+    let out = memory(&[1_i64; 16]);
+    let launch = |count| hoarder(count).launch(0, &line(1), &[(&out).into()], &Settings::default());
+    assert_eq!(launch(140).unwrap().findings, []);
+    assert_eq!(contents::<i64>(&out), [140 + 139 * 70; 16]);
+    assert!(matches!(launch(300), Err(LaunchError::TooLarge(_))));
+}
+
 #[test]
 fn calls_that_multiply_without_end_are_refused() {
     let level = |n: usize| format!("int f{n}(int x) {{ return f{0}(x) + f{0}(x + 1); }}", n - 1);

@@ -34,13 +34,15 @@ use self::emitter::Emitter;
 use super::abi::{Context, FrameLayout, Site};
 use super::plan::Plan;
 use super::taint::Causes;
-use super::{LaunchError, limits, machine};
+use super::{LaunchError, machine};
 
 /// A kernel's machine code, which is freed with this value.
 #[derive(Debug)]
 pub(super) struct Compiled {
     /// Runs one phase of a work-group.
     pub entry: unsafe extern "C" fn(*mut Context),
+    /// What it takes of the stack.
+    pub stack_bytes: usize,
     pub tables: Tables,
     _memory: Executable,
 }
@@ -132,12 +134,7 @@ impl Compiled {
         let frame = context
             .compiled_code()
             .and_then(|code| code.buffer.frame_layout());
-        if frame.is_some_and(|frame| frame.frame_to_fp_offset as usize > limits::STACK_BYTES) {
-            let most = limits::STACK_BYTES;
-            return Err(LaunchError::TooLarge(format!(
-                "it needs more than {most} bytes of stack"
-            )));
-        }
+        let stack_bytes = frame.map_or(0, |frame| frame.frame_to_fp_offset as usize);
         module.finalize_definitions().map_err(failed)?;
         let code = module.get_finalized_function(id);
         // SAFETY: the function has one pointer parameter and the host's C calling convention.
@@ -145,6 +142,7 @@ impl Compiled {
             unsafe { std::mem::transmute::<*const u8, unsafe extern "C" fn(*mut Context)>(code) };
         Ok(Self {
             entry,
+            stack_bytes,
             tables,
             _memory: memory,
         })

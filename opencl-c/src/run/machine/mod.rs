@@ -13,6 +13,8 @@ mod printf;
 mod race;
 mod report;
 
+use std::{panic, thread};
+
 use smallvec::SmallVec;
 
 pub(super) use self::geometry::Geometry;
@@ -21,8 +23,11 @@ use super::codegen::Compiled;
 use super::memory::Locks;
 use super::plan::{Plan, RegionId};
 use super::zeroed::Zeroed;
-use super::{Argument, LaunchError, Memory, Outcome, Settings, steps};
+use super::{Argument, LaunchError, Memory, OutOfMemory, Outcome, Settings, steps};
 use crate::ir::{Kernel, Location, Module, Op};
+
+/// Code that takes more bytes of stack than this runs on a thread that is made for it.
+const CALLERS_STACK: usize = 16 << 10;
 
 /// All that a launch is given.
 pub(super) struct Job<'a> {
@@ -39,6 +44,20 @@ pub(super) struct Job<'a> {
 
 impl Job<'_> {
     pub(super) fn run(&self) -> Result<Outcome, LaunchError> {
+        if self.compiled.stack_bytes <= CALLERS_STACK {
+            return self.run_here();
+        }
+        let bytes = self.compiled.stack_bytes + (2 << 20);
+        thread::scope(|scope| {
+            let spawned = thread::Builder::new()
+                .stack_size(bytes)
+                .spawn_scoped(scope, || self.run_here());
+            let ended = spawned.map_err(|_| OutOfMemory { bytes })?.join();
+            ended.unwrap_or_else(|payload| panic::resume_unwind(payload))
+        })
+    }
+
+    fn run_here(&self) -> Result<Outcome, LaunchError> {
         let mut machine = Machine::new(self)?;
         machine.run_groups();
         if let Some(error) = machine.failure.take() {

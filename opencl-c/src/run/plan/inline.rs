@@ -51,8 +51,7 @@ pub(super) fn flatten(module: &Module, kernel: Id<Function>) -> Result<Function,
 
     let mut size = 0;
     while let Some(call) = inliner.pending.pop() {
-        let blocks = module.functions[call.callee].blocks.iter();
-        size += blocks.map(|(_, block)| size_of_block(block)).sum::<usize>();
+        size += work_of(&module.functions[call.callee]);
         if size > limits::OPERATIONS {
             return Err(LaunchError::TooLarge(format!(
                 "with its calls inlined it has more than {} operations",
@@ -64,10 +63,13 @@ pub(super) fn flatten(module: &Module, kernel: Id<Function>) -> Result<Function,
     Ok(inliner.flat)
 }
 
-/// The work of compiling a block, in the units of [`limits::OPERATIONS`].
-fn size_of_block(block: &Block) -> usize {
-    let size = |op: &Op| if has_effect(op) { 20 } else { 1 };
-    1 + block.ops.iter().map(|(op, _)| size(op)).sum::<usize>()
+/// The work of compiling a function, in the units of [`limits::OPERATIONS`].
+fn work_of(function: &Function) -> usize {
+    let ops = function.blocks.iter().flat_map(|(_, block)| &block.ops);
+    function.blocks.len()
+        + ops
+            .map(|(op, _)| if has_effect(op) { 20 } else { 1 })
+            .sum::<usize>()
 }
 
 impl Inliner<'_> {

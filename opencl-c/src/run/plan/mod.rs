@@ -21,7 +21,7 @@ pub(super) use variant::Variant;
 use super::abi::ImageShape;
 use super::cell::{PerSpace, Racers};
 use super::taint::{Cause, Causes};
-use super::{ImageFormat, LaunchError};
+use super::{ImageFormat, LaunchError, limits};
 use crate::ImageKind;
 use crate::ir::{Function, Kernel, Location, Module, Op, Order, ParamKind, Space, Var};
 
@@ -32,6 +32,7 @@ pub(super) struct Plan {
     pub function: Function,
     /// The live variables, less those that are fixed.
     pub liveness: Liveness,
+
     pub regions: Regions,
     pub variant: Variant,
     /// Where the value of each argument lies among the bytes of all of them.
@@ -71,7 +72,13 @@ impl Plan {
         let mut function = inline::flatten(module, kernel.function)?;
         simplify::order_blocks(&mut function);
         let liveness = Liveness::new(&function)?;
-        simplify::remove_unused(&mut function, &liveness);
+        if simplify::remove_unused(&mut function, &liveness) > limits::LIVE_AT_ONCE {
+            let reason = format!(
+                "more than {} scalars are live at once",
+                limits::LIVE_AT_ONCE
+            );
+            return Err(LaunchError::TooLarge(reason));
+        }
 
         let regions = Regions::new(module, kernel, &function)?;
         let (arguments, params) = place_arguments(kernel, &function, &regions, &variant);

@@ -64,30 +64,41 @@ fn reverse_postorder(function: &Function) -> Vec<Id<Block>> {
 
 /// Removes the operations whose only effect is a value that is never read. Among them is the
 /// [`Op::Undefined`] of each variable that is assigned before every use.
-pub(super) fn remove_unused(function: &mut Function, liveness: &Liveness) {
+///
+/// Returns the most variables that are live at one point.
+pub(super) fn remove_unused(function: &mut Function, liveness: &Liveness) -> usize {
+    let mut most = 0;
     // A variable is live while its entry names the block in hand.
     let mut live = vec![None; function.vars.len()];
     for id in (0..function.blocks.len()).map(Id::new) {
         let block = &mut function.blocks[id];
         let successors = block.end.0.successors();
         let live_out = successors.iter().flat_map(|&next| liveness.at_start(next));
+        let mut count = 0;
         for var in live_out.chain(block.end.0.inputs()) {
-            live[var.index()] = Some(id);
+            count += usize::from(live[var.index()].replace(id) != Some(id));
         }
         block.ops.reverse();
         block.ops.retain(|(op, _)| {
             let (inputs, outputs) = op.operands();
-            let mut needed = has_effect(op);
-            for var in outputs {
-                needed |= live[var.index()].take() == Some(id);
-            }
+            let ended = outputs
+                .iter()
+                .filter(|var| live[var.index()].take() == Some(id))
+                .count();
+            let needed = ended > 0 || has_effect(op);
             if needed {
-                inputs.iter().for_each(|var| live[var.index()] = Some(id));
+                count += inputs
+                    .iter()
+                    .filter(|var| live[var.index()].replace(id) != Some(id))
+                    .count();
+                count -= ended;
             }
+            most = most.max(count);
             needed
         });
         block.ops.reverse();
     }
+    most
 }
 
 pub(super) fn has_effect(op: &Op) -> bool {
