@@ -31,20 +31,14 @@ pub(super) fn real(variables: &Variables) -> Result<Arc<dyn Driver>> {
 /// A fresh mock, on the schedule that `CLADDING_SEED` gives.
 #[cfg(feature = "mock")]
 pub(super) fn mock(persona: Option<&str>, variables: &Variables) -> Result<Arc<dyn Driver>> {
-    use cladding_mock::{Mock, Schedule};
+    use cladding_mock::{Mock, Persona, Schedule};
 
-    if let Some(name) = persona {
-        return Err(cladding_core::error!(
-            DEVICE_NOT_FOUND,
-            "the mock has no persona {name:?}"
-        ));
-    }
     let schedule: Option<Schedule> = variables.with_seed(str::parse)?;
-    Ok(Arc::new(
-        Mock::builder()
-            .schedule(schedule.unwrap_or_default())
-            .build(),
-    ))
+    let mut recipe = Mock::builder().schedule(schedule.unwrap_or_default());
+    if let Some(name) = persona {
+        recipe = recipe.persona(&Persona::named(name)?);
+    }
+    Ok(Arc::new(recipe.build()))
 }
 
 #[cfg(not(feature = "mock"))]

@@ -5,6 +5,7 @@ mod edges;
 mod interop;
 mod native;
 mod pack_rows;
+mod policies;
 mod remote;
 mod startup;
 mod support;
@@ -21,6 +22,7 @@ const TOPICS: &[fn() -> Vec<Trial>] = &[
     interop::trials,
     native::trials,
     pack_rows::trials,
+    policies::trials,
     remote::trials,
     startup::trials,
     time_limit::trials,

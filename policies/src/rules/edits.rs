@@ -2,7 +2,7 @@
 
 use cladding_core::{Result, Stack, error};
 
-use super::{Remedy, Rules, same};
+use super::{Remedy, Rules, asked_for, same};
 
 impl Rules {
     /// Applies edits from left to right. They are separated by commas or white space.
@@ -37,9 +37,7 @@ impl Rules {
                 "the rule {name:?} ranks devices and has no layer to add"
             ));
         };
-        self.requested = self
-            .requested
-            .with(policy.because(format!("asked for with +{name}")));
+        self.requested = self.requested.with(policy.because(asked_for(name)));
         Ok(self)
     }
 }

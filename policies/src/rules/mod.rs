@@ -99,7 +99,13 @@ impl Rules {
 
     /// Switches off a rule, or a layer with all the rules that add it.
     pub fn without(mut self, name: &str) -> Result<Self> {
-        self.find(name)?;
+        if let Remedy::Layer(policy) = self.find(name)? {
+            // A rule's layer may also have been asked for by the rule's name.
+            let by_this_name = |asked: &Policy| same(asked.reason(), &asked_for(name));
+            if self.requested.get(policy.name()).is_some_and(by_this_name) {
+                self.requested = self.requested.without(policy.name());
+            }
+        }
         self.switch_off(name);
         Ok(self)
     }
@@ -187,6 +193,11 @@ impl Rules {
         self.dormant
             .extend(self.rules.extract_if(.., |rule| is_meant(rule)));
     }
+}
+
+/// The reason of a layer that an edit has switched on.
+fn asked_for(name: &str) -> String {
+    format!("asked for with +{name}")
 }
 
 fn same(name: &str, other: &str) -> bool {

@@ -12,7 +12,7 @@ use super::ledger::{Accesses, Moment, SWEEP_INTERVAL, Tickets};
 
 /// How long to wait for another thread's call, where that call may in turn be waiting for this
 /// thread. By then its command is in the driver, so a marker behind it will do.
-const PATIENCE: Duration = Duration::from_millis(250);
+const PATIENCE: Duration = Duration::from_secs(1);
 
 pub(super) type Events = SmallVec<[EventId; 8]>;
 

@@ -1,0 +1,139 @@
+//! Waits, flushes and releases that a driver does not survive.
+
+use std::time::{Duration, Instant};
+
+use cladding_core::backend::{
+    Backend, CommandKind, EventId, HandleMap, Layer, Object, QueueId, Site, Status, Submission,
+};
+use cladding_core::{Code, Result};
+use parking_lot::Mutex;
+
+use super::Alarm;
+use super::references::{Notes, count_references};
+
+/// A command stays queued for ever if its wait list holds an event that has failed already.
+pub(super) struct WaitAfterFailure(pub(super) Alarm);
+
+impl Layer for WaitAfterFailure {
+    fn enqueue(&self, next: &dyn Backend, submission: Submission<'_>) -> Result<Option<EventId>> {
+        for &event in submission.after {
+            if let Ok(Status::Failed(_)) = next.status(event) {
+                return Err(self.0.hang(
+                    "the command waits for ever on an event that has failed",
+                    submission.site,
+                ));
+            }
+        }
+        next.enqueue(submission)
+    }
+}
+
+/// The next command crashes if a read's event was freed soon after the read was enqueued.
+pub(super) struct EarlyRelease {
+    alarm: Alarm,
+    notes: Notes<Instant>,
+    freed_at: Mutex<Option<Site>>,
+}
+
+impl EarlyRelease {
+    const SOON: Duration = Duration::from_millis(900);
+
+    pub(super) fn new(alarm: Alarm) -> Self {
+        Self {
+            alarm,
+            notes: Notes::default(),
+            freed_at: Mutex::default(),
+        }
+    }
+}
+
+impl Layer for EarlyRelease {
+    count_references!();
+
+    fn enqueue(&self, next: &dyn Backend, submission: Submission<'_>) -> Result<Option<EventId>> {
+        if let Some(site) = self.freed_at.lock().take() {
+            return Err(self.alarm.crash(
+                "the event of a read was freed while the driver still used it",
+                site,
+            ));
+        }
+        let started = (submission.command.kind() == CommandKind::Read).then(Instant::now);
+        let event = next.enqueue(submission)?;
+        started
+            .into_iter()
+            .for_each(|started| self.notes.add(event, started));
+        Ok(event)
+    }
+
+    fn release(&self, next: &dyn Backend, object: Object, site: Site) -> Result<()> {
+        if self
+            .notes
+            .release(object)
+            .is_some_and(|started| started.elapsed() < Self::SOON)
+        {
+            *self.freed_at.lock() = Some(site);
+        }
+        next.release(object, site)
+    }
+}
+
+/// A flush runs the queue on the caller's thread, and so never gets past an unset user event.
+pub(super) struct BlockingFlush {
+    alarm: Alarm,
+    /// For each unset user event, the queues that wait for it, and since which call.
+    unset: Mutex<HandleMap<EventId, Vec<(QueueId, Site)>>>,
+}
+
+impl BlockingFlush {
+    pub(super) fn new(alarm: Alarm) -> Self {
+        Self {
+            alarm,
+            unset: Mutex::default(),
+        }
+    }
+}
+
+impl Layer for BlockingFlush {
+    fn create_user_event(&self, next: &dyn Backend, site: Site) -> Result<EventId> {
+        next.create_user_event(site)
+            .inspect(|&event| drop(self.unset.lock().insert(event, Vec::new())))
+    }
+
+    fn set_user_event(
+        &self,
+        next: &dyn Backend,
+        event: EventId,
+        outcome: Result<(), Code>,
+        site: Site,
+    ) -> Result<()> {
+        self.unset.lock().remove(&event);
+        next.set_user_event(event, outcome, site)
+    }
+
+    fn enqueue(&self, next: &dyn Backend, submission: Submission<'_>) -> Result<Option<EventId>> {
+        for &event in submission.after {
+            self.unset
+                .lock()
+                .entry(event)
+                .and_modify(|waiters| waiters.push((submission.queue, submission.site)));
+        }
+        next.enqueue(submission)
+    }
+
+    fn flush(&self, next: &dyn Backend, queue: QueueId) -> Result<()> {
+        let gated = self
+            .unset
+            .lock()
+            .values()
+            .flatten()
+            .find(|waiter| waiter.0 == queue)
+            .copied();
+        match gated {
+            Some((_, site)) => Err(self.alarm.hang(
+                "a flush never returns, since a command waits for a user event",
+                site,
+            )),
+            None => next.flush(queue),
+        }
+    }
+}

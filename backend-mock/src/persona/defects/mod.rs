@@ -1,0 +1,174 @@
+//! Which driver has which defect. Each is a layer inside the mock's driver.
+//!
+//! The drivers are recognised here without the rules' help, so that a wrong rule fails a test.
+
+mod callbacks;
+mod events;
+mod memory;
+mod programs;
+mod references;
+mod threads;
+mod timing;
+
+use cladding_core::backend::{CommandKind, Layer, Operation, Site};
+use cladding_core::info::{DeviceInfo, DeviceType};
+use cladding_core::{Error, Policy};
+
+use crate::{AfterFailure, Finding, Kind, MockBuilder, Reporter};
+
+pub(super) struct Defect {
+    pub(super) id: &'static str,
+    affects: fn(Driver, &DeviceInfo) -> bool,
+    pub(super) add: fn(MockBuilder) -> MockBuilder,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Driver {
+    Nvidia,
+    AmdApp,
+    AmdRocm,
+    Intel,
+    Apple,
+    Mali,
+    Adreno,
+    PowerVr,
+    Pocl,
+    Rusticl,
+    Oclgrind,
+    Minimal,
+}
+
+fn driver(device: &DeviceInfo) -> Option<Driver> {
+    Some(match device.platform.name.split([' ', '(']).next()? {
+        "NVIDIA" => Driver::Nvidia,
+        "AMD" if device.driver_version.contains(",LC") => Driver::AmdRocm,
+        "AMD" => Driver::AmdApp,
+        "Intel" if !device.platform.name.contains("FPGA") => Driver::Intel,
+        "Apple" => Driver::Apple,
+        "ARM" => Driver::Mali,
+        "QUALCOMM" => Driver::Adreno,
+        "PowerVR" => Driver::PowerVr,
+        "Portable" => Driver::Pocl,
+        "rusticl" => Driver::Rusticl,
+        "Oclgrind" => Driver::Oclgrind,
+        "cladding" if device.name == "minimal" => Driver::Minimal,
+        _ => return None,
+    })
+}
+
+pub(super) fn of(devices: &[DeviceInfo]) -> impl Iterator<Item = &'static Defect> {
+    TABLE.iter().filter(|defect| {
+        let is_affected =
+            |device| driver(device).is_some_and(|driver| (defect.affects)(driver, device));
+        devices.iter().any(is_affected)
+    })
+}
+
+/// Raises the findings of one defect.
+#[derive(Clone)]
+struct Alarm {
+    id: &'static str,
+    reporter: Reporter,
+}
+
+impl Alarm {
+    fn cure(&self) -> String {
+        format!("keep the layer of the rule `{}` in the stack", self.id)
+    }
+
+    fn finding(&self, kind: Kind, symptom: &str, site: Site) -> Finding {
+        Finding::new(kind, symptom)
+            .at("the call", site)
+            .with_cure(self.cure())
+    }
+
+    fn crash(&self, symptom: &str, site: Site) -> Error {
+        self.reporter
+            .fail(self.finding(Kind::DriverCrash, symptom, site))
+    }
+
+    fn hang(&self, symptom: &str, site: Site) -> Error {
+        self.reporter
+            .fail(self.finding(Kind::DriverHang, symptom, site))
+    }
+}
+
+fn with_layer<L: Layer>(
+    builder: MockBuilder,
+    id: &'static str,
+    make: fn(Alarm) -> L,
+) -> MockBuilder {
+    builder.bug(move |reporter| {
+        Policy::new(id, move |_| {
+            make(Alarm {
+                id,
+                reporter: reporter.clone(),
+            })
+        })
+    })
+}
+
+/// Each row has an id, the drivers, perhaps a condition, and a layer or a change to the recipe.
+macro_rules! defects {
+    ($($id:literal: $drivers:pat $(, if |$device:ident| $condition:expr)? => $how:ident $make:expr;)*) => {
+        const TABLE: &[Defect] = {
+            use Driver::*;
+            &[$(Defect {
+                id: $id,
+                affects: |driver, _device| matches!(driver, $drivers) $(&& { let $device = _device; $condition })?,
+                add: defects!(@$how $id $make),
+            }),*]
+        };
+    };
+    (@layer $id:literal $make:expr) => { |builder| with_layer(builder, $id, $make) };
+    (@recipe $id:literal $make:expr) => { $make };
+}
+
+fn is_gpu(device: &DeviceInfo) -> bool {
+    device.kind.contains(DeviceType::GPU)
+}
+
+/// Midgard and Bifrost, and the persona's own model, whose name is only a code.
+fn is_before_valhall(device: &DeviceInfo) -> bool {
+    let model = device.name.split(['-', ' ']).nth(1).unwrap_or_default();
+    model.starts_with('T') || ["G31", "G51", "G52", "G71", "G72", "G76", "LODX"].contains(&model)
+}
+
+// Outermost first. A defect that looks at the calls made to the driver stands before those that
+// make calls of their own.
+defects! {
+    "callback-reentry": AmdApp => layer |alarm| threads::reentry(alarm, Operation::ALL);
+    "callback-reentry": Intel => layer |alarm| threads::reentry(alarm, &[Operation::Release]);
+    "create-kernel-race": Intel => layer |alarm| threads::race(alarm, Operation::CreateKernel);
+    "build-race": Intel => layer |alarm| threads::race(alarm, Operation::Build);
+    "create-queue-race": AmdApp | AmdRocm => layer |alarm| threads::race(alarm, Operation::CreateQueue);
+
+    "inline-callback": Pocl | AmdRocm => layer callbacks::ReleasedInline::new;
+    "late-callback": Pocl => layer |_| callbacks::Late::ClaimsSuccess;
+    "late-callback": Oclgrind => layer |_| callbacks::Late::IsLost;
+    "lost-callback": Pocl | Rusticl => layer callbacks::LostOnFailure::new;
+    "wait-after-failure": Pocl => layer events::WaitAfterFailure;
+    "early-event-release": AmdApp => layer events::EarlyRelease::new;
+    "blocking-flush": Oclgrind => layer events::BlockingFlush::new;
+    "failure-spreads-along-a-queue": Pocl => recipe |builder| builder.after_failure(AfterFailure::FailsQueue);
+    "failure-ends-the-context": Minimal => recipe |builder| builder.after_failure(AfterFailure::Poisoned);
+
+    "mali-long-batch": Mali => layer |_| timing::LongBatch::new(24, CommandKind::Launch);
+    "mobile-long-batch": PowerVr => layer |_| timing::LongBatch::new(16, CommandKind::Launch);
+    "amd-unflushed-read": AmdApp | AmdRocm, if |it| is_gpu(it) => layer |_| timing::LongBatch::new(1, CommandKind::Read);
+    "mali-launch-backlog": Mali, if |it| is_before_valhall(it) => layer |_| timing::Backlog::default();
+    "apple-profile-ticks": Apple, if |it| it.name.starts_with("Apple M") => layer |_| timing::Clock::Ticks;
+    "constant-profiles": Rusticl, if |it| it.driver_version.starts_with("22.") => layer |_| timing::Clock::Constants;
+
+    "nvidia-large-fill": Nvidia => layer memory::LargeFill;
+    "late-allocation": Nvidia => layer |_| memory::LateAllocation::default();
+    "apple-eventless-fill": Apple => layer memory::EventlessFill;
+    "apple-static-write": Apple, if |it| is_gpu(it) => layer |_| memory::StaticWrite;
+    "apple-2gib-buffer": Apple => layer memory::LargeBuffer;
+
+    "intel-over-4gib": Intel, if |it| is_gpu(it) => layer programs::WideAddresses::new;
+    "apple-cpu-groups": Apple, if |it| !is_gpu(it) => layer |_| programs::LocalMemory::SingleItems;
+    "apple-radeon-local": Apple, if |it| it.vendor == "AMD" => layer |_| programs::LocalMemory::UpTo32Kib;
+    "amd-rejects-w": AmdApp => layer |_| programs::Dialect::RefusesW;
+    "apple-quoted-include": Apple => layer |_| programs::Dialect::EscapesSpaces;
+}

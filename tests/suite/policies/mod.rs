@@ -1,0 +1,90 @@
+//! The layers, the rules that choose them, and the personas that they are proven on.
+
+mod callbacks;
+mod identification;
+mod ordering;
+mod page;
+mod personas;
+mod real;
+mod rules;
+mod settings;
+mod spy;
+mod workarounds;
+
+use std::time::Duration;
+
+use cladding::mock::{Finding, Mock, MockBuilder};
+use cladding::{Code, Context, Error, Result, Stack, Startup};
+use libtest_mimic::Trial;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+
+/// How long a test waits for what should happen at once.
+const LONG: Duration = Duration::from_secs(60);
+
+pub(crate) fn trials() -> Vec<Trial> {
+    let topics = [
+        callbacks::trials,
+        identification::trials,
+        ordering::trials,
+        page::trials,
+        personas::trials,
+        real::trials,
+        rules::trials,
+        settings::trials,
+        workarounds::trials,
+    ];
+    topics.into_iter().flat_map(|topic| topic()).collect()
+}
+
+/// Lists trials that need no device, by their functions.
+macro_rules! tests {
+    ($($test:ident),+ $(,)?) => {{
+        let topic = module_path!().trim_start_matches("suite::");
+        vec![$(libtest_mimic::Trial::test(format!("{topic}::{}", stringify!($test)), || Ok($test()?)),)+]
+    }};
+}
+
+use tests;
+
+fn runner(cases: u32) -> TestRunner {
+    TestRunner::new(Config {
+        cases,
+        rng_seed: RngSeed::Fixed(6),
+        failure_persistence: None,
+        ..Config::default()
+    })
+}
+
+/// A mock on which to run one test.
+struct Rig(MockBuilder);
+
+fn mock(seed: u64) -> Rig {
+    Rig(Mock::builder().schedule(seed))
+}
+
+impl Rig {
+    /// Runs a test under an edit of the stack that start-up picks, and fails on any finding.
+    fn run<T>(
+        self,
+        edit: impl FnOnce(Stack) -> Stack,
+        test: impl FnOnce(&Context) -> Result<T>,
+    ) -> Result<T> {
+        let mock = self.0.build();
+        let plan = Startup::new().driver(mock.clone()).all().plan()?;
+        let result = test(&Context::new(&plan.devices, edit(plan.stack))?);
+        mock.finish()
+            .map_err(|findings| Error::from(findings[0].clone()))?;
+        result
+    }
+}
+
+fn is_finding(error: &Error) -> bool {
+    error.payload::<Finding>().is_some()
+}
+
+/// Fails, without a panic, unless a driver has behaved.
+fn expect(holds: bool, otherwise: &str) -> Result<()> {
+    holds
+        .then_some(())
+        .ok_or_else(|| Error::new(Code::INVALID_OPERATION, otherwise))
+}
