@@ -1,5 +1,6 @@
 //! The context: some devices, a stack of layers, and a default queue.
 
+use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
@@ -87,6 +88,15 @@ impl Context {
     /// Calls `listener`, on any thread, for each notice that the driver gives about this context.
     pub fn on_notice(&self, listener: impl Fn(Notice<'_>) + Send + Sync + 'static) -> Result<()> {
         self.backend().listen(Arc::new(listener))
+    }
+
+    /// Tells `hook` of each panic in a callback that is registered from now on, with where that
+    /// was. Such a panic cannot unwind into the driver, and is otherwise only logged.
+    pub fn on_callback_panic(
+        &self,
+        hook: impl Fn(&(dyn Any + Send), Site) + Send + Sync + 'static,
+    ) {
+        *self.shared.on_panic.lock() = Some(Arc::new(hook));
     }
 
     /// Shuts down now, although objects may still be alive, and reports what dropping only logs.

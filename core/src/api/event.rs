@@ -8,7 +8,7 @@ use std::task::{Context, Poll, Waker};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-use super::callback::shield;
+use super::callback::{reporting, shield};
 use super::queue::QueueInner;
 use super::shared::Owned;
 use crate::Result;
@@ -111,9 +111,11 @@ impl Event {
         stage: Stage,
         callback: impl FnOnce(Status) + Send + 'static,
     ) -> Result<()> {
+        let (hook, site) = (self.owned().shared.on_panic.lock().clone(), Site::here());
+        let callback = shield(reporting(callback, hook, site));
         self.owned()
             .backend()
-            .on_stage(self.id(), stage, shield(callback), Site::here())
+            .on_stage(self.id(), stage, callback, site)
     }
 
     /// When the command ran. It must have completed, on a queue with profiling.

@@ -20,6 +20,7 @@ pub(super) struct Shared {
     pub(super) devices: Vec<Device>,
     pub(super) infos: Arc<[DeviceInfo]>,
     pub(super) stack: Stack,
+    pub(super) on_panic: Mutex<Option<callback::PanicHook>>,
     objects: Mutex<Objects>,
     /// Read-locked during a release, so that no command starts to wait on a user event meanwhile.
     releasing: RecursiveRwLock<()>,
@@ -53,6 +54,7 @@ impl Shared {
             devices: devices.into(),
             infos,
             stack,
+            on_panic: Mutex::default(),
             objects,
             releasing,
         }))
