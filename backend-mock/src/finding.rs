@@ -1,5 +1,6 @@
 //! Findings: the faults that the mock reports, as values.
 
+use std::any::Any;
 use std::fmt;
 use std::ops::{Deref, Range};
 use std::sync::Arc;
@@ -77,6 +78,14 @@ impl Finding {
             cure: None,
             count: 1,
         }
+    }
+
+    /// The finding for a panic that was caught in `what`, such as "a callback".
+    pub fn of_panic(what: &str, payload: &(dyn Any + Send)) -> Self {
+        let text = payload.downcast_ref::<String>().map(String::as_str);
+        let text = text.or(payload.downcast_ref::<&str>().copied());
+        let message = format!("{what} panicked: {}", text.unwrap_or("with no message"));
+        Self::new(Kind::Panic, message)
     }
 
     /// Adds a call that is involved.

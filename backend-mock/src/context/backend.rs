@@ -238,6 +238,10 @@ impl Backend for MockBackend {
             let id = state.objects.node(event)?;
             let node = state.graph.node(id);
             ensure!(node.op.is_none(), INVALID_EVENT, "{event} is no user event");
+            // The mock has failed it to end a deadlock, and has said so.
+            if node.doom.take().is_some() {
+                return Ok(());
+            }
             ensure!(
                 !node.status.has_ended(),
                 INVALID_OPERATION,

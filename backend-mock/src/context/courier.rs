@@ -16,7 +16,8 @@ use cladding_core::{Code, Error, Result};
 use parking_lot::MutexGuard;
 
 use super::clock::Clock;
-use super::{Context, Guard, panicked};
+use super::{Context, Guard};
+use crate::Finding;
 
 /// How long a late callback waits for the host's next call.
 const LATENESS: Duration = Duration::from_millis(1);
@@ -173,7 +174,7 @@ impl Context {
         let panic = MutexGuard::unlocked(state, || {
             catch_unwind(call)
                 .err()
-                .map(|payload| panicked("a callback", &*payload))
+                .map(|payload| Finding::of_panic("a callback", &*payload))
         });
         (state.courier.current, state.courier.overruns) = (None, 0);
         if let Some(finding) = panic {

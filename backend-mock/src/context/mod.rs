@@ -189,11 +189,3 @@ impl fmt::Debug for Context {
         f.debug_struct("Context").finish_non_exhaustive()
     }
 }
-
-/// The finding for a panic in the program's own code.
-fn panicked(what: &str, payload: &(dyn std::any::Any + Send)) -> Finding {
-    let text = payload.downcast_ref::<String>().map(String::as_str);
-    let text = text.or(payload.downcast_ref::<&str>().copied());
-    let message = format!("{what} panicked: {}", text.unwrap_or("with no message"));
-    Finding::new(Kind::Panic, message)
-}

@@ -10,8 +10,8 @@ use parking_lot::MutexGuard;
 use super::checks::Checks;
 use super::graph::Need;
 use super::stall::Stall;
-use super::{Context, Guard, NodeId, panicked};
-use crate::{Action, Record};
+use super::{Context, Guard, NodeId};
+use crate::{Action, Finding, Record};
 
 /// Among how many ready commands the schedule chooses.
 const WINDOW: usize = 16;
@@ -71,7 +71,7 @@ impl Context {
                 None => work.run(&self.shared, &mut checks),
             });
             catch_unwind(run).unwrap_or_else(|payload| {
-                checks.raise(panicked(&format!("the {}", op.name()), &*payload));
+                checks.raise(Finding::of_panic(&format!("the {}", op.name()), &*payload));
                 Err(Code::OUT_OF_RESOURCES)
             })
         });

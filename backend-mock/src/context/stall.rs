@@ -137,6 +137,7 @@ impl Context {
             if node.held {
                 self.release_hold(state, id, Verdict::Fail(ABANDONED));
             } else {
+                node.doom = Some(ABANDONED);
                 state.graph.end(id, Err(ABANDONED));
             }
         }

@@ -10,7 +10,7 @@ use super::Call;
 
 const MILLION: u32 = 1_000_000;
 
-/// A failure to inject. An [`Error`] that it caused gives it back as its [payload](Error::payload).
+/// A failure to inject.
 ///
 /// | Text | Meaning |
 /// |---|---|
@@ -166,7 +166,7 @@ impl Fault {
     }
 
     pub(super) fn error(self) -> Error {
-        let error = Error::carrying(self.code(), self).on("an injected fault");
+        let error = Error::carrying(self.code(), Injected(self));
         if self.code() != Code::BUILD_PROGRAM_FAILURE {
             return error;
         }
@@ -177,7 +177,17 @@ impl Fault {
     }
 }
 
-impl std::error::Error for Fault {}
+/// The [payload](Error::payload) of an error that a fault has caused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Injected(pub Fault);
+
+impl fmt::Display for Injected {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the fault `{}` was injected", self.0)
+    }
+}
+
+impl std::error::Error for Injected {}
 
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -25,7 +25,7 @@ use cladding_core::{Place, Policy};
 use parking_lot::Mutex;
 
 pub use call::Call;
-pub use fault::Fault;
+pub use fault::{Fault, Injected};
 
 /// Some faults, with a count of the calls that they could strike.
 ///
