@@ -1,6 +1,8 @@
 //! OpenCL host code that runs on any driver and is tested on none.
 
 mod startup;
+#[cfg(feature = "mock")]
+pub mod testing;
 
 pub use cladding_core::*;
 #[cfg(feature = "mock")]

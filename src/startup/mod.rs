@@ -16,7 +16,7 @@ use cladding_policies::{Rule, Rules};
 
 use choice::Choice;
 pub use plan::Plan;
-use variables::Variables;
+pub(crate) use variables::Variables;
 
 /// Opens the best device, with the layers that its driver needs.
 ///
@@ -253,6 +253,18 @@ impl Startup {
             .into_iter()
             .flat_map(|platform| platform.devices)
             .collect())
+    }
+
+    #[cfg(feature = "mock")]
+    pub(crate) fn settings(&self) -> &Variables {
+        &self.variables
+    }
+
+    /// Applies changes in the form of `CLADDING_LAYERS`.
+    #[cfg(feature = "mock")]
+    pub(crate) fn with_layers(mut self, edits: &str) -> Result<Self> {
+        self.rules = self.rules.edited(edits)?;
+        Ok(self)
     }
 
     fn choosing(self, choice: Choice, is_outright: bool) -> Self {

@@ -14,12 +14,14 @@ const DEVICE: &str = "CLADDING_DEVICE";
 const DRIVER: &str = "CLADDING_DRIVER";
 const LAYERS: &str = "CLADDING_LAYERS";
 const SEED: &str = "CLADDING_SEED";
+const SEEDS: &str = "CLADDING_SEEDS";
+const SHARD: &str = "CLADDING_SHARD";
 const TIME_LIMIT: &str = "CLADDING_TIME_LIMIT";
 const TRACE_FILE: &str = "CLADDING_TRACE_FILE";
 
 /// The variables that are set. An empty one counts as unset.
 #[derive(Clone, Debug)]
-pub(super) struct Variables {
+pub(crate) struct Variables {
     values: BTreeMap<&'static str, OsString>,
     /// Whether they come from whoever runs the program, who could load any library into it anyway.
     is_trusted: bool,
@@ -34,6 +36,8 @@ impl Variables {
             DRIVER,
             LAYERS,
             SEED,
+            SEEDS,
+            SHARD,
             TIME_LIMIT,
             TRACE_FILE,
         ];
@@ -80,7 +84,20 @@ impl Variables {
     }
 
     #[cfg(feature = "mock")]
-    pub(super) fn with_seed<T>(&self, parse: impl FnOnce(&str) -> Result<T>) -> Result<Option<T>> {
+    pub(crate) fn with_seed_count<T>(
+        &self,
+        parse: impl FnOnce(&str) -> Result<T>,
+    ) -> Result<Option<T>> {
+        self.parsed(SEEDS, parse)
+    }
+
+    #[cfg(feature = "mock")]
+    pub(crate) fn with_shard<T>(&self, parse: impl FnOnce(&str) -> Result<T>) -> Result<Option<T>> {
+        self.parsed(SHARD, parse)
+    }
+
+    #[cfg(feature = "mock")]
+    pub(crate) fn with_seed<T>(&self, parse: impl FnOnce(&str) -> Result<T>) -> Result<Option<T>> {
         self.parsed(SEED, parse)
     }
 

@@ -3,12 +3,14 @@
 mod capable;
 mod edges;
 mod interop;
+mod mock;
 mod native;
 mod pack_rows;
 mod policies;
 mod remote;
 mod startup;
 mod support;
+mod testing;
 mod time_limit;
 mod trace;
 
@@ -20,11 +22,13 @@ const TOPICS: &[fn() -> Vec<Trial>] = &[
     capable::trials,
     edges::trials,
     interop::trials,
+    mock::trials,
     native::trials,
     pack_rows::trials,
     policies::trials,
     remote::trials,
     startup::trials,
+    testing::trials,
     time_limit::trials,
     trace::trials,
 ];

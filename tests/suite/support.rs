@@ -146,6 +146,7 @@ pub(crate) unsafe fn prepare_environment() {
         "LAYERS",
         "BUILD_OPTIONS",
         "DRIVER",
+        "SEED",
         "TIME_LIMIT",
         "TRACE_FILE",
     ];

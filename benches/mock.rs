@@ -1,0 +1,132 @@
+//! What the mock costs: a whole small test against the same commands on PoCL, and a long run.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use cladding::mock::Mock;
+use cladding::{Buffer, Context, Kernel, Queue, QueueFlags, Result, Stack, Startup};
+use cpu_time::ThreadTime;
+use criterion::Criterion;
+
+const SOURCE: &str = "
+kernel void bump(global const uint* from, global uint* to) {
+    to[get_global_id(0)] = from[get_global_id(0)] + 1;
+}";
+
+struct Work {
+    kernel: Kernel,
+    buffers: [Buffer<u32>; 2],
+}
+
+impl Work {
+    fn new(gpu: &Context) -> Result<Self> {
+        Ok(Self {
+            kernel: gpu.build(SOURCE)?.kernel("bump")?,
+            buffers: [gpu.upload(&[0; 64])?, gpu.upload(&[0; 64])?],
+        })
+    }
+
+    /// Three commands, none of which blocks.
+    fn round(&self, queue: &Queue, value: u32) -> Result<()> {
+        let [from, to] = &self.buffers;
+        queue.fill(from, value)?;
+        // SAFETY: both buffers have an element for each work-item.
+        unsafe { queue.launch(&self.kernel, to.len(), (from, to)) }?;
+        queue.copy(to, from)
+    }
+
+    /// Five times a fill, a launch, a copy and a blocking read.
+    fn twenty_commands(&self, queue: &Queue) -> Result<()> {
+        for value in 0..5 {
+            self.round(queue, value)?;
+            assert_eq!(queue.read(&self.buffers[0])?, [value + 1; 64]);
+        }
+        Ok(())
+    }
+}
+
+fn whole_test(stack: &Stack) -> Result<()> {
+    let mock = Mock::new();
+    let gpu = Context::new(&mock.devices(), stack.clone())?;
+    Work::new(&gpu)?.twenty_commands(gpu.queue())?;
+    drop(gpu);
+    Ok(mock.finish()?)
+}
+
+fn small_test(criterion: &mut Criterion) -> Result<()> {
+    let mut group = criterion.benchmark_group("20 commands");
+    let stack = Startup::new().mock().plan()?.stack;
+    group.bench_function("fresh mock", |b| b.iter(|| whole_test(&stack).unwrap()));
+    let pocl = Startup::new().named("Portable Computing Language");
+    match pocl.edit_stack(|_| Stack::new()).open() {
+        Ok(pocl) => {
+            let work = Work::new(&pocl)?;
+            let commands = || work.twenty_commands(pocl.queue()).unwrap();
+            group.bench_function("open PoCL context", |b| b.iter(commands));
+        }
+        Err(why) => println!("PoCL is skipped: {why}"),
+    }
+    group.finish();
+    Ok(())
+}
+
+/// Commands that are never flushed or waited for, under the stack that ships.
+fn long_run(name: &str, queues: &[QueueFlags], commands: u32) -> Result<()> {
+    let before = LIVE.load(Relaxed);
+    PEAK.store(before, Relaxed);
+    let (start, gpu) = (ThreadTime::now(), Startup::new().mock().open()?);
+    let queues = queues.iter().map(|&flags| gpu.new_queue(flags));
+    let (work, queues) = (Work::new(&gpu)?, queues.collect::<Result<Vec<_>>>()?);
+    for (value, queue) in (0..commands / 3).zip(queues.iter().cycle()) {
+        work.round(queue, value)?;
+    }
+    gpu.close()?;
+    let each = start.elapsed() / commands;
+    let peak = (PEAK.load(Relaxed) - before) as f64 / f64::from(1 << 20);
+    println!("{name}, {commands} commands: {each:.2?} of CPU each, at most {peak:.1} MiB");
+    Ok(())
+}
+
+fn main() -> Result<()> {
+    let mut criterion = Criterion::default().configure_from_args();
+    small_test(&mut criterion)?;
+    // `cargo test` runs benchmarks too, without this flag.
+    let is_measuring = std::env::args().any(|arg| arg == "--bench");
+    let lengths: &[_] = if is_measuring {
+        &[100_000, 1_000_000]
+    } else {
+        &[300]
+    };
+    for &commands in lengths {
+        long_run("one queue", &[QueueFlags::empty()], commands)?;
+        long_run("two queues", &[QueueFlags::empty(); 2], commands)?;
+        long_run("out of order", &[QueueFlags::OUT_OF_ORDER], commands)?;
+    }
+    Ok(())
+}
+
+static LIVE: AtomicUsize = AtomicUsize::new(0);
+static PEAK: AtomicUsize = AtomicUsize::new(0);
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+struct Counting;
+
+// SAFETY: the system's allocator does the work.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        let live = LIVE.fetch_add(layout.size(), Relaxed) + layout.size();
+        if live > PEAK.load(Relaxed) {
+            PEAK.store(live, Relaxed);
+        }
+        // SAFETY: our caller's promises are passed on.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {
+        LIVE.fetch_sub(layout.size(), Relaxed);
+        // SAFETY: as above.
+        unsafe { System.dealloc(memory, layout) }
+    }
+}

@@ -1,0 +1,213 @@
+//! What a test can do with the mock: stubs, holds, steps, the log and the clock.
+
+use cladding::backend::{CommandKind, Operation};
+use cladding::mock::{Action, AfterFailure, Kind, Mock, default_device};
+use cladding::{Code, Local, NdRange, QueueFlags, Status};
+use libtest_mimic::Trial;
+
+use super::bare;
+use crate::support::{Outcome, plain};
+use crate::testing::kernel;
+
+pub(super) fn trials() -> Vec<Trial> {
+    plain![
+        a_stub_runs_in_place_of_its_kernel,
+        a_stub_that_panics_or_does_not_suit_is_a_finding,
+        a_held_command_waits_until_it_is_completed,
+        a_held_command_can_be_failed,
+        stepping_runs_one_flushed_command_at_a_time,
+        the_log_tells_calls_and_runs_apart,
+        what_a_failure_does_to_the_context_can_be_chosen,
+        the_virtual_clock_counts_work,
+        what_kernels_print_is_kept,
+        device_memory_runs_out_and_comes_back,
+    ]
+}
+
+fn a_stub_runs_in_place_of_its_kernel() -> Outcome {
+    let recipe = Mock::builder()
+        .stub("add", |_: &NdRange, sum: &mut [i32], more: &[i32]| {
+            sum[0] = -more[1]
+        })
+        .stub("stripe", |range: &NdRange, out: &mut [i32], first: i32| {
+            out[1] = first * range.global_size()[0] as i32;
+        })
+        .stub("reverse", |_: &NdRange, numbers: &mut [i32], (): ()| {
+            numbers.reverse()
+        });
+    let (mock, gpu) = bare(recipe)?;
+    let (queue, numbers) = (gpu.queue(), gpu.upload(&[0, 0, 9])?);
+    // SAFETY: no kernel runs.
+    unsafe {
+        queue.launch(&kernel(&gpu, "add")?, 2, (&numbers, &gpu.upload(&[1, 2])?))?;
+        queue.launch(&kernel(&gpu, "stripe")?, 5, (&numbers, 3))?;
+        queue.launch(
+            &kernel(&gpu, "reverse")?,
+            1,
+            (&numbers, Local::<i32>::new(1)),
+        )?;
+    }
+    assert_eq!(queue.read(&numbers)?, [9, 15, -2]);
+    gpu.close()?;
+    Ok(mock.finish()?)
+}
+
+fn a_stub_that_panics_or_does_not_suit_is_a_finding() -> Outcome {
+    let panics = |_: &NdRange, _: i32| std::panic::resume_unwind(Box::new("oh"));
+    let recipes = [
+        (Mock::builder().stub("greet", panics), Kind::Panic),
+        (
+            Mock::builder().stub("greet", |_: &NdRange| {}),
+            Kind::CannotRun,
+        ),
+        (
+            Mock::builder().stub("greet", |_: &NdRange, _: u8| {}),
+            Kind::CannotRun,
+        ),
+        (
+            Mock::builder().stub("greet", |_: &NdRange, _: &[i32]| {}),
+            Kind::CannotRun,
+        ),
+    ];
+    for (recipe, kind) in recipes {
+        let (mock, gpu) = bare(recipe)?;
+        // SAFETY: no kernel runs.
+        let event = unsafe {
+            gpu.queue()
+                .with_event()
+                .launch(&kernel(&gpu, "greet")?, 1, (1,))
+        }?;
+        assert!(event.wait().is_err() && event.status()?.check().is_err());
+        assert_eq!(mock.findings().kinds(), [kind]);
+    }
+    Ok(())
+}
+
+fn a_held_command_waits_until_it_is_completed() -> Outcome {
+    let (mock, gpu) = bare(Mock::builder())?;
+    let (queue, out) = (gpu.queue().with_event(), gpu.buffer::<i32>(2)?);
+    let hold = mock.hold_kernel("count");
+    let before = queue.fill(&out, 9)?;
+    assert!(!hold.has_caught());
+    // SAFETY: one work-item for each element.
+    let held = unsafe { queue.launch(&kernel(&gpu, "count")?, 2, (&out,)) }?;
+    before.wait()?;
+    for _ in 0..3 {
+        assert_eq!(held.status()?, Status::Submitted);
+    }
+    hold.complete()?;
+    assert_eq!(mock.count(Action::Run(CommandKind::Launch)), 1);
+    assert_eq!(queue.read(&out)?, [0, 1]);
+    assert!(mock.hold(CommandKind::Copy).complete().is_err());
+    Ok(())
+}
+
+fn a_held_command_can_be_failed() -> Outcome {
+    let (mock, gpu) = bare(Mock::builder())?;
+    let (hold, numbers) = (mock.hold(CommandKind::Fill), gpu.upload(&[1])?);
+    let filled = gpu.queue().with_event().fill(&numbers, 2)?;
+    hold.fail(Code(-9999))?;
+    assert_eq!(filled.status()?, Status::Failed(Code(-9999)));
+    assert_eq!(gpu.queue().read(&numbers)?, [1]);
+    Ok(())
+}
+
+fn stepping_runs_one_flushed_command_at_a_time() -> Outcome {
+    let (mock, gpu) = bare(Mock::builder())?;
+    let (from, to) = (gpu.zeros::<u8>(1)?, gpu.buffer(1)?);
+    gpu.queue().finish()?;
+    gpu.queue().fill(&from, 1)?;
+    gpu.queue().copy(&from, &to)?;
+    assert!(mock.step().is_none());
+    gpu.queue().flush()?;
+    let steps = std::iter::from_fn(|| mock.step()).map(|record| record.to_string());
+    assert_eq!(
+        Vec::from_iter(steps),
+        ["run fill: queue 1", "run copy: queue 1"]
+    );
+    Ok(())
+}
+
+fn the_log_tells_calls_and_runs_apart() -> Outcome {
+    let (mock, gpu) = bare(Mock::builder().log_capacity(5))?;
+    let numbers = gpu.buffer::<u8>(1)?;
+    let filled = gpu.queue().with_event().fill(&numbers, 1)?;
+    gpu.queue().after([&filled]).read(&numbers)?;
+    let expected = [
+        "create_memory: memory object 1",
+        "enqueue fill: queue 1 as event 1",
+        "enqueue read: queue 1 after [event 1]",
+        "run fill: queue 1",
+        "run read: queue 1",
+    ];
+    assert_eq!(
+        Vec::from_iter(mock.log().iter().map(ToString::to_string)),
+        expected
+    );
+    let counts = [Operation::CreateQueue, Operation::Enqueue].map(|it| mock.count(it));
+    assert_eq!((counts, mock.live_objects()), ([1, 2], 3));
+    Ok(())
+}
+
+fn what_a_failure_does_to_the_context_can_be_chosen() -> Outcome {
+    // Whether a marker succeeds that was behind the failed command, and one that comes afterwards.
+    let choices = [
+        (AfterFailure::Continues, [true, true]),
+        (AfterFailure::FailsQueue, [false, true]),
+        (AfterFailure::Poisoned, [false, false]),
+    ];
+    for (after_failure, expected) in choices {
+        let (_, gpu) = bare(Mock::builder().after_failure(after_failure))?;
+        let (queue, gate) = (gpu.queue(), gpu.user_event()?);
+        let (doomed, behind) = (queue.after([gate.event()]).marker()?, queue.marker()?);
+        gate.fail(Code(-1))?;
+        assert!(doomed.wait().is_err());
+        let behind = behind.wait().is_ok();
+        let afterwards = queue.marker().and_then(|marker| marker.wait()).is_ok();
+        assert_eq!([behind, afterwards], expected, "{after_failure:?}");
+    }
+    Ok(())
+}
+
+fn the_virtual_clock_counts_work() -> Outcome {
+    let (_, gpu) = bare(Mock::builder())?;
+    let queue = gpu.new_queue(QueueFlags::PROFILING)?.with_event();
+    let small = queue.fill(&gpu.buffer::<u8>(16)?, 0)?;
+    let large = queue.fill(&gpu.buffer::<u8>(16_000)?, 0)?;
+    queue.finish()?;
+    let (small, large) = (small.profile()?, large.profile()?);
+    assert_eq!(
+        [small, large].map(|it| it.duration().as_nanos()),
+        [1001, 2000]
+    );
+    let times = [
+        small.queued_ns,
+        large.submitted_ns,
+        small.ended_ns,
+        large.started_ns,
+    ];
+    assert!(times.is_sorted() && large.ended_ns < gpu.device().timers()?.device_ns);
+    Ok(())
+}
+
+fn what_kernels_print_is_kept() -> Outcome {
+    let (mock, gpu) = bare(Mock::builder().on_print(|_| {}))?;
+    // SAFETY: it touches no memory.
+    unsafe { gpu.queue().launch(&kernel(&gpu, "greet")?, 2, (7,)) }?;
+    gpu.queue().finish()?;
+    assert_eq!(mock.printed(), "hello 7\nhello 7\n");
+    Ok(())
+}
+
+fn device_memory_runs_out_and_comes_back() -> Outcome {
+    let mut device = default_device();
+    device.global_mem_bytes = 1000;
+    let (_, gpu) = bare(Mock::builder().devices([device]))?;
+    gpu.queue().fill(&gpu.buffer::<u8>(600)?, 0)?;
+    // The fill still needs the buffer that was dropped.
+    let error = gpu.buffer::<u8>(600).unwrap_err();
+    assert_eq!(error.code(), Code::MEM_OBJECT_ALLOCATION_FAILURE);
+    gpu.queue().finish()?;
+    gpu.buffer::<u8>(1000)?;
+    Ok(())
+}

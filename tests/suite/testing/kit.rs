@@ -1,0 +1,307 @@
+//! What a check does: its verdicts, its searches, shrinking and replay.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use cladding::backend::{CommandKind, NdRange};
+use cladding::faults::{Call, Fault, Faults, Injected};
+use cladding::mock::{Action, Allowance, Kind, Mock, Persona, Schedule};
+use cladding::testing::{self, Case};
+use cladding::{Code, Context, QueueFlags};
+use libtest_mimic::Trial;
+
+use super::{kernel, sealed, under};
+use crate::support::{ALL, Outcome, Subject, cases, plain};
+
+pub(super) fn trials() -> Vec<Trial> {
+    let mut trials = plain![
+        a_swallowed_finding_still_fails,
+        a_panic_in_a_callback_fails_the_check,
+        the_stack_that_ships_is_the_one_that_runs,
+        an_allowance_covers_only_its_own_buffer,
+        every_order_is_tried_once,
+        a_test_with_endless_orders_is_refused,
+        a_failing_seed_shrinks_to_one_choice_and_replays,
+        a_callback_may_run_after_the_wait_returns,
+        machines_share_the_seeds_without_gap_or_overlap,
+        a_bad_variable_fails_the_check_and_is_named,
+        one_call_tries_every_persona,
+        cases_saved_by_version_1_keep_their_meaning,
+    ];
+    trials.extend(cases![ALL =>
+        a_call_fails_at_once_and_the_next_succeeds,
+        an_allocation_fails_at_its_first_use,
+        a_command_fails_through_its_event,
+        a_lost_device_stays_lost,
+        a_memory_limit_counts_live_buffers,
+    ]);
+    trials
+}
+
+fn a_swallowed_finding_still_fails() -> Outcome {
+    let failure = sealed().try_run(|gpu| {
+        _ = gpu.queue().read(&gpu.buffer::<i32>(1)?);
+        Ok(())
+    });
+    assert_eq!(failure.unwrap_err().findings.kinds(), [Kind::UnwrittenRead]);
+    Ok(())
+}
+
+fn a_panic_in_a_callback_fails_the_check() -> Outcome {
+    let failure = sealed().try_run(|gpu| {
+        let marker = gpu.queue().marker()?;
+        Ok(marker.on_complete(|_| std::panic::resume_unwind(Box::new("oh")))?)
+    });
+    assert_eq!(
+        failure.unwrap_err().findings[0].message,
+        "a callback panicked: oh"
+    );
+    Ok(())
+}
+
+fn race_on(gpu: &Context, label: &str) -> testing::Outcome {
+    let numbers = gpu.buffer::<i32>(4)?.labelled(label);
+    gpu.new_queue(QueueFlags::empty())?.fill(&numbers, 1)?;
+    Ok(gpu.queue().fill(&numbers, 1)?)
+}
+
+fn the_stack_that_ships_is_the_one_that_runs() -> Outcome {
+    assert_eq!(sealed().try_run(|gpu| race_on(gpu, "x"))?.runs, 17);
+    assert!(
+        sealed()
+            .manual_ordering()
+            .try_run(|gpu| race_on(gpu, "x"))
+            .is_err()
+    );
+    Ok(())
+}
+
+fn an_allowance_covers_only_its_own_buffer() -> Outcome {
+    let allowance = Allowance::new(Kind::MissingWait).on_buffer("benign");
+    let check = sealed().manual_ordering().allow(allowance);
+    check.try_run(|gpu| race_on(gpu, "benign"))?;
+    assert!(check.try_run(|gpu| race_on(gpu, "other")).is_err());
+    Ok(())
+}
+
+/// Runs a fill, a copy and a launch of three groups, which nothing orders, and tells in what order.
+fn orders(gpu: &Context) -> Result<String, Box<dyn std::error::Error>> {
+    let queue = gpu.new_queue(QueueFlags::OUT_OF_ORDER)?;
+    let [a, b, next, turns] = [1, 1, 1, 3].map(|len| gpu.upload(&vec![0; len]));
+    let turns = turns?;
+    queue.fill(&gpu.buffer(1)?, 0)?;
+    queue.copy(&a?, &b?)?;
+    let range = NdRange::from(3).local(1);
+    // SAFETY: one work-group for each turn.
+    unsafe { queue.launch(&kernel(gpu, "take_turns")?, range, (&next?, &turns)) }?;
+    queue.finish()?;
+    let log = Mock::of(gpu).ok_or("no mock")?.log();
+    let ran = log.iter().filter_map(|record| match record.action {
+        Action::Run(kind) => Some(kind),
+        _ => None,
+    });
+    Ok(format!(
+        "{:?} {:?}",
+        Vec::from_iter(ran),
+        queue.read(&turns)?
+    ))
+}
+
+fn every_order_is_tried_once() -> Outcome {
+    let mut seen = BTreeSet::new();
+    let summary = sealed().manual_ordering().every_order().try_run(|gpu| {
+        seen.insert(orders(gpu)?);
+        Ok(())
+    })?;
+    assert_eq!((summary.runs, seen.len()), (6 * 6, 6 * 6));
+    Ok(())
+}
+
+fn a_test_with_endless_orders_is_refused() -> Outcome {
+    let check = sealed()
+        .every_order()
+        .edit_stack(|_| cladding::Stack::new());
+    let failure = check.try_run(|gpu| {
+        let (queue, numbers) = (gpu.new_queue(QueueFlags::OUT_OF_ORDER)?, gpu.buffer(12)?);
+        (0..12).try_for_each(|i| queue.fill(numbers.range(i..=i), 0_u8))?;
+        Ok(())
+    });
+    let report = failure.unwrap_err().to_string();
+    assert!(report.contains("more than 20000 orders"), "{report}");
+    Ok(())
+}
+
+fn a_failing_seed_shrinks_to_one_choice_and_replays() -> Outcome {
+    let trusts_the_order = |gpu: &Context| match orders(gpu)? {
+        order if order.ends_with("[0, 1, 2]") => Ok(()),
+        order => Err(order.into()),
+    };
+    let failure = sealed()
+        .manual_ordering()
+        .try_run(trusts_the_order)
+        .unwrap_err();
+    let Schedule::Choices(choices) = &failure.case.schedule else {
+        panic!("{failure}")
+    };
+    assert_eq!(Vec::from_iter(choices.iter().filter(|&&it| it != 0)), [&1]);
+    let saved = failure.case.to_string();
+    let replay = under([("CLADDING_SEED", &*saved)]).manual_ordering();
+    let again = replay.try_run(trusts_the_order).unwrap_err();
+    assert_eq!((again.passed, again.to_string()), (0, failure.to_string()));
+    Ok(())
+}
+
+fn a_callback_may_run_after_the_wait_returns() -> Outcome {
+    let failure = sealed().manual_ordering().seeds(200).try_run(|gpu| {
+        let (marker, called) = (gpu.queue().marker()?, Arc::new(AtomicBool::new(false)));
+        let flag = Arc::clone(&called);
+        marker.on_complete(move |_| flag.store(true, Ordering::SeqCst))?;
+        marker.wait()?;
+        Ok(called
+            .load(Ordering::SeqCst)
+            .then_some(())
+            .ok_or("not yet called")?)
+    });
+    assert_eq!(
+        failure.unwrap_err().error.as_deref(),
+        Some("not yet called")
+    );
+    Ok(())
+}
+
+fn machines_share_the_seeds_without_gap_or_overlap() -> Outcome {
+    let tried = |shard| {
+        let mut seen = Vec::new();
+        let check = under([("CLADDING_SEEDS", "10"), ("CLADDING_SHARD", shard)]);
+        check.manual_ordering().run(|gpu| {
+            seen.push(orders(gpu)?);
+            Ok(())
+        });
+        // Every machine starts with the default schedule.
+        seen.split_off(1)
+    };
+    let (mut all, mut shares) = (tried("1/1"), ["1/3", "2/3", "3/3"].map(tried).concat());
+    all.sort();
+    shares.sort();
+    assert_eq!((all.len(), all), (10, shares));
+    Ok(())
+}
+
+fn a_bad_variable_fails_the_check_and_is_named() -> Outcome {
+    let bad = [
+        ("CLADDING_SEED", "v2:1"),
+        ("CLADDING_SEED", "v1:/colour=red"),
+        ("CLADDING_SEEDS", "many"),
+        ("CLADDING_SHARD", "0/4"),
+        ("CLADDING_SHARD", "5/4"),
+    ];
+    for variable in bad {
+        let report = under([variable])
+            .try_run(|_| Ok(()))
+            .unwrap_err()
+            .to_string();
+        assert!(report.contains(variable.0), "{report}");
+    }
+    Ok(())
+}
+
+fn one_call_tries_every_persona() -> Outcome {
+    let check = sealed().every_persona().seeds(0);
+    let mut devices = BTreeSet::new();
+    check.try_run(|gpu| {
+        devices.insert(format!("{:?}", gpu.device().info()));
+        Ok(())
+    })?;
+    assert_eq!(devices.len(), 1 + Persona::names().count());
+
+    let failure = check.try_run(|gpu| {
+        gpu.build("kernel void halve(global double *x) { *x /= 2; }")?;
+        Ok(())
+    });
+    let persona = Persona::named(&failure.unwrap_err().case.persona.ok_or("no persona")?)?;
+    assert!(!persona.devices()[0].has_fp64());
+    Ok(())
+}
+
+fn cases_saved_by_version_1_keep_their_meaning() -> Outcome {
+    let lines = include_str!("saved-v1.txt").lines();
+    for line in lines.filter(|line| !line.starts_with('#')) {
+        let (saved, expected) = line.split_once(" => ").ok_or(line)?;
+        let case: Case = saved.parse()?;
+        assert_eq!(case.to_string(), saved);
+        let mut seen = String::new();
+        sealed().manual_ordering().case(case).try_run(|gpu| {
+            let group = gpu.device().info().max_work_group_size;
+            let order =
+                orders(gpu).map_err(|error| error.downcast::<cladding::Error>().unwrap().code());
+            let pooled = gpu.stack().get("buffer-pool").is_some();
+            seen = format!("{order:?}, groups of {group}, pooled: {pooled}");
+            Ok(())
+        })?;
+        assert_eq!(seen, expected, "{saved}");
+    }
+    Ok(())
+}
+
+fn with_fault(subject: &Subject, fault: Fault) -> cladding::Result<Context> {
+    let startup = subject.startup().layer(Faults::new([fault]).policy());
+    startup
+        .edit_stack(|stack| stack.without("buffer-pool"))
+        .open()
+}
+
+fn a_call_fails_at_once_and_the_next_succeeds(subject: &Subject) -> Outcome {
+    let fault = Fault::nth(Call::Build, 2);
+    let gpu = with_fault(subject, fault)?;
+    let build = |n| gpu.build(format!("kernel void k{n}() {{}}"));
+    build(1)?;
+    let error = build(2).unwrap_err();
+    assert_eq!(
+        (error.code(), error.payload()),
+        (Code::BUILD_PROGRAM_FAILURE, Some(&Injected(fault)))
+    );
+    build(3)?;
+    Ok(())
+}
+
+fn an_allocation_fails_at_its_first_use(subject: &Subject) -> Outcome {
+    let gpu = with_fault(subject, Fault::nth(Call::CreateMemory, 2).at_first_use())?;
+    let (first, second) = (gpu.buffer::<i32>(4)?, gpu.buffer::<i32>(4)?);
+    gpu.queue().fill(&first, 1)?;
+    let error = gpu.queue().copy(&first, &second).unwrap_err();
+    assert_eq!(error.code(), Code::MEM_OBJECT_ALLOCATION_FAILURE);
+    Ok(gpu.close()?)
+}
+
+fn a_command_fails_through_its_event(subject: &Subject) -> Outcome {
+    let gpu = with_fault(subject, Fault::nth(CommandKind::Fill, 1).through_event())?;
+    let numbers = gpu.upload(&[1; 4])?;
+    let filled = gpu.queue().with_event().fill(&numbers, 2)?;
+    assert!(pollster::block_on(filled).is_err());
+    assert_eq!(
+        gpu.queue().read(&numbers).unwrap_err().code(),
+        Code::OUT_OF_RESOURCES
+    );
+    Ok(())
+}
+
+fn a_lost_device_stays_lost(subject: &Subject) -> Outcome {
+    let gpu = with_fault(subject, Fault::nth(CommandKind::Fill, 1).losing_device())?;
+    let numbers = gpu.upload(&[1; 4])?;
+    assert!(gpu.queue().fill(&numbers, 2).is_err());
+    assert!(gpu.queue().read(&numbers).is_err() && gpu.buffer::<u8>(1).is_err());
+    Ok(())
+}
+
+fn a_memory_limit_counts_live_buffers(subject: &Subject) -> Outcome {
+    let gpu = with_fault(subject, Fault::memory_limit(1000))?;
+    let first = gpu.buffer::<u8>(600)?;
+    assert_eq!(
+        gpu.buffer::<u8>(600).unwrap_err().code(),
+        Code::MEM_OBJECT_ALLOCATION_FAILURE
+    );
+    drop(first);
+    gpu.buffer::<u8>(1000)?;
+    Ok(())
+}

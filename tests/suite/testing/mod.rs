@@ -1,0 +1,50 @@
+//! `cladding::testing`: the kit itself, the bugs that it must find, and the library under it.
+
+mod determinism;
+mod kit;
+mod planted;
+mod properties;
+mod sweeps;
+mod tutorial;
+
+use cladding::testing::Check;
+use cladding::{Context, Kernel, Result, Startup};
+use libtest_mimic::Trial;
+use proptest::test_runner::{Config, RngSeed};
+
+pub(crate) fn trials() -> Vec<Trial> {
+    let topics = [
+        determinism::trials,
+        kit::trials,
+        planted::trials,
+        properties::trials,
+        sweeps::trials,
+        tutorial::trials,
+    ];
+    topics.iter().flat_map(|topic| topic()).collect()
+}
+
+/// Settings for a property test that does the same in every run.
+pub(crate) fn config(cases: u32) -> Config {
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Config::default()
+    }
+}
+
+/// A check that no variable of the environment changes.
+pub(crate) fn sealed() -> Check {
+    under([])
+}
+
+fn under<'a>(variables: impl IntoIterator<Item = (&'a str, &'a str)>) -> Check {
+    Check::new().startup(Startup::new().variables(variables))
+}
+
+/// One of the kernels in `kernels.cl`.
+#[track_caller]
+pub(crate) fn kernel(gpu: &Context, name: &str) -> Result<Kernel> {
+    gpu.build(include_str!("kernels.cl"))?.kernel(name)
+}
