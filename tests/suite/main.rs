@@ -2,6 +2,7 @@
 
 mod capable;
 mod edges;
+mod generated;
 mod interop;
 mod mock;
 mod native;
@@ -21,6 +22,7 @@ use libtest_mimic::{Arguments, Trial};
 const TOPICS: &[fn() -> Vec<Trial>] = &[
     capable::trials,
     edges::trials,
+    generated::trials,
     interop::trials,
     mock::trials,
     native::trials,

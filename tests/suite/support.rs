@@ -53,7 +53,7 @@ impl Subject {
 }
 
 impl On {
-    fn find(self) -> std::result::Result<Subject, Box<dyn Error>> {
+    pub(crate) fn find(self) -> std::result::Result<Subject, Box<dyn Error>> {
         let mut startup = Startup::new();
         let name = match self {
             Self::Mock => "mock".into(),
