@@ -16,6 +16,8 @@ pub(crate) enum Feature {
     GlobalVariables,
     Collectives,
     Atomics64,
+    /// The atomic functions that take no order.
+    SequentialAtomics,
     /// Anything that came with OpenCL C 2.0 and stayed mandatory.
     Version2,
 }
@@ -69,6 +71,7 @@ impl<'a> Dialect<'a> {
             Feature::ReadWriteImages => named("__opencl_c_read_write_images"),
             Feature::GenericAddressSpace => named("__opencl_c_generic_address_space"),
             Feature::GlobalVariables => named("__opencl_c_program_scope_global_variables"),
+            Feature::SequentialAtomics => named("__opencl_c_atomic_order_seq_cst"),
             Feature::Collectives => named("__opencl_c_work_group_collective_functions"),
             Feature::Version2 => (self.version >= Version::V2_0, "OpenCL C 2.0"),
         }

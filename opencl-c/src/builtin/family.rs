@@ -266,8 +266,13 @@ fn atomic(name: &str) -> Option<Overloads> {
         true => format!("{start}, {orders}); {start}, {orders}, uint)"),
         false => format!("{start})"),
     };
+    let needs = if is_explicit || plain == "init" {
+        Feature::Version2
+    } else {
+        Feature::SequentialAtomics
+    };
     Some(Overloads {
-        needs: Some(Feature::Version2),
+        needs: Some(needs),
         ..overloads(elements, 1, forms, native)
     })
 }

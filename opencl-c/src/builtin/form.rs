@@ -158,3 +158,67 @@ impl<'a> Term<'a> {
         is_allowed.then(|| types.pointer_to(pointee.with(qualifiers)))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::builtin::{How, lookup, names};
+    use crate::{Options, Target, build};
+
+    /// A function that calls one overload with its own parameters.
+    fn caller(name: &str, generic: Generic, terms: &[Term<'_>]) -> String {
+        let declare = |(index, term): (usize, &Term<'_>)| match Type::image_named(term.name) {
+            Some(_) => format!("{} a{index}", term.name),
+            None if term.usage.is_empty() => {
+                format!("{} a{index}", Types::default().name(term.value(generic)))
+            }
+            None => format!(
+                "global {} *a{index}",
+                Types::default().name(term.value(generic))
+            ),
+        };
+        let parameters: Vec<_> = terms.iter().enumerate().map(declare).collect();
+        let arguments: Vec<_> = (0..terms.len()).map(|index| format!("a{index}")).collect();
+        format!(
+            "({}) {{ {name}({}); }}\n",
+            parameters.join(", "),
+            arguments.join(", ")
+        )
+    }
+
+    #[test]
+    fn every_body_in_the_table_builds_for_every_element_type() {
+        let mut callers = Vec::new();
+        for name in names() {
+            for overloads in lookup(name)
+                .iter()
+                .filter(|each| !matches!(each.how, How::Native(_)))
+            {
+                for lanes in [*overloads.lanes.start(), *overloads.lanes.end().min(&3)] {
+                    for &element in overloads.elements {
+                        let generic = Generic {
+                            element,
+                            lanes,
+                            last_lanes: lanes,
+                        };
+                        callers.extend(
+                            overloads
+                                .signatures()
+                                .map(|(_, terms)| caller(name, generic, &terms)),
+                        );
+                    }
+                }
+            }
+        }
+        assert!(callers.len() > 500);
+        let mut source = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n".to_owned();
+        source.extend(
+            callers
+                .iter()
+                .enumerate()
+                .map(|(index, rest)| format!("kernel void k{index}{rest}")),
+        );
+        let options = Options::parse("-cl-std=CL3.0 -Werror").unwrap();
+        build(&source.as_str().into(), &options, &Target::default()).unwrap();
+    }
+}

@@ -107,14 +107,17 @@ pub(crate) fn names<'a>() -> impl Iterator<Item = &'a str> {
 
 /// What `name` belongs to, if that is a part of OpenCL C that this crate lacks.
 pub(crate) fn unsupported(name: &str) -> Option<&'static str> {
-    match name {
-        _ if name.contains("sub_group") => Some("sub-groups are"),
-        _ if name.ends_with("_pipe") || name.starts_with("get_pipe_") => Some("pipes are"),
-        _ if name.starts_with("enqueue_") || name.starts_with("ndrange_") => {
-            Some("device-side enqueue is")
-        }
-        "get_default_queue" => Some("device-side enqueue is"),
-        _ if name.starts_with("__builtin_") => Some("other compilers' `__builtin_` functions are"),
-        _ => None,
-    }
+    #[rustfmt::skip]
+    const PARTS: [(&[&str], &str); 4] = [
+        (&["sub_group_", "get_sub_group_", "get_num_sub_", "get_max_sub_"], "sub-groups are"),
+        (&["read_pipe", "write_pipe", "get_pipe_", "reserve_", "commit_"], "pipes are"),
+        (&["enqueue_", "ndrange_", "get_default_queue", "get_kernel_", "create_user_event"],
+            "device-side enqueue is"),
+        (&["__builtin_"], "other compilers' `__builtin_` functions are"),
+    ];
+    let is_meant = |starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
+    PARTS
+        .iter()
+        .find(|part| is_meant(part.0))
+        .map(|part| part.1)
 }

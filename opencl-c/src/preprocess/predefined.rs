@@ -22,6 +22,7 @@ pub(super) fn definition(name: &str, dialect: &Dialect<'_>) -> Option<String> {
         ("FLT", _) => float_limit(rest, 1),
         ("DBL", _) if dialect.has(Feature::Double) => float_limit(rest, 2),
         ("HALF", _) if dialect.has(Feature::Half) => float_limit(rest, 0),
+        ("memory", "order_seq_cst") if !dialect.has(Feature::SequentialAtomics) => None,
         ("memory" | "ATOMIC", _) if is_new => find(ATOMICS, name),
         _ => match name {
             "kernel_exec" | "__kernel_exec" => return Some(KERNEL_EXEC.to_owned()),

@@ -128,6 +128,13 @@ fn what_the_device_lacks_is_refused_and_not_predefined() {
         lacks("`work_group_any` needs __opencl_c_work_group_collective_functions")
     );
     assert_eq!(
+        message(
+            "void f(local atomic_int *a) { atomic_load(a); }",
+            "-cl-std=CL3.0"
+        ),
+        lacks("`atomic_load` needs __opencl_c_atomic_order_seq_cst")
+    );
+    assert_eq!(
         message("", "-cl-std=CL2.0"),
         "the device does not support OpenCL C 2.0"
     );
