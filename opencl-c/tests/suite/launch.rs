@@ -407,3 +407,52 @@ fn arguments_that_do_not_fit_are_refused() {
     );
     assert!(error(&[Argument::Local(4), int]).starts_with("argument 0 is not the kind"));
 }
+
+#[test]
+fn a_faulty_access_acts_as_on_a_gpu_and_harms_no_neighbour() {
+    let source = "kernel void k(global int *out, global int *tiny, local int *scratch) {
+        *(global int2 *)tiny = (int2)(1, 2);
+        out[0] = tiny[1];
+        scratch[1] = 3;
+        out[1] = atomic_inc(scratch + 1);
+        out[2] = scratch[1];
+        tiny[1000] = 5;
+        out[3] = tiny[1000] + out[2];
+    }";
+    let (out, whole) = (memory(&[0; 4]), memory(&[9; 4]));
+    let write_only = View {
+        permission: cladding_opencl_c::run::Permission::WriteOnly,
+        ..(&out).into()
+    };
+    let tiny = View {
+        range: 0..4,
+        ..(&whole).into()
+    };
+    let arguments = [
+        Argument::Buffer(write_only),
+        Argument::Buffer(tiny),
+        Argument::Local(4),
+    ];
+    let outcome = load(source).launch(0, &line(1), &arguments, &Settings::default());
+    assert_eq!(outcome.unwrap().findings.len(), 8);
+    assert_eq!(contents::<i32>(&out), [2, 3, 4, 4]);
+    assert_eq!(contents::<i32>(&whole), [1, 9, 9, 9]);
+}
+
+#[test]
+fn denormals_are_flushed_only_on_request() {
+    let source = "kernel void k(global float *a) { a[0] += a[0]; a[1] *= 0.5f; a[2] *= 2; }";
+    let least = f32::MIN_POSITIVE;
+    for (options, expected) in [
+        ("", [least, -least / 2.0, 2.0 * least]),
+        ("-cl-denorms-are-zero", [0.0, -0.0, 2.0 * least]),
+    ] {
+        let options = Options::parse(options).unwrap();
+        let program = build(&source.into(), &options, &Default::default()).unwrap();
+        let numbers = memory(&[least / 2.0, -least, least]);
+        let arguments = [Argument::Buffer((&numbers).into())];
+        let outcome = Instance::new(&program).launch(0, &line(1), &arguments, &Settings::default());
+        assert_eq!(outcome.unwrap().findings, []);
+        assert_eq!(contents::<u32>(&numbers), expected.map(f32::to_bits));
+    }
+}

@@ -43,11 +43,11 @@ pub(super) struct Spot {
     /// States in global memory, and taints elsewhere.
     states: *mut u8,
     size: usize,
-    global: bool,
+    pub global: bool,
 }
 
 impl Spot {
-    fn states(&mut self) -> &mut [u8] {
+    pub(super) fn states(&mut self) -> &mut [u8] {
         // SAFETY: `locate` checked the bounds, and the launch has the memory to itself.
         unsafe { slice::from_raw_parts_mut(self.states, self.size) }
     }
@@ -94,11 +94,10 @@ impl Machine<'_> {
         self.context.taints[..size].copy_from_slice(taints);
     }
 
-    /// Reads the target. One that cannot be read gives defined zeros, so that one fault makes one
-    /// finding.
+    /// Reads the target. A faulty read gives defined bytes, so that one fault makes one finding.
     pub(super) fn read(&mut self, target: &Target, data: &mut [u8], taints: &mut [u8]) {
         let Some(mut spot) = self.locate(target, AccessKind::Read) else {
-            data.fill(0);
+            self.read_astray(target, data);
             return taints.fill(0);
         };
         self.record(target, &spot, AccessKind::Read, None);
@@ -129,7 +128,7 @@ impl Machine<'_> {
         carries: bool,
     ) {
         let Some(mut spot) = self.locate(target, AccessKind::Write) else {
-            return;
+            return self.write_astray(target, data);
         };
         self.record(target, &spot, AccessKind::Write, Some(data));
         // SAFETY: `locate` checked the bounds.
@@ -198,7 +197,9 @@ impl Machine<'_> {
     ) -> Option<*mut u8> {
         let operands = taint::telling(taints);
         taints.fill(0);
-        let mut spot = self.locate(target, kind)?;
+        let Some(mut spot) = self.locate(target, kind) else {
+            return self.atomic_astray(target);
+        };
         self.acquire(spot.data, order);
         self.record(target, &spot, kind, None);
         self.read_taints(target, &mut spot, taints);
@@ -272,8 +273,12 @@ impl Machine<'_> {
                 return None;
             }
         }
+        Some(self.spot(id, pointer.bits as usize, size as usize))
+    }
 
-        let (plan, offset) = (self.job.plan, pointer.bits as usize);
+    /// Some bytes of a region, which the caller has found to be within it.
+    pub(super) fn spot(&self, id: RegionId, offset: usize, size: usize) -> Spot {
+        let (plan, descriptor) = (self.job.plan, self.descriptor(id));
         let space = plan.regions[id].space;
         let (data, states) = if space == Space::Private {
             let data = self
@@ -284,12 +289,12 @@ impl Machine<'_> {
             (descriptor.data, descriptor.states)
         };
         let (data, states) = (data.wrapping_add(offset), states.wrapping_add(offset));
-        Some(Spot {
+        Spot {
             data,
             states,
-            size: size as usize,
+            size,
             global: space == Space::Global,
-        })
+        }
     }
 
     pub(super) fn access(&self, target: &Target, kind: AccessKind) -> Access {

@@ -228,6 +228,7 @@ impl<'a> Machine<'a> {
             ordering: Default::default(),
             copies: Vec::new(),
             reports: Default::default(),
+            margins: Default::default(),
             printed: Vec::new(),
             charged: 0,
             halted: false,

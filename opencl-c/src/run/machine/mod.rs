@@ -12,6 +12,7 @@ mod pages;
 mod printf;
 mod race;
 mod report;
+mod stray;
 
 use std::{panic, thread};
 
@@ -89,6 +90,7 @@ struct Machine<'a> {
     ordering: ordering::Ordering,
     copies: Vec<meeting::PendingCopy>,
     reports: report::Reports,
+    margins: stray::Margins,
     printed: Vec<u8>,
     /// The steps that the machine has added to those of generated code.
     charged: u64,
