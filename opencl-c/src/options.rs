@@ -29,6 +29,8 @@ pub struct Options {
     pub warnings_are_errors: bool,
     /// `-cl-single-precision-constant`: a literal such as `1.0` is a `float`.
     pub single_precision_constants: bool,
+    /// `-cl-denorms-are-zero`: the operators on `float` take and give a denormal as zero.
+    pub denorms_are_zero: bool,
     /// `-cl-fast-relaxed-math`: defines `__FAST_RELAXED_MATH__`. Results stay exact.
     pub fast_relaxed_math: bool,
     /// `-cl-uniform-work-group-size`: the local size must divide the global size.
@@ -62,7 +64,6 @@ pub enum OptionError {
 
 /// Options that allow a compiler or linker to be less exact, which this one never is.
 const RELAXATIONS: &[&str] = &[
-    "-cl-denorms-are-zero",
     "-cl-finite-math-only",
     "-cl-no-signed-zeroes",
     "-cl-no-signed-zeros",
@@ -96,6 +97,7 @@ impl Options {
                 "-Werror" => options.warnings_are_errors = true,
                 "-cl-single-precision-constant" => options.single_precision_constants = true,
                 "-cl-fast-relaxed-math" => options.fast_relaxed_math = true,
+                "-cl-denorms-are-zero" => options.denorms_are_zero = true,
                 "-cl-uniform-work-group-size" => options.uniform_work_groups = true,
                 "-cl-kernel-arg-info" => options.kernel_arg_info = true,
                 word if RELAXATIONS.contains(&word) || HINTS.contains(&word) => {}
@@ -124,6 +126,7 @@ impl Options {
                 "-enable-link-options" => needs_library = true,
                 "-cl-fast-relaxed-math" => options.fast_relaxed_math = true,
                 "-cl-kernel-arg-info" => options.kernel_arg_info = true,
+                "-cl-denorms-are-zero" => {}
                 word if RELAXATIONS.contains(&word) => {}
                 _ => return Err(OptionError::Unknown(word)),
             }

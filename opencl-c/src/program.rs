@@ -206,6 +206,7 @@ fn compile_here(
     let mut unit = Unit {
         sources,
         symbols,
+        denorms_are_zero: options.denorms_are_zero,
         ..Unit::default()
     };
     let checker = Checker::new(&mut unit, &mut log, dialect, half_enabled);

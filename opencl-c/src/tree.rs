@@ -22,6 +22,7 @@ pub(crate) struct Unit {
     pub functions: Arena<Function>,
     /// In the order of their definitions.
     pub kernels: Vec<(Id<Function>, Signature)>,
+    pub denorms_are_zero: bool,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -154,6 +154,20 @@ impl Lowering<'_, '_> {
             .collect()
     }
 
+    /// Under `-cl-denorms-are-zero`, a denormal `float` becomes a zero of its sign, as on a GPU.
+    fn flushed(&mut self, value: Var, scalar: Scalar) -> Var {
+        if scalar != Scalar::Float || !self.unit.denorms_are_zero || self.output.builtin {
+            return value;
+        }
+        let bits = self.reinterpret(value, ir::Type::I32);
+        let [exponent, sign] = [0x7F80_0000, 0x8000_0000].map(|mask| {
+            let mask = self.constant(ir::Type::I32, mask);
+            self.binary(BinaryOp::And, bits, mask)
+        });
+        let kept = self.select(exponent, bits, sign);
+        self.reinterpret(kept, ir::Type::F32)
+    }
+
     /// One lane of an operation on two values of type `scalar`.
     pub(super) fn operate(
         &mut self,
@@ -164,6 +178,7 @@ impl Lowering<'_, '_> {
         result: Type,
     ) -> Var {
         let wide = working(scalar);
+        let (a, b) = (self.flushed(a, scalar), self.flushed(b, scalar));
         let (a, b) = (self.convert(a, scalar, wide), self.convert(b, scalar, wide));
         let (less, at_most) = match number(scalar) {
             Number::Signed => (Comparison::SLt, Comparison::SLe),
@@ -179,6 +194,7 @@ impl Lowering<'_, '_> {
             Binary::Ge => (at_most, b, a),
             _ => {
                 let value = self.binary(arithmetic(operator, scalar), a, b);
+                let value = self.flushed(value, scalar);
                 return self.convert(value, wide, scalar);
             }
         };
