@@ -89,6 +89,8 @@ kinds! {
         EarlyRelease "early-release",
         /// An object was released more often than it was retained.
         OverRelease "over-release",
+        /// An object was used after its last release.
+        UseAfterRelease "use-after-release",
         /// A kernel was launched with an argument that had been released.
         ReleasedArgument "released-argument",
         /// An object was never released, or a mapping never ended.
