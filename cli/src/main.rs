@@ -2,6 +2,7 @@
 
 mod check;
 mod devices;
+mod exec;
 
 use std::io;
 use std::process::ExitCode;
@@ -14,12 +15,14 @@ use clap::Parser;
 enum Command {
     Devices(devices::Args),
     Check(check::Args),
+    Exec(Box<exec::Args>),
 }
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Devices(args) => devices::run(args),
         Command::Check(args) => check::run(args),
+        Command::Exec(args) => exec::run(&args),
     };
     outcome.unwrap_or_else(|error| {
         // A reader such as `head` may stop whenever it has seen enough.

@@ -17,7 +17,14 @@ pub(crate) fn trials() -> Vec<Trial> {
 /// This test's header is not in Debian's package, so no driver builds it either.
 const LACKS_ITS_HEADER: &str = "include-directories.cl";
 
-fn programs_under(folder: &Path, found: &mut Vec<PathBuf>) -> std::io::Result<()> {
+/// Where Debian installs piglit.
+pub(crate) fn root() -> Result<PathBuf, String> {
+    let root = PathBuf::from(format!("/usr/lib/{}-linux-gnu/piglit", env::consts::ARCH));
+    let found = root.is_dir().then_some(root);
+    found.ok_or_else(|| "piglit is not installed".into())
+}
+
+pub(crate) fn programs_under(folder: &Path, found: &mut Vec<PathBuf>) -> std::io::Result<()> {
     for entry in fs::read_dir(folder)? {
         let path = entry?.path();
         if path.is_dir() {
@@ -63,10 +70,10 @@ fn complaint(path: &Path) -> Result<Option<String>, Failed> {
 }
 
 fn build_or_fail_as_expected() -> Result<Completion, Failed> {
-    let root = PathBuf::from(format!("/usr/lib/{}-linux-gnu/piglit", env::consts::ARCH));
-    if !root.is_dir() {
-        return missing("piglit is not installed");
-    }
+    let root = match root() {
+        Ok(root) => root,
+        Err(why) => return missing(&why),
+    };
     let mut programs = Vec::new();
     for folder in ["tests/cl/program", "generated_tests/cl"] {
         programs_under(&root.join(folder), &mut programs)?;

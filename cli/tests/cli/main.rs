@@ -4,6 +4,7 @@ mod check;
 mod check_piglit;
 mod clinfo;
 mod devices;
+mod exec;
 
 use std::env;
 use std::process::{Command, ExitCode};
@@ -15,9 +16,13 @@ const TOPICS: &[fn() -> Vec<Trial>] = &[
     check_piglit::trials,
     clinfo::trials,
     devices::trials,
+    exec::trials,
 ];
 
 fn main() -> ExitCode {
+    if let Some(status) = exec::act_as_program() {
+        return status;
+    }
     let trials = TOPICS.iter().flat_map(|topic| topic()).collect();
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }
