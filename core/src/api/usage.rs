@@ -94,7 +94,9 @@ impl Usage {
         if let Some(lock) = state.locks.iter().find(conflict) {
             return Err(lock.refusal());
         }
-        unmaps.extend(state.unmaps_before(object, lane));
+        if !state.unmaps.is_empty() {
+            unmaps.extend(state.unmaps_before(object, lane));
+        }
         let same = |visit: &&mut Visit| visit.writes == writes && Arc::ptr_eq(&visit.lane, lane);
         let known = state.visits.iter_mut().find(same).map(|visit| {
             visit.bytes = visit.bytes.start.min(object.start)..visit.bytes.end.max(object.end);

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    Area, Arg, Block, Command, KernelId, KernelInfo, MemoryId, MemoryInfo, Migration, Object,
-    Region, Table,
+    Arg, Block, Command, KernelId, KernelInfo, MemoryId, MemoryInfo, Migration, Object, Region,
+    Table,
 };
 use crate::Result;
 
@@ -17,6 +17,19 @@ pub struct MemoryRecord {
     pub root: MemoryId,
     /// Its offset in `root`.
     pub offset: usize,
+}
+
+impl MemoryRecord {
+    /// A use of all its bytes.
+    #[inline]
+    fn whole(&self, memory: MemoryId, writes: bool) -> Result<Access> {
+        Ok(Access {
+            memory,
+            root: self.root,
+            block: Block::span(self.offset, self.info.bytes())?,
+            writes,
+        })
+    }
 }
 
 /// Some bytes that a command uses.
@@ -105,10 +118,6 @@ impl Catalog {
     /// object's flags forbid that. A map and its unmap write if the host may.
     pub fn footprint(&self, command: &Command<'_>, mut visit: impl FnMut(Access)) -> Result<()> {
         let mut touch = |region, writes| self.access(region, writes).map(&mut visit);
-        let whole = |memory, record: &MemoryRecord| Region {
-            memory,
-            area: Area::whole(&record.info),
-        };
         match command {
             Command::Read { from, .. } => touch(*from, false),
             Command::Write { to, .. } | Command::Fill { to, .. } => touch(*to, true),
@@ -118,10 +127,8 @@ impl Catalog {
                 touch(mapping.request().region, mapping.request().access.writes())
             }),
             Command::Migrate(objects, migration) => objects.iter().try_for_each(|&id| {
-                touch(
-                    whole(id, self.memory(id)?),
-                    migration.contains(Migration::DISCARD),
-                )
+                let writes = migration.contains(Migration::DISCARD);
+                self.memory(id)?.whole(id, writes).map(&mut visit)
             }),
             Command::Launch(launch) => {
                 let params = &self.kernel(launch.kernel())?.params;
@@ -129,10 +136,7 @@ impl Catalog {
                     if let Arg::Memory(id) = *arg {
                         let record = self.memory(id)?;
                         let writes = param.as_ref().is_none_or(|param| param.writes());
-                        touch(
-                            whole(id, record),
-                            writes && record.info.flags.kernel_writes(),
-                        )?;
+                        visit(record.whole(id, writes && record.info.flags.kernel_writes())?);
                     }
                 }
                 Ok(())

@@ -127,6 +127,7 @@ pub struct MemoryInfo {
 
 impl MemoryInfo {
     /// Its size, with an image's pixels tightly packed; `usize::MAX` if that overflows.
+    #[inline]
     pub fn bytes(&self) -> usize {
         match self.shape {
             Shape::Buffer { bytes } | Shape::SubBuffer { bytes, .. } => bytes,

@@ -140,6 +140,7 @@ pub struct Block {
 
 impl Block {
     /// One row.
+    #[inline]
     pub fn span(offset: usize, bytes: usize) -> Result<Self> {
         ensure!(
             offset.checked_add(bytes).is_some(),
@@ -234,6 +235,7 @@ impl Block {
     }
 
     /// From its first byte to its last, gaps included.
+    #[inline]
     pub fn hull(&self) -> Range<usize> {
         self.offset..self.row(self.size[1] - 1, self.size[2] - 1).end
     }
@@ -254,6 +256,7 @@ impl Block {
             })
     }
 
+    #[inline]
     fn row(&self, y: usize, z: usize) -> Range<usize> {
         let start = self.offset + y * self.pitch.row + z * self.pitch.slice;
         start..start + self.size[0]
