@@ -21,6 +21,19 @@ struct Record {
     spare: bool,
 }
 
+impl Record {
+    /// Notes a command. An earlier one that it waits for then needs no watching of its own.
+    #[cold]
+    fn add_use(&mut self, this: Mark, after: &[EventId], ledger: &Ledger<u64>) {
+        let awaited = after.iter().filter_map(|&event| ledger.mark_of(event));
+        for mark in awaited.chain([this]) {
+            self.uses
+                .retain(|last| last.queue != mark.queue || last.number > mark.number);
+        }
+        self.uses.push(this);
+    }
+}
+
 pub(super) struct Stock {
     /// The note on each queue is how many of its commands are known to have ended.
     pub(super) ledger: Ledger<u64>,
@@ -168,19 +181,10 @@ impl Stock {
             let Some(record) = self.records.get_mut(&buffer) else {
                 return;
             };
-            // An earlier use that this command waits for needs no watching of its own.
-            let awaited = || {
-                submission
-                    .after
-                    .iter()
-                    .filter_map(|&event| self.ledger.mark_of(event))
-            };
-            let covers =
-                |mark: Mark, last: &Mark| mark.queue == last.queue && mark.number >= last.number;
-            record
-                .uses
-                .retain(|last| !covers(this, last) && !awaited().any(|mark| covers(mark, last)));
-            record.uses.push(this);
+            match &mut record.uses[..] {
+                [last] if last.queue == queue => *last = this,
+                _ => record.add_use(this, submission.after, &self.ledger),
+            }
             record.mappings = record.mappings.saturating_add_signed(mappings);
         };
         match &submission.command {

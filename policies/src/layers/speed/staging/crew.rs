@@ -1,14 +1,19 @@
-//! The threads that copy between ordinary memory and chunks during one transfer.
+//! The threads that copy between ordinary memory and chunks.
 //!
 //! They never call the backend, and their work is collected in the order it was given out. So the
 //! backend sees the same calls from the same thread however they are scheduled.
 
-use std::sync::mpsc::{Receiver, Sender, channel};
-use std::thread::{Builder, Scope};
+use std::collections::VecDeque;
+use std::sync::mpsc::{Receiver, TryRecvError, sync_channel};
+use std::time::{Duration, Instant};
 
 use cladding_core::{Result, error};
+use rayon_core::{Scope, ThreadPool};
 
 use super::shelf::Chunk;
+
+/// How long to poll for a copy. Waking from a sleep can take as long as the copy does.
+const SPIN: Duration = Duration::from_millis(1);
 
 /// Some of the program's memory.
 pub(super) enum Piece<'a> {
@@ -44,66 +49,63 @@ impl Piece<'_> {
     }
 }
 
-struct Worker<'a> {
-    jobs: Sender<(Chunk, Piece<'a>)>,
-    done: Receiver<Chunk>,
+/// The copies of one transfer.
+pub(super) struct Crew<'s, 'a> {
+    scope: &'s Scope<'a>,
+    /// Oldest first.
+    copies: VecDeque<Receiver<Chunk>>,
 }
 
-pub(super) struct Crew<'a> {
-    workers: Vec<Worker<'a>>,
-    started: usize,
-    collected: usize,
-}
-
-impl<'a> Crew<'a> {
-    /// Up to `threads` workers, or `None` if the system gives no thread at all.
-    pub(super) fn hire<'scope>(scope: &'scope Scope<'scope, '_>, threads: usize) -> Option<Self>
-    where
-        'a: 'scope,
-    {
-        let hire = |_| {
-            let (jobs, inbox) = channel::<(Chunk, Piece<'a>)>();
-            let (outbox, done) = channel();
-            let work = move || {
-                inbox.into_iter().try_for_each(|(mut chunk, piece)| {
-                    piece.copy(&mut chunk)?;
-                    outbox.send(chunk).ok()
+impl<'a> Crew<'_, 'a> {
+    /// Runs a transfer, and returns once all its copies have ended.
+    pub(super) fn of<T: Send>(
+        threads: &ThreadPool,
+        transfer: impl FnOnce(&mut Crew<'_, 'a>) -> T + Send,
+    ) -> T {
+        let run = || {
+            threads.in_place_scope(|scope| {
+                transfer(&mut Crew {
+                    scope,
+                    copies: VecDeque::new(),
                 })
-            };
-            let thread = Builder::new().name("cladding-staging".into());
-            thread.spawn_scoped(scope, work).ok()?;
-            Some(Worker { jobs, done })
+            })
         };
-        let workers: Vec<_> = (0..threads).map_while(hire).collect();
-        (!workers.is_empty()).then_some(Self {
-            workers,
-            started: 0,
-            collected: 0,
-        })
+        if rayon_core::current_thread_index().is_none() {
+            return run();
+        }
+        // A worker of the program's own pool would take up other jobs while it leaves the scope,
+        // and those might wait for this very transfer.
+        let outcome = std::thread::scope(|scope| scope.spawn(run).join());
+        outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
 
-    pub(super) fn start(&mut self, chunk: Chunk, piece: Piece<'a>) {
-        // A worker that has given up is noticed when its work is collected.
-        _ = self.workers[self.started % self.workers.len()]
-            .jobs
-            .send((chunk, piece));
-        self.started += 1;
+    pub(super) fn start(&mut self, mut chunk: Chunk, piece: Piece<'a>) {
+        let (sender, receiver) = sync_channel(1);
+        self.copies.push_back(receiver);
+        self.scope
+            .spawn(move |_| _ = piece.copy(&mut chunk).map(|()| sender.send(chunk)));
     }
 
     pub(super) fn is_idle(&self) -> bool {
-        self.collected == self.started
+        self.copies.is_empty()
     }
 
     /// Waits for the oldest copy, of which there must be one, and gives back its chunk.
     pub(super) fn collect(&mut self) -> Result<Chunk> {
-        let worker = &self.workers[self.collected % self.workers.len()];
-        self.collected += 1;
-        let unusable = |_| {
+        let (copy, start) = (self.copies.pop_front(), Instant::now());
+        let chunk = copy.and_then(|copy| {
+            loop {
+                match copy.try_recv() {
+                    Err(TryRecvError::Empty) if start.elapsed() < SPIN => std::thread::yield_now(),
+                    polled => break polled.or_else(|_| copy.recv()).ok(),
+                }
+            }
+        });
+        chunk.ok_or_else(|| {
             error!(
                 OUT_OF_HOST_MEMORY,
                 "the backend's pinned memory is short or read-only"
             )
-        };
-        worker.done.recv().map_err(unusable)
+        })
     }
 }

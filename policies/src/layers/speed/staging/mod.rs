@@ -5,8 +5,8 @@ mod pipeline;
 mod shelf;
 
 use std::num::NonZero;
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{LazyLock, OnceLock};
 use std::time::Duration;
 
 use cladding_core::backend::{
@@ -16,6 +16,7 @@ use cladding_core::backend::{
 };
 use cladding_core::{Place, Policy, Result};
 use parking_lot::{Mutex, RecursiveRwLock};
+use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
 use crate::gates::{Gates, in_callback, watch_gates};
 use crate::pins::discard;
@@ -32,7 +33,7 @@ const TURN_TIMEOUT: Duration = Duration::from_millis(100);
 /// memory, or near it.
 ///
 /// A driver copies ordinary memory to its own pinned memory on one thread, which is several times
-/// slower than the bus. This layer does that copy on several, which live for one transfer. It
+/// slower than the bus. This layer does that copy on several, which start when first needed. It
 /// covers spans of buffers, and new buffers' initial contents. It stands aside inside callbacks,
 /// while a command waits on an unset user event, and for an event that will be profiled.
 pub fn staged_transfers() -> Policy {
@@ -91,6 +92,7 @@ impl From<Staging> for Policy {
         let make = move |_: &dyn Backend| Stager {
             settings,
             shelf: Shelf::new(settings.chunk_bytes, 64),
+            threads: OnceLock::new(),
             pinned: PinnedRanges::default(),
             traffic: AtomicUsize::new(0),
             queues: Mutex::default(),
@@ -111,6 +113,7 @@ struct Turn(RecursiveRwLock<()>);
 struct Stager {
     settings: Staging,
     shelf: Shelf,
+    threads: OnceLock<Option<ThreadPool>>,
     pinned: PinnedRanges,
     /// The bytes of large transfers so far, up to the warm-up.
     traffic: AtomicUsize,
@@ -124,6 +127,14 @@ struct Stager {
 impl Stager {
     fn turn(&self, queue: QueueId) -> &RecursiveRwLock<()> {
         &self.turns[queue.serial() as usize % TURNS].0
+    }
+
+    fn threads(&self) -> Option<&ThreadPool> {
+        let start = || {
+            let builder = ThreadPoolBuilder::new().num_threads(self.settings.threads());
+            builder.thread_name(|_| "cladding-copy".into()).build().ok()
+        };
+        self.threads.get_or_init(start).as_ref()
     }
 
     /// Whether staging pays for this memory. Counts it towards the warm-up.
@@ -157,7 +168,7 @@ impl Stager {
         let bytes = host.bytes().len();
         let chunk_bytes = self.settings.chunk_bytes;
         let share = self.settings.threads().div_ceil(self.shelf.leases() + 1);
-        let threads = share.min(bytes.div_ceil(chunk_bytes));
+        let threads = share.min(bytes.div_ceil(chunk_bytes / 2 + 1));
         // Two pieces or more for each thread, so that copying and moving overlap.
         let piece_bytes = bytes
             .div_ceil(2 * threads)
@@ -172,11 +183,10 @@ impl Stager {
         if lease.free.len() < wanted.min(IN_FLIGHT + 2) {
             return None;
         }
-        std::thread::scope(|scope| {
-            let mut crew = Crew::hire(scope, threads)?;
-            let pipeline = Pipeline::new(route, piece_bytes, &mut lease.free);
-            Some(pipeline.run(&mut crew, host, wants_event))
-        })
+        let pipeline = Pipeline::new(route, piece_bytes, &mut lease.free);
+        Some(Crew::of(self.threads()?, |crew| {
+            pipeline.run(crew, host, wants_event)
+        }))
     }
 
     fn try_staged(

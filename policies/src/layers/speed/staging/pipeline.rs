@@ -52,7 +52,7 @@ impl<'a> Pipeline<'a> {
     /// Moves all the bytes. Whatever the outcome, every command has been waited for.
     pub(super) fn run<'m>(
         mut self,
-        crew: &mut Crew<'m>,
+        crew: &mut Crew<'_, 'm>,
         host: Piece<'m>,
         wants_event: bool,
     ) -> Result<Option<EventId>> {
@@ -74,7 +74,7 @@ impl<'a> Pipeline<'a> {
         moved.and(self.replace_landed(None)).map(|()| None)
     }
 
-    fn upload<'m>(&mut self, crew: &mut Crew<'m>, source: &'m [u8]) -> Result<()> {
+    fn upload<'m>(&mut self, crew: &mut Crew<'_, 'm>, source: &'m [u8]) -> Result<()> {
         let mut unfilled = source.chunks(self.piece_bytes);
         for piece in source.chunks(self.piece_bytes) {
             if self.flying.len() >= IN_FLIGHT || (crew.is_idle() && self.free.is_empty()) {
@@ -98,7 +98,7 @@ impl<'a> Pipeline<'a> {
         Ok(())
     }
 
-    fn download<'m>(&mut self, crew: &mut Crew<'m>, target: &'m mut [u8]) -> Result<()> {
+    fn download<'m>(&mut self, crew: &mut Crew<'_, 'm>, target: &'m mut [u8]) -> Result<()> {
         let mut unsent = target.len();
         for piece in target.chunks_mut(self.piece_bytes) {
             while unsent > 0 && self.flying.len() < IN_FLIGHT {
