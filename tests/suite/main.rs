@@ -9,6 +9,7 @@ mod native;
 mod pack_rows;
 mod policies;
 mod remote;
+mod speed;
 mod startup;
 mod support;
 mod testing;
@@ -29,6 +30,7 @@ const TOPICS: &[fn() -> Vec<Trial>] = &[
     pack_rows::trials,
     policies::trials,
     remote::trials,
+    speed::trials,
     startup::trials,
     testing::trials,
     time_limit::trials,
