@@ -77,6 +77,19 @@ fn launches(criterion: &mut Criterion, plan: &Plan) -> Result<()> {
         gate.complete()?;
         launched.wait()
     });
+    let array = tiny.context.array(&[8, 8], &[1.0_f32; 64])?;
+    time("array expression", &|| {
+        cladding::Array::eval("a * b + a", &[("a", &array), ("b", &array)])?;
+        queue.finish()
+    });
+    time("array element", &|| array.get(&[3, 4]).map(drop));
+    // From here on the context has several queues, and orders their commands.
+    let pool = tiny.context.queue_pool(2, QueueFlags::empty())?;
+    time("queue pool", &|| {
+        let lease = pool.acquire()?;
+        tiny.launch(&lease);
+        lease.finish()
+    });
     let other = tiny.context.new_queue(QueueFlags::empty())?;
     time("two queues", &|| {
         tiny.launch(queue);

@@ -1,5 +1,6 @@
 //! Builds, each timed in a process of its own.
 
+use std::ffi::OsString;
 use std::process::Command;
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
@@ -13,6 +14,8 @@ use crate::with_ocl::Ocl;
 use crate::with_opencl3::Opencl3;
 use crate::work::{Work, input};
 
+pub(crate) type Environment = Vec<(OsString, OsString)>;
+
 fn now() -> Duration {
     SystemTime::now().duration_since(UNIX_EPOCH).unwrap()
 }
@@ -23,7 +26,7 @@ fn salted(salt: u64) -> String {
     SOURCE.replace("amount", &format!("amount_{salt}"))
 }
 
-/// The child process: builds the source of each salt, and runs it. Prints when it began, how long
+/// The child process: builds the source of each salt, and runs it. Prints its device, when it began, how long
 /// opening the context took, and how long each build did.
 pub(crate) fn child(device: &DeviceInfo, contender: usize, salts: &[u64], saves: bool) {
     fn run<C: Contender>(device: &DeviceInfo, salts: &[u64], built: impl Fn(&C, &str)) {
@@ -43,6 +46,7 @@ pub(crate) fn child(device: &DeviceInfo, contender: usize, salts: &[u64], saves:
             .for_each(|time| println!("{}", time.as_secs_f64()));
     }
 
+    println!("{}", device.name);
     match contender {
         0 => run::<Cladding>(device, salts, |_, _| ()),
         1 => run::<Opencl3>(device, salts, |_, _| ()),
@@ -63,12 +67,19 @@ struct Report {
     until_exit: f64,
 }
 
-fn spawn(contender: usize, salts: &[u64], saves: bool) -> Report {
+fn spawn(
+    environment: &Environment,
+    device: &DeviceInfo,
+    contender: usize,
+    salts: &[u64],
+    saves: bool,
+) -> Report {
     let mut command = Command::new(std::env::current_exe().unwrap());
     command
         .args(["--child", &contender.to_string()])
         .args(saves.then_some("--saves"));
     command.args(salts.iter().map(|salt| format!("--salt={salt}")));
+    command.envs(environment.iter().cloned());
     let output = command.output().unwrap();
     let ended = now().as_secs_f64();
     assert!(
@@ -77,7 +88,9 @@ fn spawn(contender: usize, salts: &[u64], saves: bool) -> Report {
         String::from_utf8_lossy(&output.stderr)
     );
     let text = String::from_utf8_lossy(&output.stdout);
-    let numbers: Vec<f64> = text.lines().map(|line| line.parse().unwrap()).collect();
+    let mut lines = text.lines();
+    assert_eq!(lines.next(), Some(&*device.name));
+    let numbers: Vec<f64> = lines.map(|line| line.parse().unwrap()).collect();
     Report {
         until_exit: ended - numbers[0],
         open: numbers[1],
@@ -86,7 +99,13 @@ fn spawn(contender: usize, salts: &[u64], saves: bool) -> Report {
 }
 
 /// The rows about builds.
-pub(crate) fn time(rounds: usize) -> Vec<(&'static str, Times)> {
+pub(crate) fn time(
+    environment: &Environment,
+    device: &DeviceInfo,
+    rounds: usize,
+) -> Vec<(&'static str, Times)> {
+    let spawn =
+        |contender, salts: &[u64], saves| spawn(environment, device, contender, salts, saves);
     let mut salts = now().as_micros() as u64..;
     let mut known = [const { Vec::new() }; 4];
     let [first, first_until_exit, second] = medians(rounds, Duration::ZERO, |contender| {

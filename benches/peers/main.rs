@@ -108,6 +108,7 @@ struct Options {
 
 struct Session {
     options: Options,
+    environment: builds::Environment,
     budget: Duration,
     rows: Vec<Row>,
 }
@@ -123,7 +124,7 @@ impl Session {
 
     fn record(&mut self, name: impl Into<String>, times: Times) {
         let name = name.into();
-        eprintln!("timed {name}");
+        eprintln!("{name}: {}", times.map(report::duration).join(", "));
         self.rows.push(Row { name, times });
     }
 
@@ -166,7 +167,11 @@ impl Session {
     fn run(&mut self, device: &DeviceInfo) {
         let budget = self.budget;
         if self.wants("build", 0) {
-            for (name, times) in builds::time(if self.options.bench { 5 } else { 1 }) {
+            for (name, times) in builds::time(
+                &self.environment,
+                device,
+                if self.options.bench { 5 } else { 1 },
+            ) {
                 self.record(name, times);
             }
         }
@@ -203,6 +208,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         // SAFETY: no other thread exists yet.
         unsafe { std::env::set_var("CLADDING_CACHE_DIR", scratch.path()) };
     }
+    // One loader cuts its list of drivers apart within the environment, which children inherit.
+    let environment = std::env::vars_os().collect();
     let plan = match Startup::new().plan() {
         Err(error) if !options.bench => {
             eprintln!("skipped: {error}");
@@ -225,6 +232,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let budget = Duration::try_from_secs_f64(options.seconds)?;
     let mut session = Session {
         options,
+        environment,
         budget,
         rows: Vec::new(),
     };

@@ -17,7 +17,7 @@ impl Row {
     }
 }
 
-fn duration(seconds: f64) -> String {
+pub(crate) fn duration(seconds: f64) -> String {
     let (value, unit) = match seconds {
         ..1e-3 => (seconds * 1e6, "µs"),
         ..1.0 => (seconds * 1e3, "ms"),
