@@ -299,5 +299,5 @@ const ARG_INFO: &str = "-cl-kernel-arg-info";
 
 fn build(shared: &Arc<Shared>, build: Build) -> Result<Program> {
     let site = build.site;
-    Program::new(shared.own(shared.backend.build(build)?, site))
+    Program::new(shared.create(site, |backend| backend.build(build))?)
 }

@@ -127,10 +127,9 @@ impl Context {
     #[track_caller]
     pub fn sampler(&self, info: SamplerInfo) -> Result<Sampler> {
         let site = Site::here();
-        Ok(Sampler(Arc::new(
-            self.shared
-                .own(self.backend().create_sampler(info, site)?, site),
-        )))
+        Ok(Sampler(Arc::new(self.shared.create(site, |backend| {
+            backend.create_sampler(info, site)
+        })?)))
     }
 }
 

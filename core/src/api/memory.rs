@@ -31,12 +31,13 @@ impl Memory {
         parent: Option<&Arc<Self>>,
         site: Site,
     ) -> Result<Arc<Self>> {
-        let id = shared.backend.create_memory(NewMemory {
+        let new = NewMemory {
             info,
             contents,
             site,
-        })?;
-        Ok(Self::new(shared.own(id, site), info, parent))
+        };
+        let owned = shared.create(site, |backend| backend.create_memory(new))?;
+        Ok(Self::new(owned, info, parent))
     }
 
     pub(super) fn new(

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::shared::Owned;
 use super::{Device, Kernel};
-use crate::backend::{ProgramId, ProgramInfo, ProgramKind, Site};
+use crate::backend::{Backend, ProgramId, ProgramInfo, ProgramKind, Site};
 use crate::{BuildLog, Result, error};
 
 /// Code that has been built for some devices. Clones are cheap and equal.
@@ -26,8 +26,8 @@ impl Program {
     #[track_caller]
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
         let site = Site::here();
-        let id = self.owned.backend().create_kernel(self.id(), name, site)?;
-        Kernel::new(self.owned.shared.own(id, site), Some(self.clone()))
+        let create = |backend: &dyn Backend| backend.create_kernel(self.id(), name, site);
+        Kernel::new(self.owned.shared.create(site, create)?, Some(self.clone()))
     }
 
     /// All its kernels.

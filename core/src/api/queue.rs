@@ -122,7 +122,7 @@ pub struct DeviceQueue(pub(super) Queue);
 impl Queue {
     pub(super) fn create(shared: &Arc<Shared>, info: QueueInfo, site: Site) -> Result<Self> {
         Ok(Self::new(
-            shared.own(shared.backend.create_queue(info, site)?, site),
+            shared.create(site, |backend| backend.create_queue(info, site))?,
             info,
         ))
     }
@@ -232,6 +232,7 @@ impl QueueInner {
     ) -> Result<Option<Event>> {
         let (kind, site) = (submission.command.kind(), submission.site);
         let shared = &self.owned.shared;
+        let call = shared.enter().map_err(|error| error.during(kind.name()))?;
         let mut unmaps = Vec::new();
         let mut entered = SmallVec::<[Entered<'_>; 32]>::new();
         // Validation refuses the objects of other contexts.
@@ -255,7 +256,7 @@ impl QueueInner {
             after: &waits,
             ..submission
         })?;
-        Ok(event.map(|id| Event::new(shared.own(id, site), Some(Arc::clone(self)), site)))
+        Ok(event.map(|id| Event::new(call.own(id, site), Some(Arc::clone(self)), site)))
     }
 }
 

@@ -50,12 +50,12 @@ macro_rules! adoptions {
         /// with it, or with another object over the same memory, so that must not conflict with them.
         #[track_caller]
         pub unsafe fn $name<$($generics)*>(&self, handle: RawHandle) -> Result<$type> {
-            let site = Site::here();
+            let (call, site) = (self.shared.enter()?, Site::here());
             // SAFETY: the caller vouches for the handle.
             let foreign = unsafe { Foreign::new(ForeignKind::$kind, &handle) };
             match self.backend().adopt(foreign, site)? {
                 Adopted::$kind($id $(, $info)?) => {
-                    let ($owned, $site) = (self.shared.own($id, site), site);
+                    let ($owned, $site) = (call.own($id, site), site);
                     $make
                 }
                 other => Err(error!(INVALID_VALUE, "a layer turned it into {}", other.object())),

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::Duration;
 
 use parking_lot::{Mutex, RecursiveRwLock};
@@ -10,7 +12,7 @@ use parking_lot::{Mutex, RecursiveRwLock};
 use super::{Device, callback};
 use crate::backend::{Backend, EventId, Handle, HandleMap, Object, Site};
 use crate::info::DeviceInfo;
-use crate::{Code, Result, Stack, error};
+use crate::{Code, Result, Stack, ensure, error};
 
 /// The code with which a user event fails if it is dropped, or its context closed, while unset.
 pub(super) const ABANDONED: Code = Code::INVALID_EVENT;
@@ -22,6 +24,9 @@ pub(super) struct Shared {
     pub(super) stack: Stack,
     pub(super) on_panic: Mutex<Option<callback::PanicHook>>,
     objects: Mutex<Objects>,
+    closed: AtomicBool,
+    /// How many [`Call`]s are under way.
+    calls: AtomicUsize,
     /// Read-locked during a release, so that no command starts to wait on a user event meanwhile.
     releasing: RecursiveRwLock<()>,
 }
@@ -35,7 +40,6 @@ struct Objects {
     /// How many of those a command waits on. While any, only events may be released.
     gates: usize,
     deferred: Vec<Object>,
-    closed: bool,
 }
 
 impl Shared {
@@ -48,7 +52,7 @@ impl Shared {
         let opened = crate::validation::validate(layered.clone())
             .and_then(|backend| Ok((backend.devices()?, backend)));
         let (infos, backend) = opened.inspect_err(|_| _ = layered.close())?;
-        let (objects, releasing) = Default::default();
+        let (objects, closed, calls, releasing) = Default::default();
         Ok(Arc::new(Self {
             backend,
             devices: devices.into(),
@@ -56,16 +60,33 @@ impl Shared {
             stack,
             on_panic: Mutex::default(),
             objects,
+            closed,
+            calls,
             releasing,
         }))
     }
 
-    pub(super) fn own<H: Handle>(self: &Arc<Self>, id: H, site: Site) -> Owned<H> {
-        self.objects.lock().live.insert(id.into(), site);
-        Owned {
-            id,
-            shared: Arc::clone(self),
-        }
+    /// Admits a call that makes, keeps or frees objects, which closing then waits for.
+    #[inline]
+    pub(super) fn enter(self: &Arc<Self>) -> Result<Call<'_>> {
+        self.calls.fetch_add(1, SeqCst);
+        let call = Call(self);
+        ensure!(
+            !self.closed.load(SeqCst),
+            INVALID_CONTEXT,
+            "the context is closed"
+        );
+        Ok(call)
+    }
+
+    /// Creates an object and takes charge of it.
+    pub(super) fn create<H: Handle>(
+        self: &Arc<Self>,
+        site: Site,
+        create: impl FnOnce(&dyn Backend) -> Result<H>,
+    ) -> Result<Owned<H>> {
+        let call = self.enter()?;
+        Ok(call.own(create(&*self.backend)?, site))
     }
 
     pub(super) fn index_of(&self, device: &Device) -> Result<usize> {
@@ -82,8 +103,12 @@ impl Shared {
             .ok_or_else(foreign)
     }
 
-    pub(super) fn add_user_event(&self, event: EventId) {
-        self.objects.lock().unset.insert(event, false);
+    pub(super) fn create_user_event(self: &Arc<Self>, site: Site) -> Result<Owned<EventId>> {
+        self.create(site, |backend| {
+            let event = backend.create_user_event(site)?;
+            self.objects.lock().unset.insert(event, false);
+            Ok(event)
+        })
     }
 
     /// Notes that a command is about to wait on a user event.
@@ -100,7 +125,7 @@ impl Shared {
 
     /// Sets a user event, then makes the releases that had to wait for it.
     pub(super) fn set_user_event(
-        &self,
+        self: &Arc<Self>,
         event: EventId,
         outcome: Result<(), Code>,
         site: Site,
@@ -116,7 +141,9 @@ impl Shared {
         Ok(())
     }
 
-    fn release(&self, object: Object) {
+    fn release(self: &Arc<Self>, object: Object) {
+        // Closing releases whatever is left.
+        let Ok(_call) = self.enter() else { return };
         let is_event = matches!(object, Object::Event(_));
         let _releasing = (!is_event).then(|| self.releasing.read());
         let mut objects = self.objects.lock();
@@ -132,29 +159,36 @@ impl Shared {
 
     /// Fails the unset user events, lets commands end, and releases everything in order.
     /// Every step is taken, and the first error returned.
-    pub(super) fn close(&self, site: Site) -> Result<()> {
-        let mut objects = self.objects.lock();
-        if std::mem::replace(&mut objects.closed, true) {
+    pub(super) fn close(self: &Arc<Self>, site: Site) -> Result<()> {
+        ensure!(
+            !callback::is_running(),
+            INVALID_OPERATION,
+            "a callback must not block to close"
+        );
+        if self.closed.swap(true, SeqCst) {
             return Ok(());
         }
-        let mut unset: Vec<_> = objects.unset.keys().copied().collect();
-        let live: Vec<_> = objects.live.keys().copied().collect();
-        drop(objects);
-
-        unset.sort_unstable();
-        // Another thread may set one first, which is as good.
-        unset
-            .into_iter()
-            .for_each(|event| _ = self.set_user_event(event, Err(ABANDONED), site));
-        let mut result = Ok(());
-        for object in live {
-            if let Object::Queue(queue) = object {
-                let finished = self.backend.finish(queue, site);
-                let gone = !self.objects.lock().live.contains_key(&object);
-                result = result.and(if gone { Ok(()) } else { finished });
+        // Calls on other threads may be blocked by a user event, or be making one.
+        loop {
+            let is_last = self.calls.load(SeqCst) == 0;
+            let mut unset: Vec<_> = self.objects.lock().unset.keys().copied().collect();
+            unset.sort_unstable();
+            for event in unset {
+                // Another thread may set it first, which is as good.
+                _ = self.set_user_event(event, Err(ABANDONED), site);
             }
+            if is_last {
+                break;
+            }
+            std::thread::sleep(Duration::from_micros(100));
         }
         let live = std::mem::take(&mut self.objects.lock().live);
+        let mut result = Ok(());
+        for object in live.keys() {
+            if let Object::Queue(queue) = *object {
+                result = result.and(self.backend.finish(queue, site));
+            }
+        }
         for (object, site) in live {
             result = result.and(self.backend.release(object, site));
         }
@@ -162,9 +196,30 @@ impl Shared {
     }
 }
 
+/// A call that is under way.
+pub(super) struct Call<'a>(&'a Arc<Shared>);
+
+impl Call<'_> {
+    /// Takes charge of an object that this call has made.
+    pub(super) fn own<H: Handle>(&self, id: H, site: Site) -> Owned<H> {
+        self.0.objects.lock().live.insert(id.into(), site);
+        Owned {
+            id,
+            shared: Arc::clone(self.0),
+        }
+    }
+}
+
+impl Drop for Call<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.0.calls.fetch_sub(1, SeqCst);
+    }
+}
+
 impl Drop for Shared {
     fn drop(&mut self) {
-        if self.objects.get_mut().closed {
+        if *self.closed.get_mut() {
             return;
         }
         let close = |backend: &dyn Backend| {

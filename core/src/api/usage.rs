@@ -17,6 +17,9 @@ use super::shared::{Owned, Shared};
 use crate::backend::{Command, EventId, QueueId, QueueInfo, Site, Submission};
 use crate::{Error, Result, error};
 
+/// How many visits a memory object remembers before it looks for those that are over.
+const CROWD: usize = 16;
+
 type Bytes = Range<usize>;
 
 fn meet(a: &Bytes, b: &Bytes) -> bool {
@@ -110,10 +113,15 @@ impl Usage {
         }
         let counter = &self.enqueuing[usize::from(writes)];
         counter.fetch_add(1, Ordering::Relaxed);
-        let untidy = known.is_none() || !state.unmaps.is_empty();
+        // Asking for a status orders commands in the mock's eyes, so lanes are asked about rarely.
+        let is_crowded = known.is_none() && state.visits.len() > CROWD;
+        let has_unmaps = !state.unmaps.is_empty();
         drop(state);
-        if untidy {
-            self.forget_ended();
+        if is_crowded {
+            self.forget_ended_visits();
+        }
+        if has_unmaps {
+            self.forget_ended_unmaps();
         }
         Ok(Entered(counter))
     }
@@ -161,7 +169,8 @@ impl Usage {
 
     /// Lifts a lock. Later commands wait for `unmap`, if there is one.
     pub(super) fn unlock(&self, lock: &Lock, unmap: Option<Event>) {
-        self.forget_ended();
+        self.forget_ended_visits();
+        self.forget_ended_unmaps();
         let mut state = self.state.lock();
         if let Some(index) = state.locks.iter().position(|other| other == lock) {
             state.locks.swap_remove(index);
@@ -171,21 +180,24 @@ impl Usage {
             .extend(unmap.map(|event| (lock.object.clone(), event)));
     }
 
-    /// Keeps the lists short. Backends may call back, so they are asked with the lock released.
+    // Backends may call back, so these two ask them with the lock released.
+
     #[cold]
-    fn forget_ended(&self) {
-        let state = self.state.lock();
-        let (mut visits, mut unmaps) = (state.visits.clone(), state.unmaps.clone());
-        drop(state);
-        visits.retain(|visit| visit.lane.has_ended());
-        unmaps.retain(|unmap| unmap.1.status().is_ok_and(|status| status.has_ended()));
-        let mut state = self.state.lock();
-        state
-            .visits
-            .retain(|visit| !visits.iter().any(|ended| ended.lane.id == visit.lane.id));
-        state
+    fn forget_ended_visits(&self) {
+        let mut ended = self.state.lock().visits.clone();
+        ended.retain(|visit| visit.lane.has_ended());
+        let is_over = |visit: &Visit| ended.iter().any(|it| it.lane.id == visit.lane.id);
+        self.state.lock().visits.retain(|visit| !is_over(visit));
+    }
+
+    #[cold]
+    fn forget_ended_unmaps(&self) {
+        let mut ended = self.state.lock().unmaps.clone();
+        ended.retain(|unmap| unmap.1.status().is_ok_and(|status| status.has_ended()));
+        self.state
+            .lock()
             .unmaps
-            .retain(|unmap| !unmaps.iter().any(|ended| ended.1 == unmap.1));
+            .retain(|unmap| !ended.contains(unmap));
     }
 }
 
@@ -237,10 +249,10 @@ impl Lane {
             site,
             ..Submission::new(self.id, Command::Marker)
         };
-        let event = shared.backend.enqueue(marker)?;
-        let event =
-            event.ok_or_else(|| error!(INVALID_EVENT, "a layer withheld a marker's event"))?;
-        Ok(shared.own(event, site))
+        let withheld = || error!(INVALID_EVENT, "a layer withheld a marker's event");
+        shared.create(site, |backend| {
+            backend.enqueue(marker)?.ok_or_else(withheld)
+        })
     }
 
     /// Blocks until the commands that are now in the queue have ended.

@@ -21,10 +21,7 @@ impl Context {
     #[track_caller]
     pub fn user_event(&self) -> Result<UserEvent> {
         let site = Site::here();
-        let owned = self
-            .shared
-            .own(self.backend().create_user_event(site)?, site);
-        self.shared.add_user_event(owned.id);
+        let owned = self.shared.create_user_event(site)?;
         Ok(UserEvent {
             event: Event::new(owned, None, site),
             site,
