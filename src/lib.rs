@@ -13,3 +13,20 @@ pub use cladding_policies::{
     Evidence, Match, Rank, Remedy, Rule, Rules, Standing, Text, faults, layers,
 };
 pub use startup::{Plan, Startup, devices, open};
+
+/// Compiles and runs the Rust snippets of the manual.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../docs/getting-started.md")]
+    mod getting_started {}
+    #[doc = include_str!("../docs/layers.md")]
+    mod layers {}
+    #[doc = include_str!("../docs/command.md")]
+    mod command {}
+    #[doc = include_str!("../docs/migrating.md")]
+    mod migrating {}
+    #[doc = include_str!("../docs/remote.md")]
+    mod remote {}
+    #[doc = include_str!("../docs/testing.md")]
+    mod testing {}
+}

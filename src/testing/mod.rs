@@ -67,7 +67,3 @@ pub fn check(test: impl FnMut(&Context) -> Outcome) {
 pub fn sweep(test: impl FnMut(&Context) -> Outcome) {
     Check::new().sweep().run(test);
 }
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/testing.md")]
-struct Manual;
