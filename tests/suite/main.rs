@@ -1,7 +1,10 @@
 //! The tests that span crates. Each module lists its trials; [`support`] finds their drivers.
 
+mod arrays;
 mod capable;
+mod crowded_pool;
 mod edges;
+mod examples;
 mod generated;
 mod interop;
 mod mock;
@@ -21,8 +24,11 @@ use std::process::ExitCode;
 use libtest_mimic::{Arguments, Trial};
 
 const TOPICS: &[fn() -> Vec<Trial>] = &[
+    arrays::trials,
     capable::trials,
+    crowded_pool::trials,
     edges::trials,
+    examples::trials,
     generated::trials,
     interop::trials,
     mock::trials,

@@ -7,6 +7,8 @@ use cladding::backend::Backend;
 use cladding::info::DeviceInfo;
 use cladding::{Context, Device, OpenCl, Result, Startup};
 use libtest_mimic::{Completion, Failed, Trial};
+use proptest::strategy::Strategy;
+use proptest::test_runner::{Config, RngSeed, TestCaseResult, TestRunner};
 
 /// What a test returns. `?` takes any error that prints.
 pub(crate) type Outcome = std::result::Result<(), Failed>;
@@ -114,6 +116,21 @@ pub(crate) fn missing(why: &str) -> std::result::Result<Completion, Failed> {
         Some(_) => Err(why.into()),
         None => Ok(Completion::ignored_with(why)),
     }
+}
+
+/// Checks a property of `cases` inputs, which are the same in every run.
+pub(crate) fn property<S: Strategy>(
+    cases: u32,
+    inputs: S,
+    test: impl Fn(S::Value) -> TestCaseResult,
+) -> Outcome {
+    let config = Config {
+        cases,
+        rng_seed: RngSeed::Fixed(6),
+        failure_persistence: None,
+        ..Config::default()
+    };
+    Ok(TestRunner::new(config).run(&inputs, test)?)
 }
 
 /// Lists trials by their functions: `cases![REAL => first, second; &[On::Pocl] => third]`.
