@@ -17,6 +17,8 @@ pub use startup::{Plan, Startup, devices, open};
 /// Compiles and runs the Rust snippets of the manual.
 #[cfg(doctest)]
 mod manual {
+    #[doc = include_str!("../README.md")]
+    mod readme {}
     #[doc = include_str!("../docs/getting-started.md")]
     mod getting_started {}
     #[doc = include_str!("../docs/layers.md")]
