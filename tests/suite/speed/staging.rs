@@ -2,7 +2,7 @@
 
 use std::sync::mpsc::channel;
 
-use cladding::backend::{MemoryFlags, QueueFlags};
+use cladding::backend::{ImageFormat, MemoryFlags, QueueFlags};
 use cladding::layers::{Staging, buffer_pool, doze};
 use cladding::mock::{Finding, Kind, Mock};
 use cladding::{Code, Device, Policy, Result};
@@ -25,6 +25,7 @@ const LEN: usize = 30 * 1024 + 17;
 pub(super) fn trials() -> Vec<Trial> {
     let checked = checked_cases![PLACES =>
         moves_every_byte_at_any_size_and_offset,
+        moves_images_by_rows,
         keeps_its_place_among_commands_and_events,
         leaves_alone_what_would_not_gain,
         stands_aside_while_a_command_waits_on_a_user_event,
@@ -84,6 +85,24 @@ fn moves_every_byte_at_any_size_and_offset(device: &Device) -> Outcome {
             );
         }
     }
+    Ok(())
+}
+
+fn moves_images_by_rows(device: &Device) -> Outcome {
+    let (context, spy) = open(device, eager())?;
+    let (queue, mut pixels) = (context.queue(), numbers(100 * 95));
+    let image = context.image([100, 95], ImageFormat::RGBA8)?;
+    queue.write(&image, bytemuck::cast_slice(&pixels))?;
+    assert_eq!(spy.take(Seen::Piece), 10);
+    queue.write(image.region([3, 5], [90, 80]), &[0; 4 * 90 * 80])?;
+    assert_eq!(spy.take(Seen::Piece), 8);
+    pixels
+        .chunks_mut(100)
+        .skip(5)
+        .take(80)
+        .for_each(|row| row[3..93].fill(0));
+    assert!(queue.read(&image)? == bytemuck::cast_slice::<_, u8>(&pixels));
+    assert_eq!(spy.take(Seen::Piece), 10);
     Ok(())
 }
 

@@ -1,6 +1,7 @@
 //! Moves large transfers of ordinary memory through pinned chunks, copying on several threads.
 
 mod crew;
+mod cursor;
 mod pipeline;
 mod shelf;
 
@@ -21,6 +22,7 @@ use rayon_core::{ThreadPool, ThreadPoolBuilder};
 use crate::gates::{Gates, in_callback, watch_gates};
 use crate::pins::discard;
 use crew::{Crew, Piece};
+use cursor::Cursor;
 use pipeline::{IN_FLIGHT, Pipeline, Route};
 use shelf::{PinnedRanges, Shelf};
 
@@ -34,8 +36,8 @@ const TURN_TIMEOUT: Duration = Duration::from_millis(100);
 ///
 /// A driver copies ordinary memory to its own pinned memory on one thread, which is several times
 /// slower than the bus. This layer does that copy on several, which start when first needed. It
-/// covers spans of buffers, and new buffers' initial contents. It stands aside inside callbacks,
-/// while a command waits on an unset user event, and for an event that will be profiled.
+/// covers spans of buffers, flat images, and new buffers' initial contents. It stands aside inside
+/// callbacks, while a command waits on an unset user event, and for an event that will be profiled.
 pub fn staged_transfers() -> Policy {
     Staging::default().into()
 }
@@ -96,6 +98,7 @@ impl From<Staging> for Policy {
             pinned: PinnedRanges::default(),
             traffic: AtomicUsize::new(0),
             queues: Mutex::default(),
+            pixel_bytes: Mutex::default(),
             own_queues: Mutex::default(),
             turns: std::array::from_fn(|_| Turn::default()),
             gates: Gates::default(),
@@ -118,6 +121,8 @@ struct Stager {
     /// The bytes of large transfers so far, up to the warm-up.
     traffic: AtomicUsize,
     queues: Mutex<HandleMap<QueueId, QueueInfo>>,
+    /// Of each image.
+    pixel_bytes: Mutex<HandleMap<MemoryId, usize>>,
     /// Idle queues for filling new buffers.
     own_queues: Mutex<Vec<QueueId>>,
     turns: [Turn; TURNS],
@@ -174,8 +179,7 @@ impl Stager {
             .div_ceil(2 * threads)
             .next_multiple_of(4096)
             .min(chunk_bytes);
-        let piece_bytes =
-            NonZero::new(piece_bytes - piece_bytes % route.element_bytes.max(1))?.get();
+        let piece_bytes = NonZero::new(piece_bytes - piece_bytes % route.cursor.grain)?.get();
         let wanted = bytes
             .div_ceil(piece_bytes)
             .min(threads + threads / 2 + IN_FLIGHT);
@@ -202,24 +206,27 @@ impl Stager {
             element_bytes,
             site,
         } = submission;
-        let (Region { memory, area }, host) = match command {
+        let (region, pitch, host) = match command {
             Command::Write {
                 from: Source::Slice(source),
                 to,
-                ..
-            } => (to, Piece::Source(source)),
+                pitch,
+            } => (to, pitch, Piece::Source(source)),
             Command::Read {
                 from,
                 to: Target::Slice(target),
-                ..
-            } => (from, Piece::Target(target)),
+                pitch,
+            } => (from, pitch, Piece::Target(target)),
             _ => return None,
         };
-        let Area::Span { offset, bytes } = area else {
-            return None;
+        (host.bytes().len() >= self.settings.min_bytes).then_some(())?;
+        let unit = match region.area {
+            Area::Pixels { .. } => *self.pixel_bytes.lock().get(&region.memory)?,
+            _ => element_bytes,
         };
+        let cursor = Cursor::new(region, pitch, unit)?;
         let host = host
-            .prefix(bytes)
+            .prefix(cursor.bytes)
             .filter(|host| self.is_worthwhile(host.bytes()))?;
         let info = *self.queues.lock().get(&queue)?;
         if wants_event && info.flags.contains(QueueFlags::PROFILING) {
@@ -237,8 +244,7 @@ impl Stager {
                 queue,
                 after,
                 site,
-                memory,
-                offset,
+                cursor,
                 element_bytes,
             },
             host,
@@ -256,21 +262,21 @@ impl Stager {
     ) -> Result<()> {
         let idle = self.own_queues.lock().pop();
         let queue = idle.map_or_else(|| next.create_queue(QueueInfo::default(), site), Ok)?;
-        let route = Route {
-            next,
-            queue,
-            after: &[],
-            site,
-            memory,
-            offset: 0,
-            element_bytes: 0,
-        };
-        let written = self
-            .stage(route, Piece::Source(source), false)
+        let to = Region::span(memory, 0, source.len());
+        let written = Cursor::new(to, Pitch::TIGHT, 1)
+            .map(|cursor| Route {
+                next,
+                queue,
+                after: &[],
+                site,
+                cursor,
+                element_bytes: 0,
+            })
+            .and_then(|route| self.stage(route, Piece::Source(source), false))
             .unwrap_or_else(|| {
                 let write = Command::Write {
                     from: Source::Slice(source),
-                    to: Region::span(memory, 0, source.len()),
+                    to,
                     pitch: Pitch::TIGHT,
                 };
                 next.enqueue(Submission {
@@ -318,7 +324,13 @@ impl Layer for Stager {
                 && self.is_worthwhile(source)
                 && self.gates.are_open()
         }) else {
-            return next.create_memory(new);
+            let memory = next.create_memory(new)?;
+            if let Some(image) = new.info.image() {
+                self.pixel_bytes
+                    .lock()
+                    .insert(memory, image.format.pixel_bytes());
+            }
+            return Ok(memory);
         };
         let contents = Contents::Undefined;
         let memory = next.create_memory(NewMemory { contents, ..new })?;
@@ -346,8 +358,10 @@ impl Layer for Stager {
     }
 
     fn release(&self, next: &dyn Backend, object: Object, site: Site) -> Result<()> {
-        if let Object::Queue(queue) = object {
-            self.queues.lock().remove(&queue);
+        match object {
+            Object::Queue(queue) => drop(self.queues.lock().remove(&queue)),
+            Object::Memory(memory) => drop(self.pixel_bytes.lock().remove(&memory)),
+            _ => {}
         }
         next.release(object, site)
     }

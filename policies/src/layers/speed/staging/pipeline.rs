@@ -4,11 +4,11 @@ use std::collections::VecDeque;
 
 use cladding_core::Result;
 use cladding_core::backend::{
-    Backend, Command, EventId, Loan, MemoryId, Pitch, QueueId, Region, Site, Source, Submission,
-    Target,
+    Backend, Command, EventId, Loan, Pitch, QueueId, Region, Site, Source, Submission, Target,
 };
 
 use super::crew::{Crew, Piece};
+use super::cursor::Cursor;
 use super::shelf::Chunk;
 
 /// How many chunks the device has at a time, so that it does not idle between two.
@@ -21,14 +21,11 @@ pub(super) struct Route<'a> {
     pub(super) queue: QueueId,
     pub(super) after: &'a [EventId],
     pub(super) site: Site,
-    pub(super) memory: MemoryId,
-    pub(super) offset: usize,
-    /// No piece splits an element of this size, if it is known.
+    pub(super) cursor: Cursor,
     pub(super) element_bytes: usize,
 }
 
 pub(super) struct Pipeline<'a> {
-    /// Its offset is that of the next piece to enqueue.
     route: Route<'a>,
     piece_bytes: usize,
     free: &'a mut Vec<Chunk>,
@@ -135,15 +132,13 @@ impl<'a> Pipeline<'a> {
             queue,
             after,
             site,
-            memory,
-            offset,
             element_bytes,
+            ..
         } = self.route;
-        self.route.offset = offset.saturating_add(bytes);
         let loan = Loan::new(chunk);
         let event = next.enqueue(Submission {
             queue,
-            command: command(loan.clone(), Region::span(memory, offset, bytes)),
+            command: command(loan.clone(), self.route.cursor.take(bytes)),
             after,
             wants_event: true,
             element_bytes,
