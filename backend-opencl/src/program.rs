@@ -1,6 +1,6 @@
 //! Programs: building, compiling and linking them, their logs and their binaries.
 
-use std::ffi::{CString, c_void};
+use std::ffi::{CString, c_char, c_void};
 use std::sync::Arc;
 use std::{mem, ptr};
 
@@ -131,6 +131,8 @@ impl Program {
         let position = devices
             .iter()
             .position(|&raw| raw == device.raw())
+            // PoCL lists the parent in place of its sub-devices.
+            .or((devices.len() == 1).then_some(0))
             .ok_or_else(unbuilt)?;
         // The specification lets the other devices' pointers be null, but not every driver does.
         let sizes = self.handle.query(CL_PROGRAM_BINARY_SIZES)?.list::<usize>();
@@ -194,6 +196,15 @@ impl<'a> Builder<'a> {
         })
     }
 
+    /// Null if there are none, since PoCL takes an empty string as a wish for no argument info.
+    fn options(&self) -> *const c_char {
+        if self.options.is_empty() {
+            ptr::null()
+        } else {
+            self.options.as_ptr()
+        }
+    }
+
     fn source(&self, source: &str) -> Result<Handle> {
         // An empty source crashes some drivers, and others read on to a NUL whatever the length.
         let text = format!("{source}\n\0");
@@ -210,7 +221,7 @@ impl<'a> Builder<'a> {
     }
 
     fn executable(&self, program: Handle) -> Result<(Handle, ProgramKind)> {
-        let ((count, devices), options) = (counted(&self.device_handles), self.options.as_ptr());
+        let ((count, devices), options) = (counted(&self.device_handles), self.options());
         // SAFETY: the program and the devices are live, and the options are a C string.
         let outcome = unsafe {
             call!(clBuildProgram(
@@ -238,7 +249,7 @@ impl<'a> Builder<'a> {
             .map(|(text, name)| (text.raw(), name.as_ptr()))
             .unzip();
         let ((headers, texts), (_, names)) = (counted(&texts), counted(&names));
-        let ((count, devices), options) = (counted(&self.device_handles), self.options.as_ptr());
+        let ((count, devices), options) = (counted(&self.device_handles), self.options());
         // SAFETY: all handles are live, and there is one C string for each header.
         let outcome = unsafe {
             call!(clCompileProgram(
@@ -288,7 +299,7 @@ impl<'a> Builder<'a> {
         let handles: Vec<_> = programs.iter().map(|input| input.handle.raw()).collect();
         let ((inputs, handles), (count, devices)) =
             (counted(&handles), counted(&self.device_handles));
-        let (context, options, mut status) = (self.handle.raw(), self.options.as_ptr(), 0);
+        let (context, options, mut status) = (self.handle.raw(), self.options(), 0);
         // SAFETY: all handles are live, and the options are a C string.
         let raw = unsafe {
             invoke!(clLinkProgram(
