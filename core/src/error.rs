@@ -129,6 +129,12 @@ impl Error {
         &self.0.logs
     }
 
+    /// The same error with its cause in other words.
+    pub(crate) fn because(mut self, cause: impl Into<String>) -> Self {
+        self.0.cause = cause.into();
+        self
+    }
+
     pub(crate) fn has_payload(&self) -> bool {
         self.0.payload.is_some()
     }

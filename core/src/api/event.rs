@@ -11,8 +11,8 @@ use smallvec::SmallVec;
 use super::callback::{reporting, shield};
 use super::queue::QueueInner;
 use super::shared::Owned;
-use crate::Result;
 use crate::backend::{EventId, Profile, QueueId, Site, Stage, Status};
+use crate::{Error, Result};
 
 /// The progress of a command or a [`UserEvent`](super::UserEvent). Clones are cheap and equal.
 ///
@@ -74,7 +74,8 @@ impl Event {
     }
 
     pub(super) fn wait_from(&self, site: Site) -> Result<()> {
-        self.owned().backend().wait(&[self.id()], site)
+        let waited = self.owned().backend().wait(&[self.id()], site);
+        waited.map_err(|error| self.inner.explain(error))
     }
 
     /// Blocks until all these events of one context have ended, and fails if any failed.
@@ -158,11 +159,22 @@ impl Event {
 }
 
 impl Inner {
+    fn explain(&self, error: Error) -> Error {
+        match self.queue {
+            Some(_) => self.owned.shared.explain_failure(self.owned.id, error),
+            None => error,
+        }
+    }
+
     fn poll_status(&self, stage: Stage) -> Poll<Result<()>> {
         let (backend, id) = (self.owned.backend(), self.owned.id);
         match backend.status(id)? {
             status if !status.has_reached(stage) => Poll::Pending,
-            status => Poll::Ready(status.check().map_err(|error| error.during("await").on(id))),
+            status => Poll::Ready(
+                status
+                    .check()
+                    .map_err(|error| self.explain(error.during("await").on(id))),
+            ),
         }
     }
 }

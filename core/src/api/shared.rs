@@ -10,9 +10,9 @@ use std::time::Duration;
 use parking_lot::{Mutex, RecursiveRwLock};
 
 use super::{Device, callback};
-use crate::backend::{Backend, EventId, Handle, HandleMap, Object, Site};
+use crate::backend::{Backend, EventId, Handle, HandleMap, Object, Site, Status};
 use crate::info::DeviceInfo;
-use crate::{Code, Result, Stack, ensure, error};
+use crate::{Code, Error, Result, Stack, ensure, error};
 
 /// The code with which a user event fails if it is dropped, or its context closed, while unset.
 pub(super) const ABANDONED: Code = Code::INVALID_EVENT;
@@ -40,6 +40,8 @@ struct Objects {
     /// How many of those a command waits on. While any, only events may be released.
     gates: usize,
     deferred: Vec<Object>,
+    /// The last user event that was failed, and its code.
+    failed: Option<(EventId, Code)>,
 }
 
 impl Shared {
@@ -130,6 +132,13 @@ impl Shared {
         outcome: Result<(), Code>,
         site: Site,
     ) -> Result<()> {
+        // First, since failing it wakes those who will ask.
+        if let Err(code @ Code(..0)) = outcome
+            && let mut objects = self.objects.lock()
+            && objects.unset.contains_key(&event)
+        {
+            objects.failed = Some((event, code));
+        }
         self.backend.set_user_event(event, outcome, site)?;
         let mut objects = self.objects.lock();
         objects.gates -= usize::from(objects.unset.remove(&event) == Some(true));
@@ -139,6 +148,32 @@ impl Shared {
             deferred.into_iter().for_each(|object| self.release(object));
         }
         Ok(())
+    }
+
+    /// Names the user event behind a command's failure. Drivers pass its code on to the command,
+    /// or give a status that says only that something failed.
+    #[cold]
+    pub(super) fn explain_failure(&self, command: EventId, error: Error) -> Error {
+        const FAILED: Code = Code::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+        let failed = self.objects.lock().failed;
+        let (Some((user, code)), Ok(Status::Failed(status))) =
+            (failed, self.backend.status(command))
+        else {
+            return error;
+        };
+        if error.code() != FAILED
+            || error.has_payload()
+            || ![code, FAILED, Code(-1)].contains(&status)
+        {
+            return error;
+        }
+        let how = match code {
+            ABANDONED => "which was dropped unset".into(),
+            code => format!("with {code}"),
+        };
+        error.because(format!(
+            "it waited for an event that failed; the last user event to fail was {user}, {how}"
+        ))
     }
 
     fn release(self: &Arc<Self>, object: Object) {

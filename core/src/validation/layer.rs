@@ -186,7 +186,7 @@ impl Layer for Validation {
     fn build(&self, next: &dyn Backend, build: Build) -> Result<ProgramId> {
         program::check_build(&self.state.read(), &self.devices, &build)?;
         let site = build.site;
-        let id = next.build(build)?;
+        let id = next.build(build).map_err(program::reword)?;
         self.add_program(next, id, site).map(|()| id)
     }
 

@@ -4,7 +4,7 @@ use super::queue;
 use super::state::State;
 use crate::backend::{Build, Input, ProgramInfo, ProgramKind};
 use crate::info::{DeviceInfo, Version};
-use crate::{Result, ensure, error};
+use crate::{Code, Error, Result, ensure, error};
 
 pub(super) fn check_build(state: &State, devices: &[DeviceInfo], build: &Build) -> Result<()> {
     ensure!(
@@ -107,6 +107,17 @@ fn check_linkable(input: &ProgramInfo, build: &Build) -> Result<()> {
         "it was not compiled for every device of the link"
     );
     Ok(())
+}
+
+/// Puts a failed build in the same words on every backend. What differs is in the logs.
+pub(super) fn reword(error: Error) -> Error {
+    let cause = match error.code() {
+        _ if error.logs().is_empty() || error.has_payload() => return error,
+        Code::BUILD_PROGRAM_FAILURE | Code::COMPILE_PROGRAM_FAILURE => "the program has errors",
+        Code::LINK_PROGRAM_FAILURE => "the programs do not link",
+        _ => return error,
+    };
+    error.because(cause)
 }
 
 pub(super) fn check_kernel_name(program: &ProgramInfo, name: &str) -> Result<()> {
