@@ -1,8 +1,11 @@
 //! The built-in layers. Each function here gives a [`Policy`], for a stack or a rule.
 
+mod alias_includes;
 mod allocate_early;
 mod auto_flush;
 mod complete_callbacks;
+mod confirm_status;
+mod copy_via_parent;
 mod defer_flush;
 mod delay_release;
 mod fills;
@@ -27,9 +30,12 @@ mod trace;
 
 use cladding_core::Policy;
 
+pub use alias_includes::alias_includes;
 pub use allocate_early::allocate_early;
 pub use auto_flush::auto_flush;
 pub use complete_callbacks::{complete_callbacks, complete_callbacks_promptly};
+pub use confirm_status::confirm_status;
+pub use copy_via_parent::copy_via_parent;
 pub use defer_flush::defer_flush;
 pub use delay_release::{Delay, delay_release};
 pub use fills::{fill_events, split_fills};

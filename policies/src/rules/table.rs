@@ -67,9 +67,9 @@ fn events() -> Vec<Rule> {
             .adds(layers::complete_callbacks_promptly())
             .evidence(Seen, "PoCL 3.1, rusticl 22.3; https://github.com/pocl/pocl/issues/1430"),
         Rule::new("late-callback", "a callback on an event that has ended is lost, or told of success")
-            .on(pocl() | oclgrind())
+            .on(pocl() | oclgrind() | (intel() & cpu()))
             .adds(layers::settle_callbacks())
-            .evidence(Seen, "PoCL 3.1, Oclgrind 21.10"),
+            .evidence(Seen, "PoCL 3.1, Oclgrind 21.10, Intel CPU runtime 2026.2"),
         Rule::new("inline-callback", "an event that is released during its callback's registration is used after")
             .on(pocl() | (amd() & amd_since_app()))
             .adds(layers::settle_callbacks())
@@ -78,6 +78,10 @@ fn events() -> Vec<Rule> {
             .on(pocl() | oclgrind())
             .adds(layers::skip_doomed_commands())
             .evidence(Seen, "PoCL 3.1, Oclgrind 21.10"),
+        Rule::new("failure-shown-as-complete", "a command that failed with a user event has the status of a complete one")
+            .on(intel() & cpu())
+            .adds(layers::confirm_status())
+            .evidence(Seen, "Intel CPU runtime 2026.2"),
         Rule::new("callback-reentry", "a call from inside a callback crashes or deadlocks")
             .on(amd() | intel())
             .adds(layers::move_callbacks(Executor::Shared))
@@ -188,6 +192,10 @@ fn memory() -> Vec<Rule> {
         .on(pocl() & Text::DeviceVersion.contains("pocl-remote"))
         .adds(layers::pack_rows())
         .evidence(Seen, "PoCL-Remote 6.0"),
+        Rule::new("sub-buffer-copy", "copying a sub-buffer's rectangle, or between a sub-buffer and an image, crashes or takes other bytes")
+        .on(pocl() | rusticl())
+        .adds(layers::copy_via_parent())
+        .evidence(Seen, "PoCL 3.1, rusticl 22.3"),
         Rule::new(
             "apple-eventless-fill",
             "later commands do not wait for a fill that has no event",
@@ -275,6 +283,13 @@ fn options() -> Vec<Rule> {
             Reported,
             "gromacs/gromacs, `src/gromacs/gpu_utils/ocl_compiler.cpp`",
         ),
+        Rule::new(
+            "pocl-quoted-include",
+            "no header is found in a folder whose name has a space",
+        )
+        .on(pocl())
+        .adds(layers::alias_includes())
+        .evidence(Seen, "PoCL 3.1"),
     ]
 }
 
