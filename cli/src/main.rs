@@ -2,6 +2,7 @@
 
 mod check;
 mod devices;
+mod doctor;
 mod exec;
 
 use std::io;
@@ -15,6 +16,7 @@ use clap::Parser;
 enum Command {
     Devices(devices::Args),
     Check(check::Args),
+    Doctor(doctor::Args),
     Exec(Box<exec::Args>),
 }
 
@@ -22,6 +24,7 @@ fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Devices(args) => devices::run(args),
         Command::Check(args) => check::run(args),
+        Command::Doctor(args) => doctor::run(args),
         Command::Exec(args) => exec::run(&args),
     };
     outcome.unwrap_or_else(|error| {

@@ -1,0 +1,201 @@
+//! What each driver is known to get wrong.
+
+use std::time::Duration;
+
+use cladding_core::info::DeviceInfo;
+
+use crate::Case;
+
+/// A known fault of one driver, and the cases that show it.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Deviation {
+    /// How the driver's platform name starts.
+    pub platform: &'static str,
+    /// How the driver version starts on which it was seen.
+    pub version: &'static str,
+    /// What the driver does and, if no layer mends it, why none does.
+    pub explanation: &'static str,
+    /// Whether the cases pass under the layers that the driver gets by default.
+    pub is_mended: bool,
+    /// The names of the cases that fail on the bare driver.
+    pub cases: &'static [&'static str],
+}
+
+impl Deviation {
+    /// Every known deviation.
+    pub const ALL: &[Self] = TABLE;
+
+    /// A time limit that is enough to see a known fault once more.
+    pub const TIME_LIMIT: Duration = Duration::from_secs(2);
+
+    /// The deviation that explains a fault of this case on any version of this device's driver.
+    pub fn find(device: &DeviceInfo, case: &Case) -> Option<&'static Self> {
+        Self::ALL.iter().find(|row| {
+            device.platform.name.starts_with(row.platform) && row.cases.contains(&case.name())
+        })
+    }
+
+    /// Whether its cases fail under the default layers or, if `is_layered` is false, under none.
+    pub fn shows(&self, is_layered: bool) -> bool {
+        !(is_layered && self.is_mended)
+    }
+
+    /// Whether the device has the very driver version on which it was seen, and so must show it.
+    pub fn is_certain_on(&self, device: &DeviceInfo) -> bool {
+        device.driver_version.starts_with(self.version)
+    }
+}
+
+/// A platform name and a driver version.
+type Driver = (&'static str, &'static str);
+
+const MOCK: Driver = ("cladding mock", "");
+const POCL: Driver = ("Portable Computing Language", "3.1");
+const RUSTICL: Driver = ("rusticl", "22.3");
+const INTEL_CPU: Driver = ("Intel(R) OpenCL", "2026.");
+
+const fn left(
+    (platform, version): Driver,
+    explanation: &'static str,
+    cases: &'static [&'static str],
+) -> Deviation {
+    Deviation {
+        platform,
+        version,
+        explanation,
+        is_mended: false,
+        cases,
+    }
+}
+
+const fn mended(
+    driver: Driver,
+    explanation: &'static str,
+    cases: &'static [&'static str],
+) -> Deviation {
+    Deviation {
+        is_mended: true,
+        ..left(driver, explanation, cases)
+    }
+}
+
+const LOST_CALLBACKS: &[&str] = &[
+    "failure::a_callback_comes_for_a_failed_command",
+    "failure::a_callback_comes_for_a_failed_user_event",
+    "failure::a_future_resolves_when_its_command_fails",
+];
+
+const TABLE: &[Deviation] = &[
+    left(
+        MOCK,
+        "its clock counts work done, and not time passed, so that a seed replays exactly",
+        &["profiling::times_are_nanoseconds"],
+    ),
+    mended(
+        POCL,
+        "the callbacks of an event that fails are never made",
+        LOST_CALLBACKS,
+    ),
+    mended(
+        POCL,
+        "a command behind an event that has failed already stays queued for ever",
+        &["failure::a_command_behind_a_failed_event_fails"],
+    ),
+    mended(
+        POCL,
+        "no header is found in a folder whose name has a space",
+        &["programs::a_folder_with_spaces_is_searched_for_includes"],
+    ),
+    mended(
+        POCL,
+        "a copy of a rectangle or of pixels crashes the process if it names a sub-buffer",
+        &[
+            "rects::a_rectangle_is_copied_between_sub_buffers",
+            "images::pixels_are_copied_to_and_from_a_sub_buffer",
+        ],
+    ),
+    left(
+        POCL,
+        "filling a 1D buffer image crashes the process; fill its buffer instead",
+        &["images::a_buffer_image_transfers"],
+    ),
+    mended(
+        RUSTICL,
+        "the callbacks of an event that fails are never made",
+        LOST_CALLBACKS,
+    ),
+    mended(
+        RUSTICL,
+        "a command starts only once its own queue is flushed",
+        &[
+            "queues::an_unflushed_event_orders_another_queue",
+            "callbacks::a_callback_comes_without_a_flush",
+        ],
+    ),
+    mended(
+        RUSTICL,
+        "a copy to an image counts a sub-buffer's offset twice",
+        &["images::pixels_are_copied_to_and_from_a_sub_buffer"],
+    ),
+    left(
+        RUSTICL,
+        "the times of every command are 0, 1, 2 and 3, and only the driver knows better",
+        &[
+            "profiling::a_command_starts_after_the_one_before",
+            "profiling::times_are_nanoseconds",
+        ],
+    ),
+    left(
+        RUSTICL,
+        "the compiler's warnings never reach the log of a build that succeeds",
+        &["programs::a_warning_is_logged"],
+    ),
+    left(
+        RUSTICL,
+        "an unknown option fails the build with the code for an error in the source",
+        &["programs::an_unknown_option_is_refused"],
+    ),
+    left(
+        RUSTICL,
+        "the compiler gives objects different versions of SPIR-V, which its linker then refuses",
+        &[
+            "linking::objects_are_linked",
+            "linking::a_library_is_linked_again",
+            "linking::the_binary_of_a_linked_program_loads",
+            "linking::the_binary_of_an_object_is_linked",
+        ],
+    ),
+    left(
+        RUSTICL,
+        "a damaged binary aborts the process, which is why loading one is `unsafe`",
+        &["linking::junk_is_no_binary"],
+    ),
+    left(
+        RUSTICL,
+        "a map of a 1D array points at the wrong layer; read or write it instead",
+        &["images::a_1d_array_transfers"],
+    ),
+    left(
+        RUSTICL,
+        "a transfer takes the offset in a 1D buffer image as bytes; transfer its buffer instead",
+        &[
+            "images::a_buffer_image_transfers",
+            "images::a_buffer_image_shares_the_buffers_memory",
+        ],
+    ),
+    left(
+        RUSTICL,
+        "`get_image_channel_order` gives no `CLK_` constant, inside the compiled kernel",
+        &["samplers::a_kernel_knows_the_channel_order"],
+    ),
+    mended(
+        INTEL_CPU,
+        "a command that failed with a user event has the status of a complete one",
+        &[
+            "failure::a_failure_reaches_the_commands_that_wait",
+            "failure::a_callback_added_after_a_failure_gets_the_failure",
+            "failure::a_future_resolves_when_its_command_fails",
+        ],
+    ),
+];
