@@ -3,16 +3,20 @@
 mod arrays;
 mod capable;
 mod crowded_pool;
+mod conformance;
 mod edges;
 mod examples;
 mod generated;
 mod interop;
 mod mock;
+mod mistakes;
+mod model;
 mod native;
 mod pack_rows;
 mod policies;
 mod remote;
 mod speed;
+mod stacks;
 mod startup;
 mod support;
 mod testing;
@@ -27,11 +31,14 @@ const TOPICS: &[fn() -> Vec<Trial>] = &[
     arrays::trials,
     capable::trials,
     crowded_pool::trials,
+    conformance::trials,
     edges::trials,
     examples::trials,
     generated::trials,
     interop::trials,
     mock::trials,
+    mistakes::trials,
+    model::trials,
     native::trials,
     pack_rows::trials,
     policies::trials,
@@ -46,6 +53,7 @@ const TOPICS: &[fn() -> Vec<Trial>] = &[
 fn main() -> ExitCode {
     // SAFETY: no other thread exists yet.
     unsafe { support::prepare_environment() };
+    conformance::serve_if_child();
     let trials = TOPICS.iter().flat_map(|topic| topic()).collect();
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }

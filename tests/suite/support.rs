@@ -90,16 +90,27 @@ pub(crate) fn on_if(
     suits: impl Fn(&DeviceInfo) -> bool + Copy + Send + 'static,
     test: impl Fn(&Subject) -> Outcome + Clone + Send + 'static,
 ) -> Vec<Trial> {
+    on_or_skip(places, name, move |subject| {
+        if !suits(subject.device.info()) {
+            return Ok(Completion::ignored_with(format!(
+                "it does not suit {}",
+                subject.device
+            )));
+        }
+        test(subject).map(|()| Completion::Completed)
+    })
+}
+
+/// As [`on`], for a test that finds out by itself whether it is skipped.
+pub(crate) fn on_or_skip(
+    places: &[On],
+    name: &str,
+    test: impl Fn(&Subject) -> std::result::Result<Completion, Failed> + Clone + Send + 'static,
+) -> Vec<Trial> {
     let trial = |&place: &On| {
         let (name, test) = (format!("{name}::{place:?}").to_lowercase(), test.clone());
         Trial::ignorable_test(name, move || match (place.find(), place) {
-            (Ok(subject), _) if suits(subject.device.info()) => {
-                test(&subject).map(|()| Completion::Completed)
-            }
-            (Ok(subject), _) => Ok(Completion::ignored_with(format!(
-                "it does not suit {}",
-                subject.device
-            ))),
+            (Ok(subject), _) => test(&subject),
             (Err(why), On::Pocl | On::Rusticl) => missing(&why.to_string()),
             (Err(why), On::Named) if env::var_os("CLADDING_TEST_DEVICE").is_none() => {
                 Ok(Completion::ignored_with(why))

@@ -1,0 +1,180 @@
+//! The behaviour suite on every driver: bare, under the default layers, and under each layer alone.
+//!
+//! The mock runs in this process and must have no finding. A real driver runs in child processes,
+//! and must fail exactly the cases that its known deviations name.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::process::{Command, Stdio};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock};
+use std::time::Duration;
+use std::{env, io};
+
+use cladding::mock::{Kind, Mock, default_device};
+use cladding::{Device, Stack};
+use cladding_conformance::{Case, Deviation, Hazard, Isolated, Report, Subject, Verdict, serve};
+use libtest_mimic::{Completion, Failed, Trial};
+
+use crate::stacks::{general_layers, rules};
+use crate::support::{self, ALL, On, plain};
+
+const BARE: &str = "bare";
+const DEFAULT: &str = "default";
+
+/// Tells a child which of [`ALL`] it serves.
+const PLACE: &str = "CLADDING_TEST_SERVE";
+
+/// Set to run the cases that take gigabytes and may hang a GPU.
+const RISKY: &str = "CLADDING_TEST_RISK_GPU_HANG";
+
+/// The cases that never unmap, on purpose, which the mock rightly calls a leak.
+const LEFT_MAPPED: [&str; 2] = [
+    "maps::a_forgotten_guard_leaves_the_buffer_locked",
+    "closing::a_guard_outlives_the_closing",
+];
+
+/// The cases that a layer fails by design on drivers other than the one that it is for.
+const UNSUITED: [(&str, &str); 3] = [
+    ("defer-flush", "callbacks::a_callback_sets_a_user_event"),
+    ("pack-rows", "images::rows_with_gaps_are_transferred"),
+    (
+        "unquote-includes",
+        "programs::a_folder_with_spaces_is_searched_for_includes",
+    ),
+];
+
+/// The environment before any loader has run, since one of them cuts `OCL_ICD_FILENAMES` short.
+static ENVIRONMENT: OnceLock<Vec<(OsString, OsString)>> = OnceLock::new();
+
+/// Does not return in a child process.
+pub(crate) fn serve_if_child() {
+    ENVIRONMENT.get_or_init(|| env::vars_os().collect());
+    if let Some(place) = env::var(PLACE)
+        .ok()
+        .and_then(|index| ALL.get(index.parse::<usize>().ok()?))
+    {
+        let device = place.find().expect("the parent has found it").device;
+        serve(|layers| subject(&device, layers));
+    }
+}
+
+pub(crate) fn trials() -> Vec<Trial> {
+    let mut trials = plain![every_deviation_names_cases_that_exist];
+    for case in Case::all() {
+        trials.extend(support::on_or_skip(
+            ALL,
+            &format!("conformance::{}", case.name()),
+            move |target| match [BARE, DEFAULT].map(|layers| (layers, judge(target, layers, case)))
+            {
+                verdicts if verdicts.iter().any(|(_, verdict)| verdict.is_fault()) => Err(verdicts
+                    .map(|(layers, verdict)| format!("{layers}: {verdict}"))
+                    .join("\n")
+                    .into()),
+                [_, (_, Verdict::Skipped(why))] => Ok(Completion::ignored_with(why)),
+                _ => Ok(Completion::Completed),
+            },
+        ));
+    }
+    for layer in general_layers() {
+        let name = format!("conformance::under::{}", layer.name());
+        trials.extend(support::on(ALL, &name, move |target| {
+            let report: Report = Case::all()
+                .map(|case| (case, judge(target, layer.name(), case)))
+                .collect();
+            if report.is_clean() {
+                Ok(())
+            } else {
+                Err(report.into())
+            }
+        }));
+    }
+    trials
+}
+
+fn subject(device: &Device, layers: &str) -> cladding::Result<Subject> {
+    let stack = match layers {
+        BARE => Stack::new(),
+        DEFAULT => rules().stack([device.info()]),
+        name => rules().layer(name).cloned().into_iter().collect(),
+    };
+    Ok(Subject::new(device)
+        .beside(&Device::all(device.driver())?)
+        .under(stack))
+}
+
+/// Runs a case, and holds its verdict against what is known of the driver.
+fn judge(target: &support::Subject, layers: &str, case: &Case) -> Verdict {
+    let info = target.device.info();
+    let deviation = Deviation::find(info, case).filter(|known| known.shows(layers == DEFAULT));
+    if case.hazard() == Hazard::Device && (env::var_os(RISKY).is_none() || layers != DEFAULT) {
+        return Verdict::Skipped(format!("it may hang a GPU; {RISKY}=1 runs it"));
+    }
+    if UNSUITED.contains(&(layers, case.name())) {
+        return Verdict::Skipped("the layer is for another driver".into());
+    }
+    let is_alone = layers != BARE && layers != DEFAULT;
+    let limit = match deviation {
+        Some(_) if is_alone => return Verdict::Skipped("it is a known deviation".into()),
+        None if !case.is_required() && layers != DEFAULT => {
+            return Verdict::Skipped("only the default layers promise it".into());
+        }
+        Some(_) => Deviation::TIME_LIMIT,
+        None => Duration::from_secs(120),
+    };
+    let verdict = match target.on {
+        On::Mock => on_mock(layers, case),
+        place => in_child(place, layers, case, limit).map_err(Failed::from),
+    };
+    match (verdict, deviation) {
+        (Err(error), _) => Verdict::Failed(error.message().unwrap_or_default().into()),
+        (Ok(Verdict::Passed), Some(known)) if known.is_certain_on(info) => Verdict::Failed(
+            format!("it passes, so this is out of date: {}", known.explanation),
+        ),
+        (Ok(verdict), Some(known)) if verdict.is_fault() => {
+            Verdict::Skipped(format!("known deviation: {}", known.explanation))
+        }
+        (Ok(verdict), _) => verdict,
+    }
+}
+
+fn on_mock(layers: &str, case: &Case) -> Result<Verdict, Failed> {
+    let mut mock = Mock::builder().devices([default_device(), default_device()]);
+    if LEFT_MAPPED.contains(&case.name()) {
+        mock = mock.allow(Kind::Leak);
+    }
+    let mock = mock.build();
+    let verdict = subject(&Device::all(Arc::new(mock.clone()))?[0], layers)?.run(case);
+    if !verdict.is_fault() {
+        mock.finish()?;
+    }
+    Ok(verdict)
+}
+
+fn in_child(place: On, layers: &str, case: &Case, limit: Duration) -> io::Result<Verdict> {
+    /// A place, and whether the stack is bare or the default. The single layers share their children.
+    type Key = (usize, Option<bool>);
+    static IDLE: LazyLock<Mutex<HashMap<Key, Vec<Isolated>>>> = LazyLock::new(Mutex::default);
+    let index = ALL
+        .iter()
+        .position(|&other| other == place)
+        .unwrap_or_default();
+    let key = (
+        index,
+        [BARE, DEFAULT].contains(&layers).then_some(layers == BARE),
+    );
+    let mut command = Command::new(env::current_exe()?);
+    command.envs(ENVIRONMENT.get().into_iter().flatten().cloned());
+    command.env(PLACE, index.to_string()).stderr(Stdio::null());
+    let idle = IDLE.lock().unwrap().entry(key).or_default().pop();
+    let mut child = idle.unwrap_or_else(|| Isolated::new(command));
+    let verdict = child.run(layers, case, limit);
+    IDLE.lock().unwrap().entry(key).or_default().push(child);
+    verdict
+}
+
+fn every_deviation_names_cases_that_exist() -> support::Outcome {
+    for name in Deviation::ALL.iter().flat_map(|known| known.cases) {
+        Case::named(name).ok_or(format!("there is no case {name}"))?;
+    }
+    Ok(())
+}
