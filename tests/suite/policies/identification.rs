@@ -46,7 +46,7 @@ const ROWS: [Row; 19] = [
      "move-callbacks lock-kernel-creation lock-builds intel-large-buffers"),
     ("intel-cpu", CPU, 16,
      ["Intel(R) OpenCL", "OpenCL 1.2 LINUX", "Intel(R) Core(TM) i7-4800MQ CPU @ 2.70GHz", "Intel(R) Corporation", "OpenCL 1.2 (Build 25)", "1.2.0.25"],
-     "move-callbacks lock-kernel-creation lock-builds buffer-pool program-cache"),
+     "move-callbacks lock-kernel-creation lock-builds confirm-status settle-callbacks buffer-pool program-cache"),
     ("apple-m1", GPU, 10,
      ["Apple", "OpenCL 1.2 (Dec 21 2020 17:26:51)", "Apple M1", "Apple", "OpenCL 1.2 ", "1.2 1.0"],
      "fill-events heap-writes limit-allocations unquote-includes scale-profiles"),
@@ -76,7 +76,7 @@ const ROWS: [Row; 19] = [
      ""),
     ("rusticl", GPU, 12,
      ["rusticl", "OpenCL 3.0 ", "AMD Radeon RX 6700 XT (navi22, LLVM 15.0.7, DRM 3.54, 6.5.0-1-rt-amd64)", "AMD", "OpenCL 3.0 ", "23.1.7-1"],
-     ""),
+     "copy-via-parent"),
     ("clvk", GPU, 8,
      ["clvk", "OpenCL 3.0 clvk", "Intel(R) HD Graphics 4600 (HSW GT2)", "Intel Corporation", "OpenCL 3.0 CLVK on Vulkan v1.2.289 driver 100671495", "3.0 CLVK on Vulkan v1.2.289 driver 100671495"],
      ""),
@@ -85,7 +85,7 @@ const ROWS: [Row; 19] = [
      ""),
     ("pocl", CPU, 8,
      ["Portable Computing Language", "OpenCL 2.0 pocl 1.8  Linux, None+Asserts, RELOC, LLVM 11.1.0, SLEEF, POCL_DEBUG", "pthread-cortex-a55", "ARM", "OpenCL 1.2 pocl HSTR: pthread-aarch64-unknown-linux-gnu-GENERIC", "1.8"],
-     "settle-callbacks skip-doomed-commands buffer-pool program-cache"),
+     "settle-callbacks skip-doomed-commands copy-via-parent alias-includes buffer-pool program-cache"),
 ];
 
 pub(super) fn trials() -> Vec<Trial> {

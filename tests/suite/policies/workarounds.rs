@@ -38,6 +38,7 @@ const CASES: &[(&str, Who, Scenario, &str)] = &[
     ("late-callback", Who::Amended("pocl", as_oclgrind), call_back_after_a_failure, "never came"),
     ("inline-callback", Who::Persona("pocl"), release_in_the_callback, "was freed while"),
     ("wait-after-failure", Who::Persona("pocl"), enqueue_after_a_failure, "waits for ever"),
+    ("failure-shown-as-complete", Who::Persona("intel-cpu"), poll_a_failure, "is complete"),
     ("callback-reentry", Who::Persona("amd-app"), drop_a_buffer_in_a_callback, "inside a callback"),
     ("callback-reentry", Who::Persona("intel-cpu"), drop_a_buffer_in_a_callback, "inside a callback"),
     ("early-event-release", Who::Persona("amd-app"), read_repeatedly, "event of a read was freed"),
@@ -51,6 +52,7 @@ const CASES: &[(&str, Who, Scenario, &str)] = &[
     ("amd-unflushed-read", Who::Persona("amd-rocm"), time_a_launch_behind_a_read, "stalled"),
     ("apple-profile-ticks", Who::Persona("apple-m1"), compare_clocks, "clocks disagree"),
     ("nvidia-large-fill", Who::Persona("nvidia-h100"), fill_2_gib, "never ends"),
+    ("sub-buffer-copy", Who::Persona("pocl"), copy_a_rectangle_of_a_part, "loses its way"),
     ("apple-eventless-fill", Who::Persona("apple-m1"), fill_and_read, "without an event"),
     ("apple-static-write", Who::Persona("apple-m1"), write_a_static, "static memory"),
     ("intel-over-4gib", Who::Amended("intel-gpu", |it| it.max_mem_alloc_bytes = 1 << 20), pass_the_limit, "CL_INVALID_BUFFER_SIZE"),
@@ -61,6 +63,7 @@ const CASES: &[(&str, Who, Scenario, &str)] = &[
     ("apple-radeon-local", Who::Row("mac-radeon", |it| it.local_mem_bytes = 64 << 10), take_the_largest_group, "of local memory"),
     ("amd-rejects-w", Who::Persona("amd-app"), build_quietly, "refuses the option -w"),
     ("apple-quoted-include", Who::Persona("apple-m1"), include_from_a_spaced_folder, "refuses the option"),
+    ("pocl-quoted-include", Who::Persona("pocl"), include_from_a_spaced_folder, "set.h"),
 ];
 
 pub(super) fn trials() -> Vec<Trial> {
@@ -224,6 +227,29 @@ fn call_back_after_a_failure(gpu: &Context) -> Result<()> {
     expect(
         matches!(outcome, Ok(Err(_))),
         "the callback was told of success",
+    )
+}
+
+fn poll_a_failure(gpu: &Context) -> Result<()> {
+    let gate = gpu.user_event()?;
+    let marker = gpu.queue().after([gate.event()]).marker()?;
+    drop(gate);
+    expect(
+        marker.wait().is_err() && marker.status()?.check().is_err(),
+        "the failed command is complete",
+    )
+}
+
+fn copy_a_rectangle_of_a_part(gpu: &Context) -> Result<()> {
+    let (whole, copy) = (gpu.upload(&Vec::from_iter(0..256))?, gpu.buffer(2)?);
+    let part = whole.slice(128..)?;
+    gpu.queue().copy(
+        part.rect([3, 3], [1, 1], [1, 2]),
+        copy.rect([1, 2], [0, 0], [1, 2]),
+    )?;
+    expect(
+        gpu.queue().read(&copy)? == [132, 135],
+        "other elements were copied",
     )
 }
 

@@ -28,6 +28,34 @@ impl Layer for WaitAfterFailure {
     }
 }
 
+/// A command that has failed has the status of a complete one. Only a wait tells of the failure.
+#[derive(Default)]
+pub(super) struct FailureShownAsComplete {
+    /// The user events, whose status is true.
+    notes: Notes<()>,
+}
+
+impl Layer for FailureShownAsComplete {
+    fn create_user_event(&self, next: &dyn Backend, site: Site) -> Result<EventId> {
+        next.create_user_event(site)
+            .inspect(|&event| self.notes.add(Some(event), ()))
+    }
+
+    fn status(&self, next: &dyn Backend, event: EventId) -> Result<Status> {
+        Ok(match next.status(event)? {
+            Status::Failed(_) if self.notes.get(event).is_none() => Status::Complete,
+            status => status,
+        })
+    }
+
+    count_references!();
+
+    fn release(&self, next: &dyn Backend, object: Object, site: Site) -> Result<()> {
+        self.notes.release(object);
+        next.release(object, site)
+    }
+}
+
 /// The next command crashes if a read's event was freed soon after the read was enqueued.
 pub(super) struct EarlyRelease {
     alarm: Alarm,

@@ -179,3 +179,49 @@ impl Layer for LateAllocation {
         next.release(object, site)
     }
 }
+
+/// A copy of a rectangle or of pixels goes astray if it names a sub-buffer.
+pub(super) struct SubBufferCopy {
+    alarm: Alarm,
+    sub_buffers: Mutex<HandleMap<Object, ()>>,
+}
+
+impl SubBufferCopy {
+    pub(super) fn new(alarm: Alarm) -> Self {
+        Self {
+            alarm,
+            sub_buffers: Mutex::default(),
+        }
+    }
+}
+
+impl Layer for SubBufferCopy {
+    fn create_memory(&self, next: &dyn Backend, new: NewMemory<'_>) -> Result<MemoryId> {
+        let is_part = matches!(new.info.shape, Shape::SubBuffer { .. });
+        let made = next.create_memory(new);
+        made.inspect(|&id| {
+            self.sub_buffers
+                .lock()
+                .extend(is_part.then(|| (id.into(), ())))
+        })
+    }
+
+    fn enqueue(&self, next: &dyn Backend, submission: Submission<'_>) -> Result<Option<EventId>> {
+        if let Command::Copy { from, to } = submission.command
+            && !matches!((from.area, to.area), (Area::Span { .. }, Area::Span { .. }))
+            && [from, to]
+                .iter()
+                .any(|end| self.sub_buffers.lock().contains_key(&end.memory.into()))
+        {
+            return Err(self
+                .alarm
+                .crash("the driver loses its way in a sub-buffer", submission.site));
+        }
+        next.enqueue(submission)
+    }
+
+    fn release(&self, next: &dyn Backend, object: Object, site: Site) -> Result<()> {
+        self.sub_buffers.lock().remove(&object);
+        next.release(object, site)
+    }
+}

@@ -148,6 +148,7 @@ defects! {
     "late-callback": Oclgrind => layer |_| callbacks::Late::IsLost;
     "lost-callback": Pocl | Rusticl => layer callbacks::LostOnFailure::new;
     "wait-after-failure": Pocl => layer events::WaitAfterFailure;
+    "failure-shown-as-complete": Intel, if |it| !is_gpu(it) => layer |_| events::FailureShownAsComplete::default();
     "early-event-release": AmdApp => layer events::EarlyRelease::new;
     "blocking-flush": Oclgrind => layer events::BlockingFlush::new;
     "failure-spreads-along-a-queue": Pocl => recipe |builder| builder.after_failure(AfterFailure::FailsQueue);
@@ -162,6 +163,7 @@ defects! {
 
     "nvidia-large-fill": Nvidia => layer memory::LargeFill;
     "late-allocation": Nvidia => layer |_| memory::LateAllocation::default();
+    "sub-buffer-copy": Pocl | Rusticl => layer memory::SubBufferCopy::new;
     "apple-eventless-fill": Apple => layer memory::EventlessFill;
     "apple-static-write": Apple, if |it| is_gpu(it) => layer |_| memory::StaticWrite;
     "apple-2gib-buffer": Apple => layer memory::LargeBuffer;
@@ -171,4 +173,5 @@ defects! {
     "apple-radeon-local": Apple, if |it| it.vendor == "AMD" => layer |_| programs::LocalMemory::UpTo32Kib;
     "amd-rejects-w": AmdApp => layer |_| programs::Dialect::RefusesW;
     "apple-quoted-include": Apple => layer |_| programs::Dialect::EscapesSpaces;
+    "pocl-quoted-include": Pocl => layer |_| programs::Dialect::KeepsQuotes;
 }

@@ -16,6 +16,8 @@ pub(super) enum Dialect {
     RefusesW,
     /// A space in an include path takes a backslash, and quotes are refused.
     EscapesSpaces,
+    /// The quotes around an include path count as a part of it, so nothing is found there.
+    KeepsQuotes,
 }
 
 impl Layer for Dialect {
@@ -27,14 +29,17 @@ impl Layer for Dialect {
             let is_refused = match self {
                 Self::RefusesW => word == "-w",
                 Self::EscapesSpaces => is_path && word.contains('"'),
+                Self::KeepsQuotes => false,
             };
             ensure!(
                 !is_refused,
                 INVALID_BUILD_OPTIONS,
                 "the driver refuses the option {word}"
             );
-            if matches!(self, Self::EscapesSpaces) && is_path {
-                *word = word.replace("\\ ", "\" \"");
+            match self {
+                Self::EscapesSpaces if is_path => *word = word.replace("\\ ", "\" \""),
+                Self::KeepsQuotes if is_path && word.contains('"') => word.push_str("%22"),
+                _ => {}
             }
         }
         next.build(build)
