@@ -26,7 +26,8 @@ fn ramp(lab: &Lab) -> Outcome<Image> {
 
 fn samples(lab: &Lab, info: SamplerInfo, places: [[f32; 2]; 4], reds: [f32; 4]) -> Outcome {
     let out = lab.buffer::<f32>(4)?;
-    let args = (ramp(lab)?, lab.sampler(info)?, lab.upload(&places)?, &out);
+    let sampler = lab.sampler(info)?;
+    let args = (ramp(lab)?, &sampler, lab.upload(&places)?, &out);
     lab.queue().run(&lab.image_kernel("sample")?, 4, args)?;
     // GPUs blend with weights of eight bits.
     near(&lab.queue().read(&out)?, &reds, 0.25)
