@@ -87,7 +87,7 @@ impl Backend for Native {
     }
 
     fn create_sampler(&self, info: SamplerInfo, _: Site) -> Result<SamplerId> {
-        self.0.add_sampler(memory::sampler(&self.0, info)?)
+        self.0.create_sampler(info)
     }
 
     fn image_formats(&self, kind: ImageKind, flags: MemoryFlags) -> Result<Vec<ImageFormat>> {

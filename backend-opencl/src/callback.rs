@@ -49,6 +49,10 @@ impl Ticket {
         }
     }
 
+    pub(crate) fn is_waiting(&self) -> bool {
+        WAITING.lock().contains_key(&self.0)
+    }
+
     fn take(&self) -> Option<Callback> {
         WAITING.lock().remove(&self.0)
     }

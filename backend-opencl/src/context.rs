@@ -5,7 +5,8 @@ use std::sync::atomic::AtomicBool;
 use std::{mem, ptr};
 
 use cladding_core::backend::{
-    EventId, HandleMap, KernelId, MemoryId, Object, ProgramId, QueueId, QueueInfo, SamplerId, Table,
+    EventId, HandleMap, KernelId, MemoryId, Object, ProgramId, QueueId, QueueInfo, SamplerId,
+    SamplerInfo, Table,
 };
 use cladding_core::info::{DeviceInfo, Version};
 use cladding_core::{Error, Result, ensure, error};
@@ -46,6 +47,9 @@ pub(crate) struct Objects {
     pub(crate) kernels: Table<KernelId, Arc<Kernel>>,
     pub(crate) programs: Table<ProgramId, Arc<Program>>,
     pub(crate) samplers: Table<SamplerId, Arc<Owned<ClSampler>>>,
+    /// One sampler of each sort that was asked for, of which there are under twenty. PoCL lets a
+    /// launch read a sampler that was released after the enqueue, so these stay to the end.
+    kept_samplers: Vec<(SamplerInfo, Arc<Owned<ClSampler>>)>,
     pub(crate) memory: Table<MemoryId, Arc<Memory>>,
     pub(crate) queues: Table<QueueId, Arc<Queue>>,
     private_queue: Option<Arc<Queue>>,
@@ -130,6 +134,7 @@ impl Context {
             kernels: Table::default(),
             programs: Table::default(),
             samplers: Table::default(),
+            kept_samplers: Vec::new(),
             memory: Table::default(),
             queues: Table::default(),
             private_queue: None,
@@ -166,6 +171,24 @@ impl Context {
         samplers: SamplerId => Owned<ClSampler>, sampler, add_sampler;
         memory: MemoryId => Memory, memory, add_memory;
         queues: QueueId => Queue, queue, add_queue;
+    }
+
+    pub(crate) fn create_sampler(&self, info: SamplerInfo) -> Result<SamplerId> {
+        let kept = self
+            .objects()?
+            .kept_samplers
+            .iter()
+            .find(|kept| kept.0 == info)
+            .cloned();
+        let (_, sampler) = match kept {
+            Some(kept) => kept,
+            None => {
+                let new = (info, Arc::new(crate::memory::sampler(self, info)?));
+                self.objects()?.kept_samplers.push(new.clone());
+                new
+            }
+        };
+        Ok(self.objects()?.samplers.add(sampler))
     }
 
     pub(crate) fn event(&self, id: EventId) -> Result<Arc<Event>> {

@@ -174,7 +174,8 @@ impl Event {
     pub(crate) fn retire(&self) {
         self.fail_if_unset();
         let tickets = mem::take(&mut *self.tickets.lock());
-        if !tickets.is_empty()
+        // rusticl deadlocks if an event is asked anything from within its own callback.
+        if tickets.iter().any(Ticket::is_waiting)
             && let Ok(status @ Status::Failed(_)) = self.status()
         {
             tickets.into_iter().for_each(|ticket| ticket.redeem(status));
