@@ -127,6 +127,11 @@ const TABLE: &[Deviation] = &[
     ),
     mended(
         RUSTICL,
+        "a callback runs with its event locked, so asking about that deadlocks",
+        &["callbacks::a_callback_asks_about_its_own_event"],
+    ),
+    mended(
+        RUSTICL,
         "a command starts only once its own queue is flushed",
         &[
             "queues::an_unflushed_event_orders_another_queue",

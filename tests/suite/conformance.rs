@@ -11,8 +11,10 @@ use std::time::Duration;
 use std::{env, io};
 
 use cladding::mock::{Kind, Mock, default_device};
-use cladding::{Device, Stack};
-use cladding_conformance::{Case, Deviation, Hazard, Isolated, Report, Subject, Verdict, serve};
+use cladding::{Device, Place, Policy, Stack};
+use cladding_conformance::{
+    Case, Deviation, Hazard, Isolated, Need, Report, Subject, Verdict, serve,
+};
 use libtest_mimic::{Completion, Failed, Trial};
 
 use crate::stacks::{general_layers, rules};
@@ -116,6 +118,9 @@ fn judge(target: &support::Subject, layers: &str, case: &Case) -> Verdict {
     let is_alone = layers != BARE && layers != DEFAULT;
     let limit = match deviation {
         Some(_) if is_alone => return Verdict::Skipped("it is a known deviation".into()),
+        _ if is_alone && target.on != On::Mock && is_slow_and_beside_the_point(layers, case) => {
+            return Verdict::Skipped("the mock runs it under this layer".into());
+        }
         None if !case.is_required() && layers != DEFAULT => {
             return Verdict::Skipped("only the default layers promise it".into());
         }
@@ -136,6 +141,18 @@ fn judge(target: &support::Subject, layers: &str, case: &Case) -> Verdict {
         }
         (Ok(verdict), _) => verdict,
     }
+}
+
+/// Real drivers take long to compile, so cases with programs of their own, or with the image
+/// kernels, run only under the layers that have to do with builds.
+fn is_slow_and_beside_the_point(layer: &str, case: &Case) -> bool {
+    let needs = |need| case.needs().contains(&need);
+    let is_slow = needs(Need::Builds) || needs(Need::Compiler) && needs(Need::Images);
+    let place = rules().layer(layer).map(Policy::place);
+    is_slow
+        && !matches!(place, Some(Place::Options | Place::Cache))
+        && !layer.contains("builds")
+        && !layer.contains("includes")
 }
 
 fn on_mock(layers: &str, case: &Case) -> Result<Verdict, Failed> {

@@ -2,8 +2,8 @@
 
 mod arrays;
 mod capable;
-mod crowded_pool;
 mod conformance;
+mod crowded_pool;
 mod edges;
 mod examples;
 mod generated;

@@ -15,6 +15,7 @@ cases! {
         every_callback_comes_although_the_event_is_dropped,
         a_callback_comes_for_a_user_event,
         a_callback_comes_for_each_stage,
+        a_callback_asks_about_its_own_event,
         a_callback_enqueues_and_releases,
         a_callback_sets_a_user_event,
         a_panic_stops_in_its_callback,
@@ -107,6 +108,19 @@ fn a_callback_comes_for_each_stage(lab: &Lab) -> Outcome {
         status.check()?;
     }
     Ok(())
+}
+
+fn a_callback_asks_about_its_own_event(lab: &Lab) -> Outcome {
+    let (gate, (sender, answers)) = (lab.user_event()?, channel());
+    let event = fill(lab, Some(gate.event()))?;
+    let own = event.clone();
+    event.on_complete(move |_| _ = sender.send(own.status()))?;
+    gate.complete()?;
+    lab.queue().flush()?;
+    same(
+        lab.receive(&answers, "the callback's answer")??,
+        Status::Complete,
+    )
 }
 
 fn a_callback_enqueues_and_releases(lab: &Lab) -> Outcome {

@@ -12,6 +12,7 @@ cases! {
         the_image_repeats,
         the_image_repeats_mirrored,
         neighbours_are_blended,
+        a_sampler_dropped_under_a_launch_lasts_until_its_end,
         a_kernel_has_its_own_sampler_and_knows_the_size,
         a_kernel_knows_the_channel_order;
 }
@@ -97,6 +98,20 @@ fn neighbours_are_blended(lab: &Lab) -> Outcome {
     };
     let places = [[1.5, 0.5], [1.0, 0.5], [2.75, 0.5], [2.0, 1.0]];
     samples(lab, linear, places, [20.0, 15.0, 32.5, 45.0])
+}
+
+fn a_sampler_dropped_under_a_launch_lasts_until_its_end(lab: &Lab) -> Outcome {
+    let (image, places, out) = (ramp(lab)?, lab.upload(&AROUND)?, lab.buffer::<f32>(4)?);
+    let (queue, sample) = (lab.queue(), lab.image_kernel("sample")?);
+    // This keeps the launch waiting. A user event would put off the release too.
+    queue.fill(&lab.buffer(1 << 20)?, 0_u32)?;
+    queue.run(
+        &sample,
+        4,
+        (&image, lab.sampler(SamplerInfo::default())?, &places, &out),
+    )?;
+    let _in_its_place = lab.sampler(nearest(false, Addressing::CLAMP))?;
+    same(queue.read(&out)?, [20.0, 10.0, 40.0, 70.0])
 }
 
 /// The image's width and height, whether it is RGBA, and the red of its last pixel.

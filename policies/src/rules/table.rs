@@ -86,6 +86,10 @@ fn events() -> Vec<Rule> {
             .on(amd() | intel())
             .adds(layers::move_callbacks(Executor::Shared))
             .evidence(Reported, COMPUTE_SCALA),
+        Rule::new("locked-callback-event", "a callback that asks about its own event deadlocks")
+            .on(rusticl())
+            .adds(layers::move_callbacks(Executor::Shared))
+            .evidence(Seen, "rusticl 22.3"),
         Rule::new("early-event-release", "releasing the event of a read soon after the read crashes")
             .on(amd())
             .except(amd_since_app())

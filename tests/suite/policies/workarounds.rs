@@ -41,6 +41,7 @@ const CASES: &[(&str, Who, Scenario, &str)] = &[
     ("failure-shown-as-complete", Who::Persona("intel-cpu"), poll_a_failure, "is complete"),
     ("callback-reentry", Who::Persona("amd-app"), drop_a_buffer_in_a_callback, "inside a callback"),
     ("callback-reentry", Who::Persona("intel-cpu"), drop_a_buffer_in_a_callback, "inside a callback"),
+    ("locked-callback-event", Who::Persona("rusticl"), ask_in_the_callback, "inside a callback"),
     ("early-event-release", Who::Persona("amd-app"), read_repeatedly, "event of a read was freed"),
     ("create-kernel-race", Who::Persona("intel-cpu"), create_kernels_at_once, "two threads"),
     ("build-race", Who::Persona("intel-gpu"), build_at_once, "two threads"),
@@ -228,6 +229,15 @@ fn call_back_after_a_failure(gpu: &Context) -> Result<()> {
         matches!(outcome, Ok(Err(_))),
         "the callback was told of success",
     )
+}
+
+fn ask_in_the_callback(gpu: &Context) -> Result<()> {
+    let (gate, (sender, receiver)) = (gpu.user_event()?, mpsc::channel());
+    let marker = gpu.queue().after([gate.event()]).marker()?;
+    let own = marker.clone();
+    marker.on_complete(move |_| drop(sender.send(own.status().map(drop))))?;
+    gate.complete()?;
+    receive(&receiver)?
 }
 
 fn poll_a_failure(gpu: &Context) -> Result<()> {

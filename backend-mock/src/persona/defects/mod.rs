@@ -139,6 +139,7 @@ fn is_before_valhall(device: &DeviceInfo) -> bool {
 defects! {
     "callback-reentry": AmdApp => layer |alarm| threads::reentry(alarm, Operation::ALL);
     "callback-reentry": Intel => layer |alarm| threads::reentry(alarm, &[Operation::Release]);
+    "locked-callback-event": Rusticl => layer |alarm| threads::reentry(alarm, &[Operation::Status]);
     "create-kernel-race": Intel => layer |alarm| threads::race(alarm, Operation::CreateKernel);
     "build-race": Intel => layer |alarm| threads::race(alarm, Operation::Build);
     "create-queue-race": AmdApp | AmdRocm => layer |alarm| threads::race(alarm, Operation::CreateQueue);
