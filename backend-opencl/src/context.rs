@@ -20,6 +20,7 @@ use crate::kernel::Kernel;
 use crate::memory::Memory;
 use crate::notice::{self, Audience};
 use crate::outstanding::Outstanding;
+use crate::prepared::Prepared;
 use crate::program::Program;
 use crate::queue::{Queue, Slot};
 
@@ -44,6 +45,8 @@ pub(crate) struct Objects {
     /// only events be released, so the other objects are parked.
     pub(crate) gates: HandleMap<EventId, ()>,
     parked: Vec<Arc<dyn Send + Sync>>,
+    /// The objects of each kernel's last launch. Any release empties it.
+    pub(crate) prepared: HandleMap<KernelId, Arc<Prepared>>,
     pub(crate) kernels: Table<KernelId, Arc<Kernel>>,
     pub(crate) programs: Table<ProgramId, Arc<Program>>,
     pub(crate) samplers: Table<SamplerId, Arc<Owned<ClSampler>>>,
@@ -131,6 +134,7 @@ impl Context {
             events: Table::default(),
             gates: HandleMap::default(),
             parked: Vec::new(),
+            prepared: HandleMap::default(),
             kernels: Table::default(),
             programs: Table::default(),
             samplers: Table::default(),
@@ -233,10 +237,11 @@ impl Context {
                 queue
             }
         };
-        if let Ok(mut objects) = self.objects()
-            && !objects.gates.is_empty()
-        {
-            objects.parked.push(released);
+        if let Ok(mut objects) = self.objects() {
+            objects.prepared.clear();
+            if !objects.gates.is_empty() {
+                objects.parked.push(released);
+            }
         }
         Ok(())
     }

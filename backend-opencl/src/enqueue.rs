@@ -5,14 +5,13 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use cladding_core::backend::{
-    Area, Arg, Claim, Command, EventId, Launch, Loan, Pitch, Source, Status, Submission, Target,
+    Area, Claim, Command, EventId, Launch, Loan, Pitch, Source, Status, Submission, Target,
 };
-use cladding_core::{Code, Result, ensure, error};
+use cladding_core::{Code, Result, error};
 use smallvec::SmallVec;
 
 use crate::context::{Context, Objects};
 use crate::event::Event;
-use crate::kernel::Held;
 use crate::mapping::Mapped;
 use crate::memory::Memory;
 use crate::outstanding::Lent;
@@ -39,22 +38,15 @@ impl Context {
 
     /// The short way: all handles are resolved under one lock, and nothing is left to look after.
     fn launch(&self, submission: &Submission<'_>, launch: Launch<'_>) -> Result<Option<EventId>> {
-        let (mut after, mut held) = (WaitList::new(), SmallVec::<[Held; 16]>::new());
+        let mut after = WaitList::new();
         let mut objects = self.objects()?;
-        let queue = objects.queue_and_events(submission, &mut after)?;
-        let kernel = Arc::clone(objects.kernels.get(launch.kernel())?);
-        for arg in launch.args() {
-            match *arg {
-                Arg::Memory(id) => held.push(Held::Memory(Arc::clone(objects.memory.get(id)?))),
-                Arg::Sampler(id) => held.push(Held::Sampler(Arc::clone(objects.samplers.get(id)?))),
-                Arg::Bytes(_) | Arg::Null | Arg::Local(_) => {}
-            }
-        }
+        let prepared = objects.prepare(submission.queue, launch)?;
+        objects.wait_list(submission.after, &mut after)?;
         drop(objects);
         let handles: SmallVec<[_; 8]> = after.iter().map(|event| event.handle.raw()).collect();
         // SAFETY: `after` keeps the events alive.
-        let mut slot = unsafe { Slot::behind(&queue, &handles, submission.wants_event) };
-        kernel.launch(&mut slot, launch, &held)?;
+        let mut slot = unsafe { Slot::behind(&prepared.queue, &handles, submission.wants_event) };
+        prepared.kernel.launch(&mut slot, launch, &prepared.held)?;
         let event = slot
             .into_event()
             .map(|handle| Arc::new(Event::of_command(handle, None)));
@@ -63,7 +55,9 @@ impl Context {
 
     fn command(&self, mut submission: Submission<'_>) -> Result<Option<EventId>> {
         let mut after = WaitList::new();
-        let queue = self.objects()?.queue_and_events(&submission, &mut after)?;
+        let queue = self.queue(submission.queue)?;
+        queue.check_is_on_host()?;
+        self.objects()?.wait_list(submission.after, &mut after)?;
         let blocks = submission.command.blocks();
         // Behind a failed event, one driver's blocking read hangs and another's succeeds with no
         // data. Only the events tell, and they are worth their cost only where one may have failed.
@@ -178,25 +172,15 @@ impl Context {
 
 impl Objects {
     #[inline]
-    fn queue_and_events(
-        &mut self,
-        submission: &Submission<'_>,
-        events: &mut WaitList,
-    ) -> Result<Arc<Queue>> {
-        let queue = self.queues.get(submission.queue)?;
-        ensure!(
-            queue.is_on_host(),
-            INVALID_COMMAND_QUEUE,
-            "only kernels enqueue to a queue on the device"
-        );
-        for &id in submission.after {
+    fn wait_list(&mut self, after: &[EventId], events: &mut WaitList) -> Result<()> {
+        for &id in after {
             let counted = self.events.get(id)?;
             events.push(Arc::clone(&counted.event));
             if counted.is_unset {
                 self.gates.insert(id, ());
             }
         }
-        Ok(Arc::clone(queue))
+        Ok(())
     }
 }
 

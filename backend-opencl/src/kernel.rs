@@ -23,8 +23,9 @@ use smallvec::SmallVec;
 use crate::call::{Answer, V1_2, c_string, call, query};
 use crate::context::Context;
 use crate::device::Device;
-use crate::handle::{ClKernel, ClSampler, Owned, own};
+use crate::handle::{ClKernel, Owned, own};
 use crate::memory::Memory;
+use crate::prepared::Held;
 use crate::program::Program;
 use crate::queue::{Slot, enqueue};
 
@@ -35,12 +36,6 @@ pub(crate) struct Kernel {
     pub(crate) is_shared: AtomicBool,
     /// What the driver has for each parameter. The lock is held from the first argument to the enqueue.
     bound: Mutex<Vec<Bound>>,
-}
-
-/// An object that is kept alive while it is passed to a kernel.
-pub(crate) enum Held {
-    Memory(Arc<Memory>),
-    Sampler(Arc<Owned<ClSampler>>),
 }
 
 /// An argument that has been set. Objects go by their ids, which unlike addresses are never reused.
@@ -123,7 +118,7 @@ impl Kernel {
         })
     }
 
-    /// Sets the arguments and enqueues. `held` has the launch's objects, in the order of its arguments.
+    /// Sets the arguments and enqueues. `held` has an entry for each argument.
     #[inline]
     pub(crate) fn launch(
         &self,
@@ -142,12 +137,8 @@ impl Kernel {
         check_range(range)?;
         let mut bound = self.bound.lock();
         let is_shared = self.is_shared.load(Ordering::Relaxed);
-        let mut held = held.iter();
-        for (index, (&arg, bound)) in args.iter().zip(&mut *bound).enumerate() {
-            let object = matches!(arg, Arg::Memory(_) | Arg::Sampler(_))
-                .then(|| held.next())
-                .flatten();
-            if let Some(Held::Memory(memory)) = object
+        for (index, ((&arg, object), bound)) in args.iter().zip(held).zip(&mut *bound).enumerate() {
+            if let Held::Memory(_, memory) = object
                 && memory.storage.is_mapped()
             {
                 self.check_unmapped(index, memory)?;
@@ -178,11 +169,11 @@ impl Kernel {
 
     /// The caller holds the lock on `bound`.
     #[inline]
-    fn set(&self, index: usize, arg: Arg<'_>, object: Option<&Held>) -> Result<()> {
+    fn set(&self, index: usize, arg: Arg<'_>, object: &Held) -> Result<()> {
         let handle = match object {
-            Some(Held::Memory(memory)) => memory.handle.raw(),
-            Some(Held::Sampler(sampler)) => sampler.raw(),
-            None => ptr::null_mut(),
+            Held::Memory(_, memory) => memory.handle.raw(),
+            Held::Sampler(_, sampler) => sampler.raw(),
+            Held::Nothing => ptr::null_mut(),
         };
         let (bytes, value): (_, *const c_void) = match arg {
             Arg::Bytes([]) | Arg::Local(0) => {

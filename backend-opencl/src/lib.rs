@@ -32,6 +32,7 @@ mod mapping;
 mod memory;
 mod notice;
 mod outstanding;
+mod prepared;
 mod program;
 mod queue;
 mod transfer;

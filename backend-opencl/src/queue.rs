@@ -2,9 +2,9 @@
 
 use std::ptr;
 
-use cladding_core::Result;
 use cladding_core::backend::{QueueFlags, QueueInfo, RawHandle};
 use cladding_core::info::Version;
+use cladding_core::{Result, ensure};
 use opencl3::command_queue::CL_QUEUE_PROPERTIES;
 
 use crate::call::{V1_2, V2_0, call, counted, require};
@@ -49,6 +49,15 @@ impl Queue {
 
     pub(crate) fn is_on_host(&self) -> bool {
         !self.info.flags.contains(QueueFlags::ON_DEVICE)
+    }
+
+    pub(crate) fn check_is_on_host(&self) -> Result<()> {
+        ensure!(
+            self.is_on_host(),
+            INVALID_COMMAND_QUEUE,
+            "only kernels enqueue to a queue on the device"
+        );
+        Ok(())
     }
 
     pub(crate) fn flush(&self) -> Result<()> {

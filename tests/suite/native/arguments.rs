@@ -1,7 +1,9 @@
 //! Skipping unchanged arguments never leaves a wrong one in place.
 
+use std::thread;
+
 use cladding::Code;
-use cladding::backend::{Arg, RawOf, Site};
+use cladding::backend::{Arg, NdRange, RawOf, Site};
 use libtest_mimic::Trial;
 
 use super::{Rig, refused};
@@ -11,6 +13,8 @@ pub(super) fn trials() -> Vec<Trial> {
     cases![REAL =>
         a_new_buffer_at_an_old_address_is_set_anew,
         an_argument_set_through_the_raw_handle_is_overwritten,
+        a_kernel_keeps_no_released_buffer,
+        threads_share_a_kernel_and_not_its_arguments,
         a_refused_argument_leaves_the_next_launch_right,
     ]
 }
@@ -55,5 +59,45 @@ fn a_refused_argument_leaves_the_next_launch_right(subject: &Subject) -> Outcome
         [rig.read(first, 4)?, rig.read(second, 4)?],
         [[2; 4], [0; 4]]
     );
+    Ok(())
+}
+
+fn a_kernel_keeps_no_released_buffer(subject: &Subject) -> Outcome {
+    let rig = Rig::new(subject)?;
+    let (kernel, buffer) = (rig.set_kernel()?, rig.buffer(4, 0)?);
+    let launch = || rig.launch(kernel, 4, &[Arg::Memory(buffer), Arg::Bytes(&[1])]);
+    launch()?;
+    rig.backend.release(buffer.into(), Site::here())?;
+    // The first refusal must leave nothing behind that lets the second through.
+    for _ in 0..2 {
+        refused(launch(), Code::INVALID_MEM_OBJECT, "released");
+    }
+    Ok(())
+}
+
+fn threads_share_a_kernel_and_not_its_arguments(subject: &Subject) -> Outcome {
+    let rig = Rig::new(subject)?;
+    let kernel = rig.set_kernel()?;
+    let paint = |value: u8| {
+        let (backend, queue) = (
+            rig.backend.clone(),
+            rig.backend.create_queue(Default::default(), Site::here())?,
+        );
+        let own = Rig { backend, queue };
+        let buffer = own.buffer(200, 0)?;
+        for index in 0..200 {
+            own.launch(
+                kernel,
+                NdRange::from(1).offset(index),
+                &[Arg::Memory(buffer), Arg::Bytes(&[value])],
+            )?;
+        }
+        own.read(buffer, 200)
+    };
+    let painted = thread::scope(|scope| {
+        let threads = [1, 2, 3].map(|value| scope.spawn(move || paint(value)));
+        threads.map(|thread| thread.join().unwrap().unwrap())
+    });
+    assert_eq!(painted, [[1; 200], [2; 200], [3; 200]]);
     Ok(())
 }
