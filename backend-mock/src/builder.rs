@@ -95,6 +95,7 @@ impl MockBuilder {
 
     /// Sets how long nothing may happen while the host waits for what only another thread could
     /// bring about, such as a user event, before that is a finding. The default is 3 seconds.
+    /// A host that polls or awaits a callback, and so might merely be busy, gets ten times that.
     pub fn patience(mut self, patience: Duration) -> Self {
         const YEAR: Duration = Duration::from_secs(365 * 24 * 60 * 60);
         self.patience = patience.min(YEAR);

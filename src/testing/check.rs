@@ -12,8 +12,7 @@ use crate::Startup;
 
 const DEFAULT_SEEDS: u64 = 16;
 
-/// A test with more orders than this is not small.
-const MOST_ORDERS: u64 = 20_000;
+const DEFAULT_MOST_ORDERS: u64 = 20_000;
 
 /// How to run a test. [`check`](super::check) is `Check::new().run(..)`.
 ///
@@ -38,6 +37,7 @@ pub struct Check {
     recipe: MockBuilder,
     startup: Startup,
     base: Case,
+    faults: Vec<Fault>,
     schedules: Schedules,
     sweeps: bool,
     personas: Vec<String>,
@@ -46,8 +46,9 @@ pub struct Check {
 #[derive(Clone, Copy, Debug)]
 enum Schedules {
     Seeds(u64),
-    Every,
-    /// That of the base case, which the caller shrinks.
+    /// At most this many.
+ Every(u64),
+ /// That of the base case, which the caller shrinks.
     Given,
 }
 
@@ -74,6 +75,7 @@ impl Check {
             recipe: MockBuilder::default(),
             startup: Startup::new(),
             base: Case::default(),
+            faults: Vec::new(),
             schedules: Schedules::Seeds(DEFAULT_SEEDS),
             sweeps: false,
             personas: Vec::new(),
@@ -88,8 +90,13 @@ impl Check {
 
     /// Tries every order of commands and callbacks, and of up to four work-groups, in place of
     /// seeds. The check fails if there are more than 20,000.
-    pub fn every_order(mut self) -> Self {
-        self.schedules = Schedules::Every;
+    pub fn every_order(self) -> Self {
+        self.every_order_within(DEFAULT_MOST_ORDERS)
+    }
+
+    /// [`every_order`](Self::every_order), with another limit on their number.
+    pub fn every_order_within(mut self, most: u64) -> Self {
+        self.schedules = Schedules::Every(most);
         self
     }
 
@@ -114,7 +121,7 @@ impl Check {
 
     /// Injects a fault into every run. Once it has struck, the test may return an error.
     pub fn fault(mut self, fault: Fault) -> Self {
-        self.base.faults.push(fault);
+        self.faults.push(fault);
         self
     }
 
@@ -175,16 +182,17 @@ impl Check {
         let environment = Environment::read(self.startup.settings())?;
         let mut summary = Summary::default();
         if let Some(case) = &environment.replay {
+            let case = &self.with_own_faults(case.clone());
             let replay = self.clone().case(case.clone());
             let mut search = replay.search(case, &mut test, &mut summary)?;
             return search.run(case).map(|_| summary);
         }
         let personas = self.personas.iter().cloned().map(Some);
         for persona in [self.base.persona.clone()].into_iter().chain(personas) {
-            let base = Case {
+            let base = self.with_own_faults(Case {
                 persona,
                 ..self.base.clone()
-            };
+            });
             let mut search = self.search(&base, &mut test, &mut summary)?;
             let first = search.run(&base)?;
             match self.schedules {
@@ -193,7 +201,7 @@ impl Check {
                         search.run_under(&base, Schedule::Seed(seed))?;
                     }
                 }
-                Schedules::Every => search.walk(&base, &first)?,
+                Schedules::Every(most) => search.walk(&base, &first, most)?,
                 Schedules::Given => {}
             }
             if self.sweeps {
@@ -205,6 +213,16 @@ impl Check {
             }
         }
         Ok(summary)
+    }
+
+    /// A saved case has them already, and a bare seed does not.
+    fn with_own_faults(&self, mut case: Case) -> Case {
+        for fault in &self.faults {
+            if !case.faults.contains(fault) {
+                case.faults.push(*fault);
+            }
+        }
+        case
     }
 
     fn search<'a>(
@@ -252,16 +270,16 @@ impl Search<'_> {
         })
     }
 
-    fn walk(&mut self, base: &Case, first: &Run) -> Result<(), Box<Failure>> {
+    fn walk(&mut self, base: &Case, first: &Run, most: u64) -> Result<(), Box<Failure>> {
         let mut choices = first.choices.clone();
-        for _ in 0..MOST_ORDERS {
+        for _ in 0..most {
             let Some(made) = choices else { break };
             let Some(schedule) = Schedule::following(&made) else {
                 return Ok(());
             };
             choices = self.run_under(base, schedule)?.choices;
         }
-        let error = error!(INVALID_VALUE, "the test has more than {MOST_ORDERS} orders");
-        Err(error.with_cure("make it smaller, or try seeds").into())
+        let error = error!(INVALID_VALUE, "the test has more than {most} orders");
+        Err(error.with_cure("make it smaller, try seeds, or allow more with `every_order_within`").into())
     }
 }

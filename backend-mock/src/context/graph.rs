@@ -328,6 +328,15 @@ impl Graph {
         self.need(id);
     }
 
+    /// The nodes whose callbacks are not yet due, oldest first, with where the first was registered.
+    pub(super) fn watched(&self) -> Vec<(NodeId, Site)> {
+        let nodes = self.nodes.iter();
+        let mut watched =
+            Vec::from_iter(nodes.filter_map(|(&id, node)| Some((id, node.callbacks.first()?.2))));
+        watched.sort_unstable_by_key(|(id, _)| *id);
+        watched
+    }
+
     /// The nodes that have not ended among `goals` and all that they wait for, oldest first.
     pub(super) fn cone(&self, goals: &[NodeId]) -> BTreeSet<NodeId> {
         let (mut cone, mut open) = (BTreeSet::new(), goals.to_vec());

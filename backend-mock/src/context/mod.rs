@@ -80,6 +80,11 @@ struct State {
 }
 
 impl State {
+    fn may_be_host_thread(&self) -> bool {
+        let is_this = |first| first == thread::current().id();
+        self.has_several_threads || self.first_thread.is_none_or(is_this)
+    }
+
     fn note_thread(&mut self) {
         if !self.has_several_threads && !is_in_callback() {
             let this = thread::current().id();

@@ -112,9 +112,9 @@ impl Context {
         state.graph.pin(id);
         let node = state.graph.node(id);
         // A layer's thread may poll a watched command at any time, which must change nothing.
-        if !node.status.has_ended() && node.op.is_some() && node.callbacks.is_empty() {
+        if !node.status.has_ended() && node.callbacks.is_empty() {
             let is_first = !std::mem::replace(&mut node.is_polled, true);
-            if node.needed {
+            if node.needed || node.op.is_none() {
                 self.note_vain_poll(state, id);
                 self.settle(state);
             } else if !is_first || self.shared.choose(2) == 1 {

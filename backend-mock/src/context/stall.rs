@@ -10,11 +10,12 @@ use super::graph::{Graph, Node};
 use super::{Context, Guard, NodeId, State, Verdict};
 use crate::{Finding, Kind};
 
-/// A wait may last this many times the patience while other threads keep the context busy.
-const MOST_EXTENSIONS: u32 = 10;
+/// How many times its patience the mock waits when it is less sure of a deadlock: while other
+/// threads keep the context busy, or while the host is outside any call.
+const MOST_SPELLS: u32 = 10;
 
 /// A host that calls this soon after a rescued callback was waiting for it.
-const PROMPT_ANSWER: Duration = Duration::from_millis(50);
+const PROMPT_ANSWER: Duration = Duration::from_millis(100);
 
 /// Fewer polls than this are no busy wait, however far apart.
 const LEAST_POLLS: u32 = 8;
@@ -56,6 +57,9 @@ impl<'a> Stall<'a> {
 pub(super) struct Stalls {
     /// Since when, at what activity and how often the host has polled in vain.
     polling: Option<(Instant, u64, u32)>,
+    /// At what activity the context went quiet, and for how many spells.
+    quiet: (u64, u32),
+    /// A missing flush, which is a finding if the host calls soon after this time.
     suspicion: Option<(Finding, Instant)>,
 }
 
@@ -95,11 +99,15 @@ impl Context {
         let (deadline, activity) = *stall.deadline.get_or_insert(fresh);
         if Instant::now() < deadline {
             self.changed.wait_until(state, deadline);
-        } else if activity != before && stall.extensions < MOST_EXTENSIONS {
+        } else if activity != before && stall.extensions < MOST_SPELLS {
             stall.extensions += 1;
             stall.deadline = Some(fresh);
         } else if !self.flush_for(state, goal, stall) {
-            self.break_deadlock(state, goal, stall);
+            for finding in self.break_deadlock(state, goal) {
+                let finding = finding.at(stall.what, stall.site);
+                self.shared.report(&finding, true);
+                stall.deadlock.get_or_insert(finding);
+            }
         }
     }
 
@@ -114,7 +122,9 @@ impl Context {
         true
     }
 
-    fn break_deadlock(&self, state: &mut Guard<'_>, goal: NodeId, stall: &mut Stall<'_>) {
+    /// Fails whatever keeps `goal` from ending, and gives a finding for each.
+    fn break_deadlock(&self, state: &mut Guard<'_>, goal: NodeId) -> Vec<Finding> {
+        let mut findings = Vec::new();
         for id in state.graph.cone(&[goal]) {
             let node = state.graph.node(id);
             let (obstacle, cure) = match node {
@@ -128,12 +138,8 @@ impl Context {
                 ),
                 _ => continue,
             };
-            let finding = Finding::new(Kind::Deadlock, format!("the host waits on {obstacle}"))
-                .involving(node.involved())
-                .at(stall.what, stall.site)
-                .with_cure(cure);
-            self.shared.report(&finding, true);
-            stall.deadlock.get_or_insert(finding);
+            let finding = Finding::new(Kind::Deadlock, format!("the host waits on {obstacle}"));
+            findings.push(finding.involving(node.involved()).with_cure(cure));
             if node.held {
                 self.release_hold(state, id, Verdict::Fail(ABANDONED));
             } else {
@@ -141,6 +147,7 @@ impl Context {
                 state.graph.end(id, Err(ABANDONED));
             }
         }
+        findings
     }
 
     /// Fails a user event that can no longer be set, unless it is set already.
@@ -162,8 +169,12 @@ impl Context {
         state.graph.end(id, Err(ABANDONED));
     }
 
-    /// Notes a poll that made no progress. A host that does nothing else is waiting for a flush.
+    /// Notes a poll that made no progress. A host that does nothing else is waiting.
     pub(super) fn note_vain_poll(&self, state: &mut Guard<'_>, id: NodeId) {
+        // A layer's own thread may poll for as long as it likes.
+        if !state.may_be_host_thread() {
+            return;
+        }
         let fresh = (Instant::now(), state.activity, 0);
         let polling = state.stalls.polling.filter(|it| it.1 == state.activity);
         let (since, activity, polls) = polling.unwrap_or(fresh);
@@ -176,28 +187,39 @@ impl Context {
         if let Some(finding) = missing_flush(&state.graph, id, message) {
             self.report(state, &finding);
             self.force(state, &[id]);
+        } else if state.is_quiet_for_too_long() {
+            let site = state.graph.node(id).site;
+            self.break_unseen_deadlock(state, id, "polled event made", site);
         }
     }
 
-    /// After a long quiet, starts unflushed commands that have callbacks. The host may be blocked
-    /// on one of those or merely busy, and how soon it calls again will tell.
+    /// After a quiet spell, helps the events that have callbacks. The host may be blocked on one
+    /// of those or merely busy. If it only lacked a flush, how soon it calls again will tell.
     pub(super) fn rescue_callbacks(self: &Arc<Self>, state: &mut Guard<'_>) {
         let message = "the host waits for the callback of a command that was never flushed";
-        let graph = &state.graph;
-        let watched = |&id: &NodeId| Some((id, graph.get(id)?.callbacks.first()?.2));
-        let watched: Vec<_> = graph.pending.iter().filter_map(watched).collect();
+        let what = "callback registered";
+        let is_hopeless = state.is_quiet_for_too_long();
         // The newest waits for the most, and each search costs as much as it finds.
-        for (id, site) in watched.into_iter().rev().take(MOST_RESCUES) {
+        for (id, site) in state.graph.watched().into_iter().rev().take(MOST_RESCUES) {
             if let Some(finding) = missing_flush(&state.graph, id, message) {
                 self.force(state, &[id]);
                 while self.run_needed(state) {}
                 if state.graph.has_ended(id) {
-                    let finding = finding.at("callback registered", site);
-                    state.stalls.suspicion = Some((finding, Instant::now()));
+                    state.stalls.suspicion = Some((finding.at(what, site), Instant::now()));
                 }
+            } else if is_hopeless {
+                self.break_unseen_deadlock(state, id, what, site);
+                while self.run_needed(state) {}
             }
         }
         self.hand_over(state);
+    }
+
+    /// Ends a wait that goes on outside the mock's calls.
+    fn break_unseen_deadlock(&self, state: &mut Guard<'_>, goal: NodeId, what: &str, site: Site) {
+        for finding in self.break_deadlock(state, goal) {
+            self.report(state, &finding.at(what, site));
+        }
     }
 
     pub(super) fn confirm_suspicion(&self, state: &mut State) {
@@ -206,5 +228,19 @@ impl Context {
         {
             self.report(state, &finding);
         }
+    }
+}
+
+impl State {
+    /// Counts a spell of the mock's patience in which nothing happened.
+    fn is_quiet_for_too_long(&mut self) -> bool {
+        let (activity, spells) = self.stalls.quiet;
+        let spells = if activity == self.activity {
+            spells + 1
+        } else {
+            1
+        };
+        self.stalls.quiet = (self.activity, spells % MOST_SPELLS);
+        spells == MOST_SPELLS
     }
 }

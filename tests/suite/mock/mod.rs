@@ -3,13 +3,19 @@
 mod control;
 mod findings;
 mod progress;
+mod unvalidated;
 
 use cladding::mock::{Mock, MockBuilder};
 use cladding::{Context, Result, Stack};
 use libtest_mimic::Trial;
 
 pub(crate) fn trials() -> Vec<Trial> {
-    let topics = [control::trials, findings::trials, progress::trials];
+    let topics = [
+        control::trials,
+        findings::trials,
+        progress::trials,
+        unvalidated::trials,
+    ];
     topics.iter().flat_map(|topic| topic()).collect()
 }
 

@@ -97,7 +97,7 @@ fn a_busy_host_is_not_taken_to_wait_for_a_callback() -> Outcome {
     marker.on_complete(move |_| _ = sender.send(()))?;
     // The host is busy until well after the mock has lost its patience.
     receiver.recv()?;
-    thread::sleep(Duration::from_millis(100));
+    thread::sleep(Duration::from_millis(250));
     gpu.queue().finish()?;
     assert!(mock.findings().is_empty());
     Ok(())

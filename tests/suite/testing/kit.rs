@@ -17,11 +17,12 @@ use crate::support::{ALL, Outcome, Subject, cases, plain};
 pub(super) fn trials() -> Vec<Trial> {
     let mut trials = plain![
         a_swallowed_finding_still_fails,
+        the_faults_of_a_check_strike_under_any_seed_or_case,
         a_panic_in_a_callback_fails_the_check,
         the_stack_that_ships_is_the_one_that_runs,
         an_allowance_covers_only_its_own_buffer,
         every_order_is_tried_once,
-        a_test_with_endless_orders_is_refused,
+        a_test_with_too_many_orders_is_refused,
         a_failing_seed_shrinks_to_one_choice_and_replays,
         a_callback_may_run_after_the_wait_returns,
         machines_share_the_seeds_without_gap_or_overlap,
@@ -57,6 +58,17 @@ fn a_panic_in_a_callback_fails_the_check() -> Outcome {
         failure.unwrap_err().findings[0].message,
         "a callback panicked: oh"
     );
+    Ok(())
+}
+
+fn the_faults_of_a_check_strike_under_any_seed_or_case() -> Outcome {
+    for check in [sealed(), under([("CLADDING_SEED", "17")])] {
+        let check = check
+            .fault(Fault::nth(Call::Flush, 1))
+            .case(Case::default());
+        let summary = check.try_run(|gpu| Ok(gpu.queue().flush()?))?;
+        assert_eq!((summary.runs, summary.faulted), (1, 1));
+    }
     Ok(())
 }
 
@@ -118,17 +130,10 @@ fn every_order_is_tried_once() -> Outcome {
     Ok(())
 }
 
-fn a_test_with_endless_orders_is_refused() -> Outcome {
-    let check = sealed()
-        .every_order()
-        .edit_stack(|_| cladding::Stack::new());
-    let failure = check.try_run(|gpu| {
-        let (queue, numbers) = (gpu.new_queue(QueueFlags::OUT_OF_ORDER)?, gpu.buffer(12)?);
-        (0..12).try_for_each(|i| queue.fill(numbers.range(i..=i), 0_u8))?;
-        Ok(())
-    });
-    let report = failure.unwrap_err().to_string();
-    assert!(report.contains("more than 20000 orders"), "{report}");
+fn a_test_with_too_many_orders_is_refused() -> Outcome {
+    let check = sealed().manual_ordering().every_order_within(20);
+    let report = check.try_run(|gpu| orders(gpu).map(drop)).unwrap_err().to_string();
+    assert!(report.contains("more than 20 orders"), "{report}");
     Ok(())
 }
 

@@ -51,6 +51,8 @@ pub(super) fn trials() -> Vec<Trial> {
         ordering::polling_without_flush: Manual => Some(Kind::MissingFlush),
         ordering::callback_without_flush: Manual => Some(Kind::MissingFlush),
         usage::read_before_the_gate_opens: Shipped => Some(Kind::Deadlock),
+        usage::await_before_the_gate_opens: Shipped => Some(Kind::Deadlock),
+        usage::poll_before_the_gate_opens: Shipped => Some(Kind::Deadlock),
         usage::callback_reads: Shipped => Some(Kind::BlockingInCallback),
         usage::buffer_in_a_cycle: Shipped => Some(Kind::Leak),
         usage::guard_forgotten: Shipped => Some(Kind::Leak),
@@ -98,7 +100,7 @@ fn set_up(check: Check, under: Under) -> Check {
 }
 
 fn is_found(program: Program, under: Under, kind: Option<Kind>) {
-    let check = set_up(sealed(), under).mock(|mock| mock.patience(Duration::from_millis(100)));
+    let check = set_up(sealed(), under).mock(|mock| mock.patience(Duration::from_millis(50)));
     for schedule in [Schedule::default(), Schedule::Seed(1)] {
         let outcome = check
             .clone()

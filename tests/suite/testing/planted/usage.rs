@@ -3,22 +3,42 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 use std::sync::mpsc;
+use std::time::Duration;
 
 use cladding::backend::{MemoryFlags, Migration, NdRange};
 use cladding::testing::Outcome;
-use cladding::{Buffer, Context, Local};
+use cladding::{Buffer, Context, Event, Local, Result};
 
 use crate::testing::kernel;
 
-pub(super) fn read_before_the_gate_opens(gpu: &Context, bug: bool) -> Outcome {
-    let (numbers, gate) = (gpu.buffer(4)?, gpu.user_event()?);
-    gpu.queue().after([gate.event()]).fill(&numbers, 1)?;
+/// Waits in some way for a command that is behind a user event, which the bug sets too late.
+fn behind_a_gate(gpu: &Context, bug: bool, wait: impl Fn(&Event) -> Result<()>) -> Outcome {
+    let gate = gpu.user_event()?;
+    let marker = gpu.queue().after([gate.event()]).marker()?;
+    gpu.queue().flush()?;
     if bug {
-        gpu.queue().read(&numbers)?;
+        wait(&marker)?;
     }
     gate.complete()?;
-    assert_eq!(gpu.queue().read(&numbers)?, [1; 4]);
-    Ok(())
+    Ok(wait(&marker)?)
+}
+
+pub(super) fn read_before_the_gate_opens(gpu: &Context, bug: bool) -> Outcome {
+    let numbers = gpu.upload(&[1; 4])?;
+    behind_a_gate(gpu, bug, |_| gpu.queue().read(&numbers).map(drop))
+}
+
+pub(super) fn await_before_the_gate_opens(gpu: &Context, bug: bool) -> Outcome {
+    behind_a_gate(gpu, bug, |event| pollster::block_on(event.clone()))
+}
+
+pub(super) fn poll_before_the_gate_opens(gpu: &Context, bug: bool) -> Outcome {
+    behind_a_gate(gpu, bug, |event| {
+        while !event.status()?.has_ended() {
+            std::thread::sleep(Duration::from_micros(100));
+        }
+        Ok(())
+    })
 }
 
 pub(super) fn callback_reads(gpu: &Context, bug: bool) -> Outcome {
