@@ -16,23 +16,25 @@ const ANY: &[&str] = &[
 ];
 
 /// Signed arithmetic goes through the unsigned type, since it must not overflow. A divisor whose
-/// low bits are 01 is neither 0 nor -1.
+/// low bits are 01 is neither 0 nor -1. PoCL's `abs_diff` is wrong where the difference overflows.
 #[rustfmt::skip]
 const INTEGER: &[&str] = &[
     "as_$T(($U)(#u + #u))", "as_$T(($U)(#u - #u))", "as_$T(($U)-#u)", "as_$T(($U)(#u << #u))",
     "as_$T(($U)(#u * (#u >> 1)))", "# / (# & ($S)~2 | ($S)1)", "# % ($S)(#s & ~2 | 1)",
     "# >> #", "# >> #i", "# & #", "# | #s", "#s ^ #", "~#", "(# >> 2) - (# >> 2)",
-    "min(#, #)", "max(#, #s)", "clamp(#, ($T)3, ($T)90)", "as_$T(abs(#))", "as_$T(abs_diff(#, #))",
+    "min(#, #)", "max(#, #s)", "clamp(#, ($T)3, ($T)90)", "as_$T(abs(#))",
+    "as_$T(abs_diff(($T)(# >> 1), ($T)(# >> 1)))",
     "add_sat(#, #)", "sub_sat(#, #)", "hadd(#, #)", "rhadd(#, #)", "mul_hi(#, #)",
     "mad_sat(#, #, #)", "as_$T(mad_hi(#u, #u, #u))", "rotate(#, #)", "clz(#)", "popcount(#)",
     "bitselect(#, #, #)",
 ];
 
 /// The sign of a NaN is open, as is the choice between two zeros. `TAME` removes both.
+/// PoCL's `fmod` is wrong for some vectors of `double`.
 #[rustfmt::skip]
 const FLOAT: &[&str] = &[
     "# + #", "# - #s", "# * #", "#s * #", "-#", "# / #", "sqrt(#)", "fma(#, #, #)", "fabs(#)",
-    "floor(#)", "ceil(#)", "trunc(#)", "rint(#)", "round(#)", "fmod(#, #)", "fdim(#, #)",
+    "floor(#)", "ceil(#)", "trunc(#)", "rint(#)", "round(#)", "fmod(#s, #s)", "fdim(#, #)",
     "copysign(#, TAME($S, #))", "TAME($S, fmin(#, #))", "TAME($S, fmax(#, #s))", "sign(#)",
     "TAME($S, maxmag(#, #))", "step(#, #)", "nextafter(TAME($S, #), TAME($S, #))", "logb(#)",
     "clamp(TAME($S, #), ($S)-3, ($S)7)", "ldexp(TAME($S, #), #i % 20)",
