@@ -1,6 +1,7 @@
 //! The cases, a group per file. Each file opens with its table.
 
 mod arguments;
+mod arrays;
 mod buffers;
 mod callbacks;
 mod closing;
@@ -13,6 +14,8 @@ mod kernels;
 mod large;
 mod linking;
 mod maps;
+mod named;
+mod pool;
 mod profiling;
 mod programs;
 mod queues;
@@ -41,6 +44,9 @@ pub(crate) const GROUPS: &[&[Case]] = &[
     formats::CASES,
     samplers::CASES,
     devices::CASES,
+    pool::CASES,
+    named::CASES,
+    arrays::CASES,
     closing::CASES,
     failure::CASES,
     large::CASES,
