@@ -23,6 +23,8 @@ mod manual {
     mod getting_started {}
     #[doc = include_str!("../docs/layers.md")]
     mod layers {}
+    #[doc = include_str!("../docs/backends.md")]
+    mod backends {}
     #[doc = include_str!("../docs/command.md")]
     mod command {}
     #[doc = include_str!("../docs/migrating.md")]

@@ -17,6 +17,7 @@ use cladding_conformance::{
 };
 use libtest_mimic::{Completion, Failed, Trial};
 
+use crate::sabotage::{HARMS, doing};
 use crate::stacks::{general_layers, rules};
 use crate::support::{self, ALL, On, plain};
 
@@ -62,7 +63,10 @@ pub(crate) fn serve_if_child() {
 }
 
 pub(crate) fn trials() -> Vec<Trial> {
-    let mut trials = plain![every_deviation_names_cases_that_exist];
+    let mut trials = plain![
+        every_deviation_names_cases_that_exist,
+        a_broken_backend_fails
+    ];
     for case in Case::all() {
         trials.extend(support::on_or_skip(
             ALL,
@@ -193,6 +197,17 @@ fn in_child(place: On, layers: &str, case: &Case, limit: Duration) -> io::Result
 fn every_deviation_names_cases_that_exist() -> support::Outcome {
     for name in Deviation::ALL.iter().flat_map(|known| known.cases) {
         Case::named(name).ok_or(format!("there is no case {name}"))?;
+    }
+    Ok(())
+}
+
+fn a_broken_backend_fails() -> support::Outcome {
+    for (harm, name) in HARMS {
+        let device = &Device::all(Arc::new(Mock::new()))?[0];
+        let verdict = Subject::new(device)
+            .under(doing(harm))
+            .run(Case::named(name).ok_or(name)?);
+        assert!(verdict.is_fault(), "{name} {verdict}");
     }
     Ok(())
 }

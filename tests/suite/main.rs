@@ -15,6 +15,7 @@ mod native;
 mod pack_rows;
 mod policies;
 mod remote;
+mod sabotage;
 mod speed;
 mod stacks;
 mod startup;

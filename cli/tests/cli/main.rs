@@ -4,6 +4,7 @@ mod check;
 mod check_piglit;
 mod clinfo;
 mod devices;
+mod doctor;
 mod exec;
 
 use std::env;
@@ -16,6 +17,7 @@ const TOPICS: &[fn() -> Vec<Trial>] = &[
     check_piglit::trials,
     clinfo::trials,
     devices::trials,
+    doctor::trials,
     exec::trials,
 ];
 

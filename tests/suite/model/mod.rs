@@ -17,6 +17,7 @@ use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::{Config, RngSeed, TestRunner, contextualize_config};
 
+use crate::sabotage::{HARMS, doing};
 use crate::stacks::{general_layers, rules};
 use crate::support::{Outcome, REAL, Subject, cases, plain};
 use call::{Call, program};
@@ -26,6 +27,7 @@ use real::Machine;
 pub(crate) fn trials() -> Vec<Trial> {
     let mut trials = plain![
         the_mock_agrees_under_any_stack,
+        a_broken_backend_disagrees,
         the_programs_reach_every_call_and_every_error
     ];
     trials.extend(cases![REAL => a_driver_agrees_with_only_its_copies_mended, a_driver_agrees_under_its_layers]);
@@ -94,6 +96,18 @@ fn the_mock_agrees_under_any_stack() -> Outcome {
     Ok(runner(300).run(&inputs, |(seed, stack, program)| {
         on_mock(seed, stack, &program).map(drop)
     })?)
+}
+
+fn a_broken_backend_disagrees() -> Outcome {
+    for (harm, name) in HARMS {
+        let mut runner = runner(0);
+        let mut programs = (0..100).map(|_| program().new_tree(&mut runner).unwrap().current());
+        assert!(
+            programs.any(|program| on_mock(0, doing(harm), &program).is_err()),
+            "{name}"
+        );
+    }
+    Ok(())
 }
 
 /// Where a call breaks several rules the model allows any of them, so the mock has the last word.
