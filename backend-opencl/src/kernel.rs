@@ -199,7 +199,9 @@ impl Kernel {
 
     #[cold]
     fn check_unmapped(&self, index: usize, memory: &Memory) -> Result<()> {
-        let writes = self.info.params[index].as_ref().is_none_or(Param::writes)
+        // A kernel from a binary may have no signature here, although the program cache above knows
+        // that the parameter is `const`. Whoever made the launch vouches for it.
+        let writes = self.info.params[index].as_ref().is_some_and(Param::writes)
             && memory.info.flags.kernel_writes();
         let access = memory.access(Area::whole(&memory.info), writes);
         access.map(drop).map_err(|error| self.blame(index, &error))

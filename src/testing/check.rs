@@ -47,8 +47,8 @@ pub struct Check {
 enum Schedules {
     Seeds(u64),
     /// At most this many.
- Every(u64),
- /// That of the base case, which the caller shrinks.
+    Every(u64),
+    /// That of the base case, which the caller shrinks.
     Given,
 }
 
@@ -280,6 +280,8 @@ impl Search<'_> {
             choices = self.run_under(base, schedule)?.choices;
         }
         let error = error!(INVALID_VALUE, "the test has more than {most} orders");
-        Err(error.with_cure("make it smaller, try seeds, or allow more with `every_order_within`").into())
+        Err(error
+            .with_cure("make it smaller, try seeds, or allow more with `every_order_within`")
+            .into())
     }
 }

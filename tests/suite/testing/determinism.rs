@@ -86,7 +86,8 @@ fn a_seed_gives_the_same_run_in_another_process_and_on_more_threads() -> Outcome
     );
     for threads in [1, 8] {
         let mut child = Command::new(env::current_exe()?);
-        child.arg("a_seed_gives_the_same_run")
+        child
+            .arg("a_seed_gives_the_same_run")
             .env(THREADS, threads.to_string());
         let output = String::from_utf8(child.output()?.stdout)?;
         let theirs = Vec::from_iter(output.lines().filter_map(|it| it.strip_prefix("runs: ")));

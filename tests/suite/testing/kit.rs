@@ -132,7 +132,10 @@ fn every_order_is_tried_once() -> Outcome {
 
 fn a_test_with_too_many_orders_is_refused() -> Outcome {
     let check = sealed().manual_ordering().every_order_within(20);
-    let report = check.try_run(|gpu| orders(gpu).map(drop)).unwrap_err().to_string();
+    let report = check
+        .try_run(|gpu| orders(gpu).map(drop))
+        .unwrap_err()
+        .to_string();
     assert!(report.contains("more than 20 orders"), "{report}");
     Ok(())
 }
