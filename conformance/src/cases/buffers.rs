@@ -181,6 +181,10 @@ fn migration_keeps_the_contents(lab: &Lab) -> Outcome {
 
 fn a_discarded_buffer_can_be_written_again(lab: &Lab) -> Outcome {
     let buffer = lab.upload(&[1_u32, 2])?;
+    refused(
+        lab.queue().migrate(buffer.range(..1), Migration::DISCARD),
+        Code::INVALID_VALUE,
+    )?;
     lab.queue().migrate(&buffer, Migration::DISCARD)?;
     lab.queue().write(&buffer, &[3, 4])?;
     same(lab.queue().read(&buffer)?, [3, 4])

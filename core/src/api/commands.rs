@@ -4,7 +4,7 @@ use bytemuck::Pod;
 
 use super::queue::Outcome;
 use super::{Queue, View};
-use crate::backend::{Command, Migration, Site, Source, Target};
+use crate::backend::{Area, Command, Migration, Site, Source, Target};
 use crate::{Result, error};
 
 impl<Out: Outcome> Queue<Out> {
@@ -98,7 +98,15 @@ impl<Out: Outcome> Queue<Out> {
         memory: impl Into<View<'a, T>>,
         how: Migration,
     ) -> Result<Out> {
-        let memory = memory.into().memory;
+        let view = memory.into();
+        let memory = view.memory;
+        if view.region("migrate")?.area != Area::whole(&memory.info) {
+            let partial = error!(INVALID_VALUE, "only a whole buffer or image migrates");
+            return Err(partial
+                .with_cure("make the range a sub-buffer")
+                .during("migrate")
+                .on(memory));
+        }
         // A migration may move the bytes from under a mapping, so it counts as a write.
         self.submit(
             Command::Migrate(&[memory.owned.id], how),
