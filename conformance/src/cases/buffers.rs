@@ -208,10 +208,8 @@ fn a_buffer_is_not_adopted_beside_its_owner(lab: &Lab) -> Outcome {
     };
     // Two owners of one memory would let a command slip past a guard.
     // SAFETY: the handle is a live buffer of this context, and is not mapped.
-    refused(
-        unsafe { lab.adopt_buffer::<u32>(raw) },
-        Code::INVALID_MEM_OBJECT,
-    )?;
+    let adopted = unsafe { lab.adopt_buffer::<u32>(raw) };
+    refused(adopted, Code::INVALID_MEM_OBJECT)?;
     same(lab.queue().read(&buffer)?, [1, 2])
 }
 
