@@ -1,10 +1,13 @@
 //! The layer that carries faults out.
 
+use std::collections::HashMap;
+use std::thread::{self, ThreadId};
+
 use cladding_core::Result;
 use cladding_core::backend::{
     Backend, Build, Callback, Catalog, Command, EventId, HandleMap, HostMemory, KernelId, Layer,
-    MemoryId, NewMemory, Object, ProgramId, QueueId, QueueInfo, SamplerId, SamplerInfo, Site,
-    Stage, Submission,
+    MemoryId, MemoryInfo, NewMemory, Object, ProgramId, QueueId, QueueInfo, SamplerId, SamplerInfo,
+    Site, Stage, Status, Submission,
 };
 use parking_lot::{Mutex, RecursiveRwLock};
 
@@ -27,6 +30,11 @@ struct State {
     unbacked: HandleMap<MemoryId, Fault>,
     /// A failed command that no blocking call has reported yet.
     unreported: Option<Fault>,
+    /// The threads that have not heard of a failed command of their own, whoever else has.
+    untold: HashMap<ThreadId, Fault>,
+    /// The events that we have failed, with their references. Drivers differ in how they show
+    /// such a failure, and the layers above do not know of our user event, so we answer for them.
+    doomed: HandleMap<EventId, (Fault, usize)>,
     lost: Option<Fault>,
 }
 
@@ -69,12 +77,33 @@ impl Injector {
         let failed = next.set_user_event(gate, Err(fault.code()), site);
         drop(gating);
         discard(next, gate);
-        self.state.lock().unreported.get_or_insert(fault);
+        let mut state = self.state.lock();
+        state.untold.insert(thread::current().id(), fault);
+        if let Ok(Some(event)) = enqueued {
+            state.doomed.insert(event, (fault, 1));
+        }
         failed.and(enqueued)
     }
 }
 
 impl State {
+    /// The earlier failure that spreads to a command of this thread.
+    fn spreading(&self, after: &[EventId]) -> Option<Fault> {
+        let own = || self.untold.get(&thread::current().id()).copied();
+        let awaited = || after.iter().find_map(|&event| self.doom_of(event));
+        self.unreported.or_else(own).or_else(awaited)
+    }
+
+    /// The failure that a blocking call of this thread now reports.
+    fn report(&mut self) -> Option<Fault> {
+        let own = self.untold.remove(&thread::current().id());
+        self.unreported.take().or(own)
+    }
+
+    fn doom_of(&self, event: EventId) -> Option<Fault> {
+        self.doomed.get(&event).map(|(fault, _)| *fault)
+    }
+
     fn first_use(&mut self, command: &Command<'_>) -> Option<Fault> {
         let mut fault = None;
         if !self.unbacked.is_empty() {
@@ -88,7 +117,15 @@ impl State {
     }
 }
 
-fn own_bytes(info: &cladding_core::backend::MemoryInfo) -> u64 {
+fn failed(status: Status, fault: Fault) -> Status {
+    if status.has_ended() {
+        Status::Failed(fault.code())
+    } else {
+        status
+    }
+}
+
+fn own_bytes(info: &MemoryInfo) -> u64 {
     info.parent().map_or(info.bytes() as u64, |_| 0)
 }
 
@@ -101,13 +138,14 @@ impl Layer for Injector {
             return Err(fault.error());
         }
         let is_late = struck.is_none_or(|fault| fault.manner == Manner::Event);
-        let Some(fault) = struck.or(state.unreported) else {
+        let Some(fault) = struck.or_else(|| state.spreading(submission.after)) else {
             drop(state);
             return next.enqueue(submission);
         };
         if command.blocks() {
-            state.unreported = None;
+            state.report();
         } else if is_late || matches!(command, Command::Unmap(_)) {
+            state.unreported = state.unreported.or(struck);
             drop(state);
             return self.doom(next, submission, fault);
         }
@@ -117,13 +155,13 @@ impl Layer for Injector {
     fn finish(&self, next: &dyn Backend, queue: QueueId, site: Site) -> Result<()> {
         self.admit(Call::Finish)?;
         next.finish(queue, site)?;
-        let unreported = self.state.lock().unreported.take();
+        let unreported = self.state.lock().report();
         unreported.map_or(Ok(()), |fault| Err(fault.error()))
     }
 
     fn wait(&self, next: &dyn Backend, events: &[EventId], site: Site) -> Result<()> {
         self.admit(Call::Wait)?;
-        (next.wait(events, site)).inspect_err(|_| self.state.lock().unreported = None)
+        (next.wait(events, site)).inspect_err(|_| _ = self.state.lock().report())
     }
 
     fn create_memory(&self, next: &dyn Backend, new: NewMemory<'_>) -> Result<MemoryId> {
@@ -163,6 +201,14 @@ impl Layer for Injector {
         {
             state.bytes_in_use = state.bytes_in_use.saturating_sub(own_bytes(&record.info));
             state.unbacked.remove(&memory);
+        }
+        if let Object::Event(event) = object
+            && let Some((_, references)) = state.doomed.get_mut(&event)
+        {
+            *references -= 1;
+            if *references == 0 {
+                state.doomed.remove(&event);
+            }
         }
         // The backend says so if it does not know the object either.
         let _ = state.catalog.remove(object);
@@ -215,6 +261,24 @@ impl Layer for Injector {
         site: Site,
     ) -> Result<()> {
         self.admit(Call::OnStage)?;
+        let Some(fault) = self.state.lock().doom_of(event) else {
+            return next.on_stage(event, stage, callback, site);
+        };
+        let callback = Box::new(move |status| callback(failed(status, fault)));
         next.on_stage(event, stage, callback, site)
+    }
+
+    fn status(&self, next: &dyn Backend, event: EventId) -> Result<Status> {
+        let status = next.status(event)?;
+        let fault = self.state.lock().doom_of(event);
+        Ok(fault.map_or(status, |fault| failed(status, fault)))
+    }
+
+    fn retain_event(&self, next: &dyn Backend, event: EventId) -> Result<()> {
+        next.retain_event(event)?;
+        if let Some((_, references)) = self.state.lock().doomed.get_mut(&event) {
+            *references += 1;
+        }
+        Ok(())
     }
 }

@@ -8,7 +8,7 @@ use cladding::backend::{CommandKind, NdRange};
 use cladding::faults::{Call, Fault, Faults, Injected};
 use cladding::mock::{Action, Allowance, Kind, Mock, Persona, Schedule};
 use cladding::testing::{self, Case};
-use cladding::{Code, Context, QueueFlags};
+use cladding::{Code, Context, QueueFlags, Status};
 use libtest_mimic::Trial;
 
 use super::{kernel, sealed, under};
@@ -286,7 +286,8 @@ fn a_command_fails_through_its_event(subject: &Subject) -> Outcome {
     let gpu = with_fault(subject, Fault::nth(CommandKind::Fill, 1).through_event())?;
     let numbers = gpu.upload(&[1; 4])?;
     let filled = gpu.queue().with_event().fill(&numbers, 2)?;
-    assert!(pollster::block_on(filled).is_err());
+    assert!(pollster::block_on(filled.clone()).is_err());
+    assert_eq!(filled.status()?, Status::Failed(Code::OUT_OF_RESOURCES));
     assert_eq!(
         gpu.queue().read(&numbers).unwrap_err().code(),
         Code::OUT_OF_RESOURCES

@@ -1,8 +1,10 @@
 //! The sweep over the library itself: each layer, the queue pool, arrays and the example.
 
 use std::sync::mpsc;
+use std::thread;
 
-use cladding::backend::ImageFormat;
+use cladding::backend::{CommandKind, ImageFormat};
+use cladding::faults::{Call, Fault};
 use cladding::layers::{ProgramCache, Staging, trace_to};
 use cladding::mock::Persona;
 use cladding::testing::{self, Check};
@@ -18,6 +20,7 @@ pub(super) fn trials() -> Vec<Trial> {
         the_stack_of_every_persona_survives_every_fault,
         the_queue_pool_survives_every_fault,
         arrays_survive_every_fault,
+        threads_that_share_a_context_survive_faults_by_chance,
         the_example_survives_every_fault,
     ];
     let rules = Rules::builtin();
@@ -99,6 +102,35 @@ fn a_layer_survives_every_fault(policy: Policy) -> Outcome {
         _ => Check::new(),
     };
     sweep(check.layer(policy), workout)
+}
+
+fn threads_that_share_a_context_survive_faults_by_chance() -> Outcome {
+    let faults = [
+        Fault::by_chance(CommandKind::Fill, 0.1, 1).through_event(),
+        Fault::by_chance(Call::CreateMemory, 0.05, 2).at_first_use(),
+        Fault::by_chance(Call::Wait, 0.05, 3),
+    ];
+    let check = faults.into_iter().fold(Check::new().seeds(3), Check::fault);
+    let summary = check.try_run(|gpu| {
+        let job = |value: i32| {
+            let (queue, numbers) = (gpu.new_queue(QueueFlags::empty())?, gpu.buffer(4)?);
+            queue
+                .with_event()
+                .fill(&numbers, value)?
+                .on_complete(drop)?;
+            let read = gpu.queue().read_async(&numbers)?;
+            assert_eq!(read.wait()?, [value; 4]);
+            testing::Outcome::Ok(())
+        };
+        thread::scope(|scope| {
+            for _ in 0..8 {
+                scope.spawn(|| (0..25).for_each(|value| _ = job(value)));
+            }
+        });
+        Ok(())
+    })?;
+    assert_eq!(summary.faulted, summary.runs);
+    Ok(())
 }
 
 fn the_queue_pool_survives_every_fault() -> Outcome {
