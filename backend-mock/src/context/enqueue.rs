@@ -4,7 +4,7 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use cladding_core::backend::{
-    Area, Claim, Command, EventId, Migration, Pitch, QueueFlags, Source, Submission, Target,
+    Area, Claim, Command, EventId, Migration, Pitch, QueueFlags, Site, Source, Submission, Target,
 };
 use cladding_core::{Result, ensure, error};
 use cladding_opencl_c::run::ImageFormat;
@@ -223,12 +223,7 @@ impl State {
         })
     }
 
-    pub(super) fn add_event(
-        &mut self,
-        node: NodeId,
-        is_profiled: bool,
-        site: cladding_core::backend::Site,
-    ) -> EventId {
+    pub(super) fn add_event(&mut self, node: NodeId, is_profiled: bool, site: Site) -> EventId {
         self.graph.pin(node);
         let event = Event {
             node,

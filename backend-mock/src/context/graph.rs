@@ -74,6 +74,8 @@ pub(super) struct Node {
     pub(super) needed: bool,
     pub(super) held: bool,
     pub(super) is_polled: bool,
+    /// It is needed and flushed, as is all that it waits for.
+    pub(super) is_forced: bool,
     pins: usize,
     before: SmallVec<[NodeId; 2]>,
     /// Those that wait for it, each with whether it fails if this does.
@@ -95,6 +97,7 @@ impl Node {
             needed: false,
             held: false,
             is_polled: false,
+            is_forced: false,
             pins: 0,
             before: SmallVec::new(),
             after: SmallVec::new(),
@@ -339,9 +342,17 @@ impl Graph {
 
     /// The nodes that have not ended among `goals` and all that they wait for, oldest first.
     pub(super) fn cone(&self, goals: &[NodeId]) -> BTreeSet<NodeId> {
+        self.cone_where(goals, |_| true)
+    }
+
+    pub(super) fn cone_where(
+        &self,
+        goals: &[NodeId],
+        enters: fn(&Node) -> bool,
+    ) -> BTreeSet<NodeId> {
         let (mut cone, mut open) = (BTreeSet::new(), goals.to_vec());
         while let Some(id) = open.pop() {
-            if !self.has_ended(id) && cone.insert(id) {
+            if !self.has_ended(id) && enters(&self.nodes[&id]) && cone.insert(id) {
                 open.extend_from_slice(&self.nodes[&id].before);
             }
         }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cladding_core::backend::{Area, MapAccess, MapRequest, Mapping};
-use cladding_core::{Result, ensure};
+use cladding_core::{Result, ensure, error};
 use parking_lot::Mutex;
 
 use super::checks::Checks;
@@ -35,10 +35,7 @@ impl Map {
         ensure!(block.bytes() > 0, INVALID_VALUE, "the region is empty");
         let (rows, copy) = match (object.host, request.region.area) {
             (_, Area::Rect { .. }) => {
-                return Err(cladding_core::error!(
-                    INVALID_VALUE,
-                    "a box of a buffer cannot be mapped"
-                ));
+                return Err(error!(INVALID_VALUE, "a box of a buffer cannot be mapped"));
             }
             (Some(host), Area::Span { offset, .. }) => (host.part(offset, block)?, None),
             (Some(host), Area::Pixels { origin, size }) => {

@@ -22,6 +22,7 @@ mod teardown;
 mod work;
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 use std::thread::{self, ThreadId};
 
@@ -75,7 +76,7 @@ struct State {
     /// Commands that were overtaken by a later one which may conflict with them.
     overtaken: Vec<NodeId>,
     /// The host memory that pending commands will write.
-    filling: Vec<(NodeId, std::ops::Range<usize>)>,
+    filling: Vec<(NodeId, Range<usize>)>,
     stalls: stall::Stalls,
 }
 

@@ -132,7 +132,9 @@ impl Context {
 
     /// Makes nodes run as soon as they can, flushed or not, as a driver is free to.
     pub(super) fn force(&self, state: &mut Guard<'_>, goals: &[NodeId]) {
-        for id in state.graph.cone(goals) {
+        // Leaving out what was forced before keeps a long queue behind a user event linear.
+        for id in state.graph.cone_where(goals, |node| !node.is_forced) {
+            state.graph.node(id).is_forced = true;
             state.graph.need(id);
             if state.graph.node(id).status == Status::Queued {
                 self.flush_own_queue(state, id);
@@ -140,14 +142,16 @@ impl Context {
         }
     }
 
-    /// Blocks until every goal has ended. If it fails, they have ended too.
-    pub(super) fn block(
+    /// Blocks until every goal has ended. A finding fails the call, but only once they have.
+    pub(super) fn blocking_call(
         self: &Arc<Self>,
         state: &mut Guard<'_>,
         goals: &[NodeId],
         what: &str,
         site: Site,
     ) -> Result<()> {
+        state.note_thread();
+        self.forbid_in_callback(state, what, site);
         goals.iter().for_each(|&goal| state.graph.need(goal));
         state.blocked += 1;
         let mut stall = Stall::new(what, site);
@@ -168,20 +172,7 @@ impl Context {
             self.force(state, &overtaken);
             while self.run_needed(state) {}
         }
-        stall.outcome()
-    }
-
-    /// [`block`](Self::block) for a call of the program, which a finding then fails.
-    pub(super) fn blocking_call(
-        self: &Arc<Self>,
-        state: &mut Guard<'_>,
-        goals: &[NodeId],
-        what: &str,
-        site: Site,
-    ) -> Result<()> {
-        state.note_thread();
-        self.forbid_in_callback(state, what, site);
-        self.block(state, goals, what, site)?;
+        stall.outcome()?;
         let finding = self.shared.ledger.lock().take_due();
         finding.map_or(Ok(()), |finding| Err(finding.into()))
     }
