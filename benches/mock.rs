@@ -2,11 +2,11 @@
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Instant;
 
 use cladding::mock::Mock;
 use cladding::{Buffer, Context, Kernel, Queue, QueueFlags, Result, Stack, Startup};
 use cpu_time::ThreadTime;
-use criterion::Criterion;
 
 const SOURCE: &str = "
 kernel void bump(global const uint* from, global uint* to) {
@@ -53,20 +53,36 @@ fn whole_test(stack: &Stack) -> Result<()> {
     Ok(mock.finish()?)
 }
 
-fn small_test(criterion: &mut Criterion) -> Result<()> {
-    let mut group = criterion.benchmark_group("20 commands");
+/// The two take turns in short bursts, so that a busy machine slows both, and its best times
+/// are still those of a quiet one.
+fn small_test(bursts: usize) -> Result<()> {
     let stack = Startup::new().mock().plan()?.stack;
-    group.bench_function("fresh mock", |b| b.iter(|| whole_test(&stack).unwrap()));
     let pocl = Startup::new().named("Portable Computing Language");
-    match pocl.edit_stack(|_| Stack::new()).open() {
-        Ok(pocl) => {
-            let work = Work::new(&pocl)?;
-            let commands = || work.twenty_commands(pocl.queue()).unwrap();
-            group.bench_function("open PoCL context", |b| b.iter(commands));
+    let pocl = match pocl.edit_stack(|_| Stack::new()).open() {
+        Ok(pocl) => pocl,
+        Err(why) => {
+            println!("the comparison with PoCL is skipped: {why}");
+            return Ok(());
         }
-        Err(why) => println!("PoCL is skipped: {why}"),
+    };
+    let work = Work::new(&pocl)?;
+    let sides: [(&str, &dyn Fn() -> Result<()>); 2] = [
+        ("a fresh mock, with teardown", &|| whole_test(&stack)),
+        ("an open PoCL context", &|| {
+            work.twenty_commands(pocl.queue())
+        }),
+    ];
+    let mut times = [Vec::new(), Vec::new()];
+    for side in (0..2 * bursts).flat_map(|burst| [burst % 2; 50]) {
+        let start = Instant::now();
+        sides[side].1()?;
+        times[side].push(start.elapsed());
     }
-    group.finish();
+    for ((name, _), mut times) in sides.into_iter().zip(times) {
+        times.sort();
+        let (tenth, median) = (times[times.len() / 10], times[times.len() / 2]);
+        println!("20 commands on {name}: median {median:.1?}, tenth percentile {tenth:.1?}");
+    }
     Ok(())
 }
 
@@ -88,10 +104,9 @@ fn long_run(name: &str, queues: &[QueueFlags], commands: u32) -> Result<()> {
 }
 
 fn main() -> Result<()> {
-    let mut criterion = Criterion::default().configure_from_args();
-    small_test(&mut criterion)?;
     // `cargo test` runs benchmarks too, without this flag.
     let is_measuring = std::env::args().any(|arg| arg == "--bench");
+    small_test(if is_measuring { 100 } else { 1 })?;
     let lengths: &[_] = if is_measuring {
         &[100_000, 1_000_000]
     } else {

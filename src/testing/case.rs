@@ -117,13 +117,15 @@ impl fmt::Display for Case {
         for fault in &self.faults {
             write!(f, "/fault={fault}")?;
         }
-        if let Some(persona) = &self.persona {
-            write!(f, "/persona={persona}")?;
-        }
+
         if !self.layers.is_empty() {
             write!(f, "/layers={}", self.layers)?;
         }
-        self.limits.write(f)
+        self.limits.write(f)?;
+        // It comes last, since it may be the path of a file.
+        self.persona
+            .iter()
+            .try_for_each(|persona| write!(f, "/persona={persona}"))
     }
 }
 
@@ -138,12 +140,14 @@ impl FromStr for Case {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let mut parts = text.trim().split('/');
+        let mut halves = text.trim().splitn(2, "/persona=");
+        let mut parts = halves.next().unwrap_or_default().split('/');
         let mut case = Self::from(parts.next().unwrap_or_default().parse::<Schedule>()?);
+        case.persona = halves.next().map(str::to_owned);
         for part in parts {
             match part.split_once('=').unwrap_or((part, "")) {
                 ("fault", fault) => case.faults.push(fault.parse()?),
-                ("persona", name) => case.persona = Some(name.into()),
+
                 ("layers", edits) => case.layers = edits.into(),
                 (key, value) => case.limits.set(key, value).ok_or_else(|| {
                     error!(INVALID_VALUE, "`{part}` is no part of a saved case").with_cure(
