@@ -64,6 +64,14 @@ impl Error {
         }))
     }
 
+    /// What [`error!`](crate::error) calls, so that a check costs its caller little code.
+    #[doc(hidden)]
+    #[cold]
+    #[inline(never)]
+    pub fn formatted(code: Code, cause: fmt::Arguments<'_>) -> Self {
+        Self::new(code, cause.to_string())
+    }
+
     /// An error that is explained by a typed value, which [`Error::payload`] gives back.
     pub fn carrying(code: Code, payload: impl std::error::Error + Send + Sync + 'static) -> Self {
         let mut error = Self::new(code, payload.to_string());
@@ -201,6 +209,6 @@ macro_rules! ensure {
 #[macro_export]
 macro_rules! error {
     ($code:ident, $($cause:tt)+) => {
-        $crate::Error::new($crate::Code::$code, format!($($cause)+))
+        $crate::Error::formatted($crate::Code::$code, format_args!($($cause)+))
     };
 }

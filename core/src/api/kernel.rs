@@ -12,7 +12,7 @@ use super::shared::Owned;
 use super::types::{BuiltIn, Scalar};
 use super::{Args, Argument, Device, KernelArg, Program, Queue};
 use crate::backend::{
-    Command, Extent, KernelId, KernelInfo, KernelLimits, Launch, NdRange, Param, ParamKind, Site,
+    Extent, KernelId, KernelInfo, KernelLimits, Launch, NdRange, Param, ParamKind, Site,
 };
 use crate::{Error, Result, error};
 
@@ -122,6 +122,16 @@ impl Kernel {
             .on(format_args!("kernel `{}`", self.name()))
     }
 
+    #[cold]
+    fn narrowed<'a>(&self, arguments: &[Argument<'a>]) -> Result<Vec<Argument<'a>>> {
+        let mut narrowed = arguments.to_vec();
+        for (index, argument) in narrowed.iter_mut().enumerate() {
+            self.narrow(index, argument)
+                .map_err(|error| self.blame("launch", error))?;
+        }
+        Ok(narrowed)
+    }
+
     pub(super) fn narrow(&self, index: usize, argument: &mut Argument<'_>) -> Result<()> {
         let given = argument.element.and_then(|element| element.built_in);
         let (Value::Bytes(bytes), Some(BuiltIn { scalar, width: 1 })) = (&argument.value, given)
@@ -212,14 +222,11 @@ impl<Out: Outcome> Queue<Out> {
     ) -> Result<Out> {
         let (range, site) = (range.into(), Site::here());
         args.with_arguments(|arguments| {
-            let mut narrowed = Vec::new();
-            if kernel.narrows {
-                narrowed.extend_from_slice(arguments);
-                let mut all = narrowed.iter_mut().enumerate();
-                all.try_for_each(|(index, argument)| kernel.narrow(index, argument))
-                    .map_err(|error| kernel.blame("launch", error))?;
-            }
-            let arguments = if kernel.narrows { &narrowed } else { arguments };
+            let narrowed = kernel
+                .narrows
+                .then(|| kernel.narrowed(arguments))
+                .transpose()?;
+            let arguments = narrowed.as_deref().unwrap_or(arguments);
             // SAFETY: the caller vouches for the launch.
             unsafe { self.launch_erased(kernel, range, arguments, site) }
         })
@@ -236,23 +243,24 @@ impl<Out: Outcome> Queue<Out> {
         site: Site,
     ) -> Result<Out> {
         let slots = &kernel.inner.slots;
-        let mut args = SmallVec::<[_; 32]>::new();
-        let mut uses = SmallVec::<[_; 32]>::new();
-        for (index, argument) in arguments.iter().enumerate() {
-            // With a wrong count, validation's word on that is the more helpful one.
-            if arguments.len() == slots.len() {
-                kernel
-                    .check_type(index, argument)
-                    .map_err(|error| kernel.blame("launch", error))?;
-                if let Value::Memory(memory) = &argument.value {
-                    uses.push((
-                        &***memory,
-                        slots[index].writes && memory.info.flags.kernel_writes(),
-                    ));
-                }
-            }
-            args.push(argument.lower());
+        // With a wrong count, validation's word on that is the more helpful one.
+        if arguments.len() == slots.len() {
+            let mut all = arguments.iter().enumerate();
+            all.try_for_each(|(index, argument)| kernel.check_type(index, argument))
+                .map_err(|error| kernel.blame("launch", error))?;
         }
+        let mut args = SmallVec::<[_; 32]>::new();
+        args.extend(arguments.iter().map(Argument::lower));
+        let uses =
+            arguments
+                .iter()
+                .zip(slots)
+                .filter_map(|(argument, slot)| match &argument.value {
+                    Value::Memory(memory) => {
+                        Some((&***memory, slot.writes && memory.info.flags.kernel_writes()))
+                    }
+                    _ => None,
+                });
         // Drivers before OpenCL 2.0 do not look up a required group size themselves.
         if range.local_size().is_none()
             && let Some(required) = kernel
@@ -264,7 +272,7 @@ impl<Out: Outcome> Queue<Out> {
         }
         // SAFETY: the caller vouches for the launch.
         let launch = unsafe { Launch::new(kernel.id(), &range, &args) };
-        self.submit(Command::Launch(launch), &uses, site)
+        self.submit_launch(launch, uses, site)
     }
 }
 

@@ -53,7 +53,7 @@ impl Memory {
                     Backing::Parent(Arc::clone(parent)),
                 )
             }
-            _ => (0, Backing::Own(Usage::default())),
+            _ => (0, Backing::Own(Usage::new(info.bytes()))),
         };
         Arc::new(Self {
             owned,

@@ -10,7 +10,7 @@ use super::memory::Memory;
 use super::shared::{Owned, Shared};
 use super::usage::{Entered, Lane};
 use super::{Context, Device, Event};
-use crate::backend::{Command, EventId, QueueFlags, QueueId, QueueInfo, Site, Submission};
+use crate::backend::{Command, EventId, Launch, QueueFlags, QueueId, QueueInfo, Site, Submission};
 use crate::{Result, error};
 
 /// Where commands for one device go. Clones are cheap and share the queue.
@@ -201,6 +201,47 @@ impl<Out> Queue<Out> {
         self.submit_reading(command, uses, 0, site)
     }
 
+    /// [`submit`](Self::submit) for a launch. Most need no event, wait list or signing in, and take
+    /// a short way.
+    #[inline]
+    pub(super) fn submit_launch<'a, O: Outcome>(
+        &self,
+        launch: Launch<'_>,
+        uses: impl Iterator<Item = Use<'a>> + Clone,
+        site: Site,
+    ) -> Result<O> {
+        let (queue, shared) = (self.id(), &self.inner.owned.shared);
+        // A pass of another context may match by chance, and validation refuses its object.
+        if !O::WANTS_EVENT
+            && self.after.is_empty()
+            && let Some(_express) = shared.enter_express(queue)
+            && uses
+                .clone()
+                .all(|(memory, writes)| memory.usage().has_pass(queue, writes))
+        {
+            let mut submission = Submission::new(queue, Command::Launch(launch));
+            submission.site = site;
+            return shared
+                .backend
+                .enqueue(submission)
+                .and_then(|_| O::from_event(None));
+        }
+        self.submit_gathered(Command::Launch(launch), uses, site)
+    }
+
+    /// Not inlined, to keep its list off the stack of the short way.
+    #[inline(never)]
+    fn submit_gathered<'a, O: Outcome>(
+        &self,
+        command: Command<'_>,
+        uses: impl Iterator<Item = Use<'a>>,
+        site: Site,
+    ) -> Result<O> {
+        let mut gathered = SmallVec::<[_; 32]>::new();
+        gathered.extend(uses);
+        self.submit(command, &gathered, site)
+    }
+
     /// [`submit`](Self::submit) for a command that shows the host elements of this size.
     #[inline]
     pub(super) fn submit_reading<O: Outcome>(
@@ -245,7 +286,7 @@ impl QueueInner {
                 .enter(&memory.extent, *writes, &self.lane, &mut unmaps);
             entered.push(entry.map_err(|error| error.during(kind.name()).on(memory))?);
         }
-        let mut waits = SmallVec::<[EventId; 32]>::new();
+        let mut waits = SmallVec::<[EventId; 8]>::new();
         for event in after.iter().chain(&unmaps) {
             if event.is_user() {
                 shared.gate(event.id());

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::time::Duration;
 
 use parking_lot::{Mutex, RecursiveRwLock};
 
 use super::{Device, callback};
-use crate::backend::{Backend, EventId, Handle, HandleMap, Object, Site, Status};
+use crate::backend::{Backend, EventId, Handle, HandleMap, Object, QueueId, Site, Status};
 use crate::info::DeviceInfo;
 use crate::{Code, Error, Result, Stack, ensure, error};
 
@@ -27,6 +27,8 @@ pub(super) struct Shared {
     closed: AtomicBool,
     /// How many [`Call`]s are under way.
     calls: AtomicUsize,
+    /// The number of the queue that an [`Express`] call is under way on, or 0.
+    express: AtomicU64,
     /// Read-locked during a release, so that no command starts to wait on a user event meanwhile.
     releasing: RecursiveRwLock<()>,
 }
@@ -54,7 +56,7 @@ impl Shared {
         let opened = crate::validation::validate(layered.clone())
             .and_then(|backend| Ok((backend.devices()?, backend)));
         let (infos, backend) = opened.inspect_err(|_| _ = layered.close())?;
-        let (objects, closed, calls, releasing) = Default::default();
+        let (objects, closed, calls, express, releasing) = Default::default();
         Ok(Arc::new(Self {
             backend,
             devices: devices.into(),
@@ -64,6 +66,7 @@ impl Shared {
             objects,
             closed,
             calls,
+            express,
             releasing,
         }))
     }
@@ -79,6 +82,21 @@ impl Shared {
             "the context is closed"
         );
         Ok(call)
+    }
+
+    /// Admits one thread at a time to a command that makes no object, for a single atomic exchange.
+    /// The others are not kept waiting, but take the ordinary way.
+    #[inline]
+    pub(super) fn enter_express(&self, queue: QueueId) -> Option<Express<'_>> {
+        self.express
+            .compare_exchange(0, queue.serial(), SeqCst, Relaxed)
+            .ok()?;
+        Some(Express(&self.express)).filter(|_| !self.closed.load(SeqCst))
+    }
+
+    /// Whether an express call is under way on this queue.
+    pub(super) fn is_express_on(&self, queue: QueueId) -> bool {
+        self.express.load(SeqCst) == queue.serial()
     }
 
     /// Creates an object and takes charge of it.
@@ -205,7 +223,7 @@ impl Shared {
         }
         // Calls on other threads may be blocked by a user event, or be making one.
         loop {
-            let is_last = self.calls.load(SeqCst) == 0;
+            let is_last = self.calls.load(SeqCst) == 0 && self.express.load(SeqCst) == 0;
             let mut unset: Vec<_> = self.objects.lock().unset.keys().copied().collect();
             unset.sort_unstable();
             for event in unset {
@@ -249,6 +267,16 @@ impl Drop for Call<'_> {
     #[inline]
     fn drop(&mut self) {
         self.0.calls.fetch_sub(1, SeqCst);
+    }
+}
+
+/// A call that [`Shared::enter_express`] has admitted.
+pub(super) struct Express<'a>(&'a AtomicU64);
+
+impl Drop for Express<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.0.store(0, Release);
     }
 }
 

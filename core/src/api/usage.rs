@@ -2,11 +2,12 @@
 //!
 //! A guard hands out a Rust slice, so nothing may change the memory beneath it. Commands therefore
 //! sign in here, at the cost of a lock but no event: they note their queue, and a later map waits
-//! for a marker on each queue that was noted.
+//! for a marker on each queue that was noted. A queue that is noted for all of the memory holds a
+//! pass until the next map, with which its launches skip the lock.
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -14,11 +15,14 @@ use smallvec::SmallVec;
 
 use super::Event;
 use super::shared::{Owned, Shared};
-use crate::backend::{Command, EventId, QueueId, QueueInfo, Site, Submission};
+use crate::backend::{Command, EventId, Handle, QueueId, QueueInfo, Site, Submission};
 use crate::{Error, Result, error};
 
 /// How many visits a memory object remembers before it looks for those that are over.
 const CROWD: usize = 16;
+
+/// How long a map sleeps while another thread is enqueueing a command that it must wait for.
+const PAUSE: Duration = Duration::from_micros(50);
 
 type Bytes = Range<usize>;
 
@@ -27,8 +31,10 @@ fn meet(a: &Bytes, b: &Bytes) -> bool {
 }
 
 /// Who uses the memory of one buffer or image, through whichever clone or sub-buffer.
-#[derive(Default)]
 pub(super) struct Usage {
+    bytes: usize,
+    /// The numbers of the queues that may read, and write, without signing in; or 0.
+    passes: [AtomicU64; 2],
     state: Mutex<State>,
     /// How many reading and writing commands have signed in but are not yet in their queue.
     enqueuing: [AtomicUsize; 2],
@@ -83,6 +89,22 @@ impl Drop for Entered<'_> {
 }
 
 impl Usage {
+    pub(super) fn new(bytes: usize) -> Self {
+        let (passes, state, enqueuing) = Default::default();
+        Self {
+            bytes,
+            passes,
+            state,
+            enqueuing,
+        }
+    }
+
+    /// Whether a command need not sign in. The answer holds during an express call that has begun.
+    #[inline]
+    pub(super) fn has_pass(&self, queue: QueueId, writes: bool) -> bool {
+        self.passes[usize::from(writes)].load(Ordering::SeqCst) == queue.serial()
+    }
+
     /// Signs a command in, and adds to `unmaps` those that it must wait for.
     #[inline]
     pub(super) fn enter(
@@ -111,6 +133,9 @@ impl Usage {
                 bytes: object.clone(),
             });
         }
+        if object.len() == self.bytes && state.locks.is_empty() && state.unmaps.is_empty() {
+            self.passes[usize::from(writes)].store(lane.id.serial(), Ordering::Release);
+        }
         let counter = &self.enqueuing[usize::from(writes)];
         counter.fetch_add(1, Ordering::Relaxed);
         // Asking for a status orders commands in the mock's eyes, so lanes are asked about rarely.
@@ -135,28 +160,33 @@ impl Usage {
             return Err(other.refusal());
         }
         state.locks.push(lock.clone());
+        self.passes
+            .iter()
+            .for_each(|pass| pass.store(0, Ordering::SeqCst));
         Ok(())
     }
 
     /// Blocks until the earlier commands that conflict with `lock` have ended, except those that a
     /// map on `lane` follows anyway.
     pub(super) fn settle(&self, lock: &Lock, lane: &Arc<Lane>, shared: &Arc<Shared>) -> Result<()> {
+        let state = self.state.lock();
+        let unmaps: Vec<_> = state.unmaps_before(&lock.object, lane).collect();
+        let mut visits = state.visits.clone();
+        drop(state);
+        visits.retain(|visit| (lock.writes || visit.writes) && meet(&visit.bytes, &lock.object));
         let conflicting = &self.enqueuing[usize::from(!lock.writes)..];
         while conflicting
             .iter()
             .any(|count| count.load(Ordering::Acquire) > 0)
         {
-            std::thread::sleep(Duration::from_micros(50));
+            std::thread::sleep(PAUSE);
         }
-        let state = self.state.lock();
-        let unmaps: Vec<_> = state.unmaps_before(&lock.object, lane).collect();
-        let mut visits = state.visits.clone();
-        drop(state);
-        visits.retain(|visit| {
-            (lock.writes || visit.writes)
-                && meet(&visit.bytes, &lock.object)
-                && !lane.follows(visit.lane.id)
-        });
+        for visit in &visits {
+            while shared.is_express_on(visit.lane.id) {
+                std::thread::sleep(PAUSE);
+            }
+        }
+        visits.retain(|visit| !lane.follows(visit.lane.id));
         visits.sort_by_key(|visit| visit.lane.id);
         visits.dedup_by_key(|visit| visit.lane.id);
         visits
