@@ -310,14 +310,6 @@ pub(crate) fn image_formats(
     } else {
         MemoryFlags::READ_WRITE
     };
-    // NVIDIA's driver refuses flags that leave the kernels' access to the default.
-    let access = flags
-        & (MemoryFlags::READ_ONLY | MemoryFlags::WRITE_ONLY | MemoryFlags::KERNEL_READ_AND_WRITE);
-    let flags = if access.is_empty() {
-        MemoryFlags::READ_WRITE
-    } else {
-        access
-    };
     let context = context.handle()?;
     // SAFETY: the context is live, and a `cl_image_format` is two `cl_uint`s.
     let formats = fetch([0_u32; 2], |capacity, list, count| unsafe {

@@ -117,7 +117,7 @@ const TABLE: &[Deviation] = &[
     ),
     left(
         POCL,
-        "filling a 1D buffer image crashes the process; fill its buffer instead",
+        "filling a 1D buffer image crashes the process, so a layer refuses it",
         &["images::a_buffer_image_transfers"],
     ),
     mended(
@@ -178,12 +178,12 @@ const TABLE: &[Deviation] = &[
     ),
     left(
         RUSTICL,
-        "a map of a 1D array points at the wrong layer; read or write it instead",
+        "a map of a 1D array points at the wrong place, so a layer refuses it",
         &["images::a_1d_array_transfers"],
     ),
     left(
         RUSTICL,
-        "a transfer takes the offset in a 1D buffer image as bytes; transfer its buffer instead",
+        "a transfer takes the offset in a 1D buffer image as bytes, so a layer refuses one",
         &[
             "images::a_buffer_image_transfers",
             "images::a_buffer_image_shares_the_buffers_memory",

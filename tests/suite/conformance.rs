@@ -37,7 +37,8 @@ const LEFT_MAPPED: [&str; 2] = [
 ];
 
 /// The cases that a layer fails by design on drivers other than the one that it is for.
-const UNSUITED: [(&str, &str); 4] = [
+const UNSUITED: [(&str, &str); 5] = [
+    ("refuse-images", "images::a_buffer_image_transfers"),
     ("scale-profiles", "profiling::times_are_nanoseconds"),
     ("defer-flush", "callbacks::a_callback_sets_a_user_event"),
     ("pack-rows", "images::rows_with_gaps_are_transferred"),

@@ -14,6 +14,7 @@ mod model;
 mod native;
 mod pack_rows;
 mod policies;
+mod refuse_images;
 mod remote;
 mod sabotage;
 mod speed;
@@ -43,6 +44,7 @@ const TOPICS: &[fn() -> Vec<Trial>] = &[
     native::trials,
     pack_rows::trials,
     policies::trials,
+    refuse_images::trials,
     remote::trials,
     speed::trials,
     startup::trials,

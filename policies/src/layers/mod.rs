@@ -19,6 +19,7 @@ mod notices;
 mod options;
 mod ordering;
 mod pack_rows;
+mod refuse_images;
 mod retry;
 mod scale_profiles;
 mod settle_callbacks;
@@ -51,6 +52,7 @@ pub use options::{
 };
 pub use ordering::ordering;
 pub use pack_rows::pack_rows;
+pub use refuse_images::refuse_images;
 pub use retry::retry_when_full;
 pub use scale_profiles::scale_profiles;
 pub use settle_callbacks::settle_callbacks;

@@ -2,7 +2,8 @@
 
 use std::num::NonZeroU32;
 
-use cladding_core::backend::CommandKind::{Launch, Read};
+use cladding_core::backend::CommandKind::{Fill, Launch, Map, Read};
+use cladding_core::backend::ImageKind;
 use cladding_core::info::Version;
 
 use super::Evidence::{Assumed, Reported, Seen, Specified};
@@ -200,6 +201,20 @@ fn memory() -> Vec<Rule> {
         .on(pocl() | rusticl())
         .adds(layers::copy_via_parent())
         .evidence(Seen, "PoCL 3.1, rusticl 22.3"),
+        Rule::new("buffer-image-fill", "filling a 1D buffer image crashes")
+        .on(pocl() & Text::DriverVersion.starts_with("3."))
+        .adds(layers::refuse_images(|command, kind, _| {
+            (command == Fill && kind == ImageKind::IMAGE1D_BUFFER).then_some("fill its buffer")
+        }))
+        .evidence(Seen, "PoCL 3.1"),
+        Rule::new("1d-image-offset", "offsets in 1D buffer images and mapped 1D arrays are wrong")
+        .on(rusticl() & Text::DriverVersion.starts_with("22."))
+        .adds(layers::refuse_images(|command, kind, origin| match kind {
+            ImageKind::IMAGE1D_BUFFER if origin[0] > 0 => Some("use its buffer"),
+            ImageKind::IMAGE1D_ARRAY if command == Map => Some("read or write it"),
+            _ => None,
+        }))
+        .evidence(Seen, "rusticl 22.3"),
         Rule::new(
             "apple-eventless-fill",
             "later commands do not wait for a fill that has no event",

@@ -131,9 +131,17 @@ fn as_oclgrind(device: &mut DeviceInfo) {
 }
 
 fn every_workaround_has_a_case() -> Result<()> {
-    // These have tests in `callbacks` and `pack_rows`, and those for speed have benchmarks.
+    // These have tests in `callbacks`, `pack_rows` and `refuse_images`,
+    // and those for speed have benchmarks.
     let elsewhere = |rule: &cladding::Rule| {
-        ["unheard-notices", "silent-failure", "remote-host-pitch"].contains(&&*rule.id)
+        [
+            "unheard-notices",
+            "silent-failure",
+            "remote-host-pitch",
+            "buffer-image-fill",
+            "1d-image-offset",
+        ]
+        .contains(&&*rule.id)
             || rule.source.contains("benchmark")
     };
     for rule in Rules::builtin()
