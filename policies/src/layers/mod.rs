@@ -14,6 +14,7 @@ mod heap_writes;
 mod large_buffers;
 mod limits;
 mod lock;
+mod lock_running;
 mod move_callbacks;
 mod notices;
 mod options;
@@ -45,6 +46,7 @@ pub use heap_writes::heap_writes;
 pub use large_buffers::intel_large_buffers;
 pub use limits::{amend_devices, limit_allocations, limit_local_memory, limit_work_groups};
 pub use lock::{lock, lock_builds, lock_kernel_creation, lock_queue_creation};
+pub use lock_running::lock_running;
 pub use move_callbacks::{Executor, move_callbacks};
 pub use notices::log_notices;
 pub use options::{

@@ -140,6 +140,13 @@ fn submission() -> Vec<Rule> {
         .adds(layers::defer_flush())
         .evidence(Seen, "Oclgrind 21.10"),
         Rule::new(
+            "concurrent-kernels",
+            "a kernel does nothing while another thread runs one",
+        )
+        .on(oclgrind())
+        .adds(layers::lock_running())
+        .evidence(Seen, "Oclgrind 21.10"),
+        Rule::new(
             "mali-long-batch",
             "more than 24 unflushed launches run slower",
         )

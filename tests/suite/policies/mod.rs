@@ -7,8 +7,10 @@ mod page;
 mod personas;
 mod real;
 mod rules;
+mod scenarios;
 mod settings;
 mod spy;
+mod stress;
 mod workarounds;
 
 use std::time::Duration;
@@ -31,6 +33,7 @@ pub(crate) fn trials() -> Vec<Trial> {
         real::trials,
         rules::trials,
         settings::trials,
+        stress::trials,
         workarounds::trials,
     ];
     topics.into_iter().flat_map(|topic| topic()).collect()

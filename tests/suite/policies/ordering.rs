@@ -9,6 +9,7 @@ use cladding::{Buffer, Code, Context, Kernel, Queue, Result, Stack};
 use libtest_mimic::Trial;
 use proptest::prelude::*;
 
+use super::scenarios::reuse_a_buffer_after_a_failure;
 use super::spy::Spy;
 use super::{mock, runner, tests};
 use crate::support::{ALL, Outcome, Subject, cases};
@@ -223,19 +224,7 @@ fn a_late_queue_does_not_wait_for_an_unrelated_gate() -> Result<()> {
 }
 
 fn a_failure_does_not_poison_a_buffer() -> Result<()> {
-    (0..10).try_for_each(|seed| {
-        spied(seed, |gpu, _| {
-            let (other, data, gate) = (in_order(gpu)?, gpu.upload(&[1; 4])?, gpu.user_event()?);
-            gpu.queue().after([gate.event()]).fill(&data, 2)?;
-            let dependant = other.read_async(&data)?;
-            gate.fail(Code::OUT_OF_RESOURCES)?;
-            assert!(dependant.wait().is_err());
-            let third = in_order(gpu)?;
-            third.fill(&data, 3)?;
-            assert_eq!(in_order(gpu)?.read(&data)?, [3; 4]);
-            Ok(())
-        })
-    })
+    (0..10).try_for_each(|seed| spied(seed, |gpu, _| reuse_a_buffer_after_a_failure(gpu)))
 }
 
 fn a_failed_writer_does_not_hide_the_one_before_it() -> Result<()> {

@@ -8,21 +8,17 @@ use std::sync::mpsc;
 use std::time::Duration;
 use std::{env, thread};
 
-use cladding::{Context, Result, Stack};
+use cladding::Stack;
 use libtest_mimic::{Failed, Trial};
 
 use super::LONG;
-use super::workarounds::{
-    await_a_failure, enqueue_after_a_failure, wait_across_queues, wait_for_a_callback,
-};
+use super::scenarios::*;
 use crate::support::{On, Outcome, REAL, Subject, on};
 
 /// Makes the process a child, and says whether it runs `bare` or `layered`.
 const ROLE: &str = "CLADDING_TEST_ROLE";
 /// Silence for this long, in a scenario of a few calls, is a hang.
 const HANG: Duration = Duration::from_secs(2);
-
-type Scenario = fn(&Context) -> Result<()>;
 
 /// A name, a scenario, and the drivers that hang in it when bare.
 const CASES: &[(&str, Scenario, &[On])] = &[
@@ -45,6 +41,17 @@ const CASES: &[(&str, Scenario, &[On])] = &[
         "a_callback_on_unflushed_work_comes",
         wait_for_a_callback,
         &[On::Rusticl],
+    ),
+    (
+        "a_late_callback_hears_of_the_failure",
+        call_back_after_a_failure,
+        &[],
+    ),
+    ("a_flush_behind_a_gate_returns", flush_behind_a_gate, &[]),
+    (
+        "a_failure_does_not_poison_a_buffer",
+        reuse_a_buffer_after_a_failure,
+        &[],
     ),
 ];
 

@@ -1,18 +1,16 @@
 //! Each workaround: a persona misbehaves without its layer, and behaves under the stack that
 //! start-up picks unasked.
 
-use std::sync::{Barrier, mpsc};
 use std::time::Duration;
-use std::{fs, thread};
 
-use cladding::backend::{Command, QueueFlags, Site, Stage, Submission};
 use cladding::info::DeviceInfo;
 use cladding::mock::{Mock, Persona, default_device};
-use cladding::{Code, Context, Event, Kernel, Local, Queue, Result, Rules, Stack};
+use cladding::{Result, Rules, Stack};
 use libtest_mimic::Trial;
 
 use super::identification::disguise;
-use super::{LONG, Rig, expect, tests};
+use super::scenarios::*;
+use super::{Rig, tests};
 
 /// Who has the defect.
 #[derive(Clone, Copy)]
@@ -23,8 +21,6 @@ enum Who {
     /// A device that no built-in persona has, from its identification strings.
     Row(&'static str, fn(&mut DeviceInfo)),
 }
-
-type Scenario = fn(&Context) -> Result<()>;
 
 /// A rule, who needs it, a scenario, and a part of the error without the rule's layer.
 #[rustfmt::skip]
@@ -47,6 +43,7 @@ const CASES: &[(&str, Who, Scenario, &str)] = &[
     ("build-race", Who::Persona("intel-gpu"), build_at_once, "two threads"),
     ("create-queue-race", Who::Persona("amd-rocm"), create_queues_at_once, "two threads"),
     ("blocking-flush", Who::Amended("pocl", as_oclgrind), flush_behind_a_gate, "never returns"),
+    ("concurrent-kernels", Who::Amended("pocl", as_oclgrind), finish_at_once, "two threads"),
     ("mali-long-batch", Who::Persona("mali"), time_a_long_batch, "stalled"),
     ("mobile-long-batch", Who::Row("powervr", |_| ()), time_a_long_batch, "stalled"),
     ("mali-launch-backlog", Who::Persona("mali"), run_far_ahead, "pending launches"),
@@ -158,316 +155,6 @@ fn every_workaround_has_a_case() -> Result<()> {
     Ok(())
 }
 
-const SET: &str = "kernel void set(global uint *to) { to[0] = 7; }";
-
-fn set_kernel(gpu: &Context) -> Result<Kernel> {
-    gpu.build(SET)?.only_kernel()
-}
-
-fn set<O: cladding::Outcome>(
-    queue: &Queue<O>,
-    kernel: &Kernel,
-    to: &cladding::Buffer<u32>,
-) -> Result<O> {
-    // SAFETY: the kernel writes the first element.
-    unsafe { queue.launch(kernel, (), (to,)) }
-}
-
-fn read_on_another_queue(gpu: &Context) -> Result<()> {
-    let data = gpu.zeros::<u32>(4)?;
-    gpu.new_queue(QueueFlags::empty())?.read(&data)?;
-    gpu.queue().finish()
-}
-
-pub(super) fn wait_across_queues(gpu: &Context) -> Result<()> {
-    let (other, data) = (gpu.new_queue(QueueFlags::empty())?, gpu.buffer(4)?);
-    let filled = gpu.queue().with_event().fill(&data, 1)?;
-    other.after([&filled]).marker()?.wait()
-}
-
-/// Registers a callback, and returns where its outcome will arrive.
-fn listen(event: &Event) -> Result<mpsc::Receiver<Result<()>>> {
-    let (sender, receiver) = mpsc::channel();
-    event.on_complete(move |outcome| drop(sender.send(outcome)))?;
-    Ok(receiver)
-}
-
-fn receive(receiver: &mpsc::Receiver<Result<()>>) -> Result<Result<()>> {
-    receiver
-        .recv_timeout(LONG)
-        .map_err(|_| cladding::error!(INVALID_OPERATION, "the callback never came"))
-}
-
-pub(super) fn wait_for_a_callback(gpu: &Context) -> Result<()> {
-    let data = gpu.buffer(4)?;
-    receive(&listen(&gpu.queue().with_event().fill(&data, 1)?)?)?
-}
-
-pub(super) fn await_a_failure(gpu: &Context) -> Result<()> {
-    let (data, gate) = (gpu.buffer(4)?, gpu.user_event()?);
-    let filled = gpu
-        .queue()
-        .after([gate.event()])
-        .with_event()
-        .fill(&data, 1)?;
-    let receivers = [listen(&filled)?, listen(gate.event())?];
-    let _kept = gate.event().clone();
-    gpu.queue().flush()?;
-    gate.fail(Code::OUT_OF_RESOURCES)?;
-    receivers.iter().try_for_each(|receiver| {
-        expect(
-            receive(receiver)?.is_err(),
-            "the callback was told of success",
-        )
-    })
-}
-
-fn failed_event(gpu: &Context) -> Result<Event> {
-    let gate = gpu.user_event()?;
-    let event = gate.event().clone();
-    gate.fail(Code::OUT_OF_RESOURCES).map(|()| event)
-}
-
-fn call_back_after_a_failure(gpu: &Context) -> Result<()> {
-    let event = failed_event(gpu)?;
-    // The watcher would step in after a second.
-    let outcome = listen(&event)?.try_recv();
-    expect(outcome.is_ok(), "the callback never came")?;
-    expect(
-        matches!(outcome, Ok(Err(_))),
-        "the callback was told of success",
-    )
-}
-
-fn ask_in_the_callback(gpu: &Context) -> Result<()> {
-    let (gate, (sender, receiver)) = (gpu.user_event()?, mpsc::channel());
-    let marker = gpu.queue().after([gate.event()]).marker()?;
-    let own = marker.clone();
-    marker.on_complete(move |_| drop(sender.send(own.status().map(drop))))?;
-    gate.complete()?;
-    receive(&receiver)?
-}
-
-fn poll_a_failure(gpu: &Context) -> Result<()> {
-    let gate = gpu.user_event()?;
-    let marker = gpu.queue().after([gate.event()]).marker()?;
-    drop(gate);
-    expect(
-        marker.wait().is_err() && marker.status()?.check().is_err(),
-        "the failed command is complete",
-    )
-}
-
-fn copy_a_rectangle_of_a_part(gpu: &Context) -> Result<()> {
-    let (whole, copy) = (gpu.upload(&Vec::from_iter(0..256))?, gpu.buffer(2)?);
-    let part = whole.slice(128..)?;
-    gpu.queue().copy(
-        part.rect([3, 3], [1, 1], [1, 2]),
-        copy.rect([1, 2], [0, 0], [1, 2]),
-    )?;
-    expect(
-        gpu.queue().read(&copy)? == [132, 135],
-        "other elements were copied",
-    )
-}
-
-pub(super) fn enqueue_after_a_failure(gpu: &Context) -> Result<()> {
-    let (data, failed) = (gpu.upload(&[1; 4])?, failed_event(gpu)?);
-    let doomed = gpu.queue().after([&failed]);
-    let code = |result: Result<()>| result.err().map(|error| error.code());
-    let refusal = Some(Code::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
-    expect(
-        code(doomed.with_event().fill(&data, 2)?.wait()) == refusal,
-        "the fill did not fail",
-    )?;
-    expect(
-        code(doomed.read(&data).map(drop)) == refusal,
-        "the read did not fail",
-    )?;
-    expect(gpu.queue().read(&data)? == [1; 4], "the buffer changed")
-}
-
-/// The typed API keeps an event during the call, so this goes beneath it, as a C program would.
-fn release_in_the_callback(gpu: &Context) -> Result<()> {
-    let (backend, site) = (gpu.backend(), Site::here());
-    let marker = Submission {
-        wants_event: true,
-        ..Submission::new(gpu.queue().id(), Command::Marker)
-    };
-    let event = backend.enqueue(marker)?.unwrap();
-    backend.wait(&[event], site)?;
-    let theirs = cladding::backend::clone_box(backend);
-    backend.on_stage(
-        event,
-        Stage::Complete,
-        Box::new(move |_| drop(theirs.release(event.into(), site))),
-        site,
-    )
-}
-
-fn drop_a_buffer_in_a_callback(gpu: &Context) -> Result<()> {
-    // A pool would keep a plain buffer, and release nothing.
-    let data = gpu.buffer::<u32>(4096)?.slice(..4)?;
-    let (sender, receiver) = mpsc::channel();
-    let filled = gpu.queue().with_event().fill(&data, 1)?;
-    filled.on_complete(move |outcome| {
-        drop(data);
-        drop(sender.send(outcome));
-    })?;
-    receive(&receiver)?
-}
-
-fn read_repeatedly(gpu: &Context) -> Result<()> {
-    let data = gpu.upload(&[42.0_f32])?;
-    (0..100).try_for_each(|_| {
-        expect(
-            gpu.queue().read_async(&data)?.wait()? == [42.0],
-            "a read went wrong",
-        )
-    })
-}
-
-fn at_once<T>(call: impl Fn(usize) -> Result<T> + Sync) -> Result<()> {
-    let (start, call) = (&Barrier::new(3), &call);
-    thread::scope(|scope| {
-        let work = move |thread: usize| {
-            // No thread leaves early, or the others would wait for it.
-            let rounds = (0..20).map(|round| (start.wait(), call(3 * round + thread).map(drop)).1);
-            rounds
-                .collect::<Vec<_>>()
-                .into_iter()
-                .collect::<Result<()>>()
-        };
-        let threads: Vec<_> = (0..3)
-            .map(|thread| scope.spawn(move || work(thread)))
-            .collect();
-        threads
-            .into_iter()
-            .try_for_each(|thread| thread.join().unwrap())
-    })
-}
-
-fn create_kernels_at_once(gpu: &Context) -> Result<()> {
-    let program = gpu.build(SET)?;
-    at_once(|turn| {
-        if turn % 2 == 0 {
-            program.kernel("set").map(drop)
-        } else {
-            program.kernels().map(drop)
-        }
-    })
-}
-
-fn build_at_once(gpu: &Context) -> Result<()> {
-    at_once(|_| gpu.build(SET))
-}
-
-fn create_queues_at_once(gpu: &Context) -> Result<()> {
-    at_once(|_| gpu.new_queue(QueueFlags::empty()))
-}
-
-pub(super) fn flush_behind_a_gate(gpu: &Context) -> Result<()> {
-    let (data, gate) = (gpu.buffer(4)?, gpu.user_event()?);
-    let filled = gpu
-        .queue()
-        .after([gate.event()])
-        .with_event()
-        .fill(&data, 1)?;
-    gpu.queue().flush()?;
-    gate.complete()?;
-    // Only the flush makes this end.
-    while !filled.status()?.has_ended() {
-        thread::yield_now();
-    }
-    Ok(())
-}
-
-/// Times a launch alone, and again behind some other work.
-fn time_behind(
-    gpu: &Context,
-    work: fn(&Queue, &Kernel, &cladding::Buffer<u32>) -> Result<()>,
-) -> Result<()> {
-    let (queue, kernel, data) = (
-        gpu.new_queue(QueueFlags::PROFILING)?,
-        set_kernel(gpu)?,
-        gpu.buffer(1)?,
-    );
-    let time = || {
-        let event = set(&queue.with_event(), &kernel, &data)?;
-        queue
-            .finish()
-            .and_then(|()| event.profile())
-            .map(|profile| profile.duration())
-    };
-    let alone = time()?;
-    work(&queue, &kernel, &data)?;
-    expect(time()? <= 2 * alone, "the launch stalled")
-}
-
-fn time_a_long_batch(gpu: &Context) -> Result<()> {
-    time_behind(gpu, |queue, kernel, data| {
-        (0..100).try_for_each(|_| set(queue, kernel, data))
-    })
-}
-
-fn time_a_launch_behind_a_read(gpu: &Context) -> Result<()> {
-    time_behind(gpu, |queue, _, data| queue.read_async(data).map(drop))
-}
-
-fn run_far_ahead(gpu: &Context) -> Result<()> {
-    let (kernel, data) = (set_kernel(gpu)?, gpu.buffer(1)?);
-    (0..4200).try_for_each(|_| set(gpu.queue(), &kernel, &data))
-}
-
-fn compare_clocks(gpu: &Context) -> Result<()> {
-    let time = |gpu: &Context| {
-        let (queue, data) = (gpu.new_queue(QueueFlags::PROFILING)?, gpu.buffer(1 << 18)?);
-        let event = queue.with_event().fill(&data, 1_u32)?;
-        event
-            .wait()
-            .and_then(|()| event.profile())
-            .map(|profile| profile.duration().as_secs_f64())
-    };
-    let ratio = time(gpu)? / super::mock(0).run(|stack| stack, time)?;
-    expect((0.95..1.05).contains(&ratio), "the clocks disagree")
-}
-
-/// The fill waits behind a gate that fails, so the test need not touch 2 GiB.
-fn fill_2_gib(gpu: &Context) -> Result<()> {
-    let (data, gate) = (gpu.buffer::<u8>(1 << 31)?, gpu.user_event()?);
-    let filled = gpu
-        .queue()
-        .after([gate.event()])
-        .with_event()
-        .fill(&data, 1)?;
-    gate.fail(Code::OUT_OF_RESOURCES)?;
-    expect(filled.wait().is_err(), "the fill ran")
-}
-
-fn fill_and_read(gpu: &Context) -> Result<()> {
-    expect(
-        gpu.queue().read(&gpu.zeros::<u32>(4)?)? == [0; 4],
-        "the fill was lost",
-    )
-}
-
-fn write_a_static(gpu: &Context) -> Result<()> {
-    // Unlike a constant, this is sure to lie where the persona recognises static memory.
-    static TABLE: std::sync::Mutex<[u32; 3]> = std::sync::Mutex::new([1, 2, 3]);
-    let data = gpu.buffer(3)?;
-    gpu.queue().write(&data, &*TABLE.lock().unwrap())?;
-    expect(gpu.queue().read(&data)? == [1, 2, 3], "the write was lost")
-}
-
-fn pass_the_limit(gpu: &Context) -> Result<()> {
-    let data = gpu.buffer(1 << 19)?;
-    set(gpu.queue(), &set_kernel(gpu)?, &data)?;
-    expect(
-        gpu.queue().read(data.range(..1))? == [7],
-        "the kernel missed",
-    )
-}
-
 fn the_flag_alone_gives_wrong_results() -> Result<()> {
     let persona = Who::Amended("intel-gpu", |it| it.max_mem_alloc_bytes = 1 << 20).persona();
     let withheld = cladding::layers::drop_option("-cl-intel-greater-than-4GB-buffer-required");
@@ -476,57 +163,4 @@ fn the_flag_alone_gives_wrong_results() -> Result<()> {
         .unwrap_err();
     assert!(error.cause().contains("32-bit offsets"), "{error}");
     Ok(())
-}
-
-/// A program that takes what it can get, and then uses it.
-fn allocate_until_full(gpu: &Context) -> Result<()> {
-    let buffers: Vec<_> = (0..3)
-        .map_while(|_| gpu.buffer::<u8>(64 << 20).ok())
-        .collect();
-    expect(!buffers.is_empty(), "nothing fits")?;
-    buffers
-        .iter()
-        .try_for_each(|buffer| gpu.queue().fill(buffer.range(..4), 1))
-}
-
-fn use_temporaries(gpu: &Context) -> Result<()> {
-    (0..10).try_for_each(|_| gpu.queue().fill(gpu.buffer::<u8>(1 << 20)?.range(..4), 1))
-}
-
-fn take_the_largest_buffer(gpu: &Context) -> Result<()> {
-    gpu.buffer::<u8>(gpu.device_infos()[0].max_mem_alloc_bytes as usize)
-        .map(drop)
-}
-
-fn take_the_largest_group(gpu: &Context) -> Result<()> {
-    let kernel = gpu
-        .build("kernel void own(local uchar *bytes) { bytes[get_local_id(0)] = 1; }")?
-        .only_kernel()?;
-    let items = kernel.limits(gpu.device())?.max_group_size;
-    let bytes = Local::<u8>::new(gpu.device_infos()[0].local_mem_bytes as usize);
-    // SAFETY: local memory has more bytes than a group has work-items.
-    unsafe {
-        gpu.queue().launch(
-            &kernel,
-            cladding::backend::NdRange::from(items).local(items),
-            (bytes,),
-        )
-    }
-}
-
-fn build_quietly(gpu: &Context) -> Result<()> {
-    gpu.program(SET).options("-w").build().map(drop)
-}
-
-fn include_from_a_spaced_folder(gpu: &Context) -> Result<()> {
-    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-    let folder = &folder.path().join("my  kernels");
-    fs::create_dir(folder)
-        .and_then(|()| fs::write(folder.join("set.h"), SET))
-        .unwrap();
-    gpu.program("#include \"set.h\"")
-        .include_dir(folder)
-        .build()?
-        .only_kernel()
-        .map(drop)
 }

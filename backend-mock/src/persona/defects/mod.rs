@@ -143,6 +143,7 @@ defects! {
     "create-kernel-race": Intel => layer |alarm| threads::race(alarm, Operation::CreateKernel);
     "build-race": Intel => layer |alarm| threads::race(alarm, Operation::Build);
     "create-queue-race": AmdApp | AmdRocm => layer |alarm| threads::race(alarm, Operation::CreateQueue);
+    "concurrent-kernels": Oclgrind => layer |alarm| threads::race(alarm, Operation::Finish);
 
     "inline-callback": Pocl | AmdRocm => layer callbacks::ReleasedInline::new;
     "late-callback": Pocl => layer |_| callbacks::Late::ClaimsSuccess;

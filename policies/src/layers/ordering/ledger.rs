@@ -11,6 +11,7 @@ use smallvec::SmallVec;
 
 use super::index::{Index, Ticket};
 use super::run::Run;
+use crate::gates::in_callback;
 use crate::pins::Pins;
 
 pub(super) type Accesses = SmallVec<[Access; 8]>;
@@ -37,9 +38,9 @@ impl Calls {
         self.begun > self.returned
     }
 
-    /// Whether the latest is this thread's, which is then inside a callback that it led to.
+    /// Whether this thread is inside a callback that the latest of them has led to.
     pub(super) fn are_mine(&self) -> bool {
-        THREAD.with(|id| self.thread == Some(*id))
+        in_callback() && THREAD.with(|id| self.thread == Some(*id))
     }
 }
 
@@ -177,6 +178,11 @@ impl Ledger {
         if let Some(record) = self.record(ticket) {
             record.calls.returned += 1;
             record.settled = clock;
+            // A marker that was placed during the call may have come before its command.
+            if let Some(marker) = record.event.take() {
+                self.pins.release(marker);
+                self.note_eventless(ticket.queue);
+            }
         }
     }
 

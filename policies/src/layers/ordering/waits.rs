@@ -26,29 +26,28 @@ impl Ordering {
         accesses: Accesses,
         site: Site,
     ) -> Result<(Ticket, Moment, Events)> {
-        let mut ready = Tickets::new();
+        let mut ready = SmallVec::<[_; 8]>::new();
         // Preparing lets other threads and callbacks in, so the search is repeated until it finds
         // nothing new.
         loop {
             let mut ledger = self.ledger.lock();
-            let blockers = ledger.blockers(queue, &accesses);
-            if blockers
-                .iter()
-                .all(|ticket| ready.binary_search(ticket).is_ok())
-            {
-                let events: Events = blockers
-                    .iter()
-                    .filter_map(|&ticket| ledger.peek(ticket)?.event)
-                    .collect();
+            let with_event = |ticket| (ticket, ledger.peek(ticket).and_then(|record| record.event));
+            let blockers: SmallVec<_> = ledger
+                .blockers(queue, &accesses)
+                .into_iter()
+                .map(with_event)
+                .collect();
+            let is_ready = |blocker: &(Ticket, Option<EventId>)| {
+                blocker.1.is_some() && ready.binary_search(blocker).is_ok()
+            };
+            if blockers.iter().all(is_ready) {
+                let events: Events = blockers.iter().filter_map(|blocker| blocker.1).collect();
                 events.iter().for_each(|&event| ledger.pins.pin(event));
                 let moment = ledger.now();
                 return Ok((ledger.begin(queue, accesses), moment, events));
             }
             drop(ledger);
-            for &ticket in blockers
-                .iter()
-                .filter(|ticket| ready.binary_search(ticket).is_err())
-            {
+            for &(ticket, _) in blockers.iter().filter(|blocker| !is_ready(blocker)) {
                 self.prepare(next, ticket, queue, site)?;
             }
             ready = blockers;
@@ -132,15 +131,16 @@ impl Ordering {
     }
 
     fn flush_for(&self, next: &dyn Backend, ticket: Ticket) -> Result<()> {
-        if self
+        let unflushed = self
             .ledger
             .lock()
             .peek(ticket)
-            .is_some_and(|record| !record.flushed)
-        {
+            .filter(|record| !record.flushed)
+            .map(|record| record.event);
+        if let Some(event) = unflushed {
             self.using_queue(ticket.queue, || next.flush(ticket.queue))?;
             if let Some(record) = self.ledger.lock().record(ticket) {
-                record.flushed = true;
+                record.flushed |= record.event == event;
             }
         }
         Ok(())
