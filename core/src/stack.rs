@@ -31,6 +31,8 @@ pub enum Place {
     Driver,
     /// Injects faults, which every policy then has to survive.
     Faults,
+    /// Keeps the driver from crashing when a user event fails, as an injected fault may make one.
+    Guard,
 }
 
 type Wrap = dyn Fn(Box<dyn Backend>) -> Box<dyn Backend> + Send + Sync;

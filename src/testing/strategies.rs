@@ -37,7 +37,7 @@ const OPTIONAL_LAYERS: &[&str] = &[
     "move-callbacks",
     "retry-when-full",
     "settle-callbacks",
-    "skip-doomed-commands",
+    "contain-failures",
     "split-fills",
     "throttle-launches",
 ];

@@ -75,10 +75,14 @@ fn events() -> Vec<Rule> {
             .on(pocl() | (amd() & amd_since_app()))
             .adds(layers::settle_callbacks())
             .evidence(Reported, "https://github.com/ROCm/rocm-systems/pull/2066, https://github.com/pocl/pocl/pull/2215"),
-        Rule::new("wait-after-failure", "a command behind an event that has failed already hangs, or claims success")
-            .on(pocl() | oclgrind())
-            .adds(layers::skip_doomed_commands())
-            .evidence(Seen, "PoCL 3.1, Oclgrind 21.10"),
+        Rule::new("wait-after-failure", "a command behind an event that has failed already hangs")
+            .on(pocl())
+            .adds(layers::contain_failures())
+            .evidence(Seen, "PoCL 3.1"),
+        Rule::new("failed-event-freed", "the process crashes when commands fail with a user event")
+            .on(pocl())
+            .adds(layers::contain_failures())
+            .evidence(Seen, "PoCL 3.1"),
         Rule::new("failure-shown-as-complete", "a command that failed with a user event has the status of a complete one")
             .on(intel() & cpu())
             .adds(layers::confirm_status())
@@ -88,9 +92,9 @@ fn events() -> Vec<Rule> {
             .adds(layers::move_callbacks(Executor::Shared))
             .evidence(Reported, COMPUTE_SCALA),
         Rule::new("locked-callback-event", "a callback that asks about its own event deadlocks")
-            .on(rusticl())
+            .on(rusticl() | pocl())
             .adds(layers::move_callbacks(Executor::Shared))
-            .evidence(Seen, "rusticl 22.3"),
+            .evidence(Seen, "rusticl 22.3; PoCL 3.1 holds the event's lock too, in `lib/CL/pocl_util.c`"),
         Rule::new("early-event-release", "releasing the event of a read soon after the read crashes")
             .on(amd())
             .except(amd_since_app())

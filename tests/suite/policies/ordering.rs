@@ -26,6 +26,7 @@ pub(super) fn trials() -> Vec<Trial> {
         a_blocked_read_does_not_block_the_thread_that_would_free_it,
         events_are_dropped_once_the_second_queue_is_gone,
         few_events_are_kept_however_many_commands_pass,
+        queues_that_never_conflict_stop_making_events_until_they_do,
         random_programs_wait_for_their_conflicts_and_nothing_else,
     ]);
     trials
@@ -274,6 +275,35 @@ fn events_are_dropped_once_the_second_queue_is_gone() -> Result<()> {
                 .iter()
                 .all(|sent| sent.event.is_none())
         );
+        Ok(())
+    })
+}
+
+fn queues_that_never_conflict_stop_making_events_until_they_do() -> Result<()> {
+    spied(0, |gpu, spy| {
+        let (kernel, ones) = (gpu.build(ADD)?.only_kernel()?, gpu.upload(&[1; 4])?);
+        let (queues, sums) = (
+            [gpu.queue().clone(), in_order(gpu)?],
+            [gpu.upload(&[0; 4])?, gpu.upload(&[0; 4])?],
+        );
+        for round in 1..=2 {
+            (0..800)
+                .try_for_each(|turn| add(&queues[turn % 2], &kernel, &sums[turn % 2], &ones))?;
+            assert!(
+                spy.seen()
+                    .commands
+                    .iter()
+                    .rev()
+                    .take(200)
+                    .all(|sent| sent.event.is_none())
+            );
+            // Neither a gate behind the eventless launches nor their lack of events gets in the way.
+            let (gate, other) = (gpu.user_event()?, gpu.buffer(1)?);
+            queues[0].after([gate.event()]).fill(&other, 0)?;
+            assert_eq!(queues[1].read(&sums[0])?, [400 * round; 4]);
+            gate.complete()?;
+            assert_eq!(queues[0].read(&sums[1])?, [400 * round; 4]);
+        }
         Ok(())
     })
 }

@@ -53,6 +53,11 @@ const CASES: &[(&str, Scenario, &[On])] = &[
         reuse_a_buffer_after_a_failure,
         &[],
     ),
+    (
+        "a_failure_behind_running_work_is_survived",
+        fail_behind_running_work,
+        &[],
+    ),
 ];
 
 pub(super) fn trials() -> Vec<Trial> {

@@ -81,13 +81,16 @@ fn failed_event(gpu: &Context) -> Result<Event> {
 }
 
 pub(super) fn call_back_after_a_failure(gpu: &Context) -> Result<()> {
-    let event = failed_event(gpu)?;
-    // The watcher would step in after a second.
-    let outcome = listen(&event)?.try_recv();
-    expect(outcome.is_ok(), "the callback never came")?;
+    let outcome = receive(&listen(&failed_event(gpu)?)?)?;
+    expect(outcome.is_err(), "the callback was told of success")
+}
+
+pub(super) fn call_back_at_once(gpu: &Context) -> Result<()> {
+    let marker = gpu.queue().marker()?;
+    marker.wait()?;
     expect(
-        matches!(outcome, Ok(Err(_))),
-        "the callback was told of success",
+        listen(&marker)?.try_recv().is_ok(),
+        "the callback never came",
     )
 }
 
@@ -397,3 +400,20 @@ pub(super) fn copy_a_rectangle_of_a_part(gpu: &Context) -> Result<()> {
     )
 }
 
+/// A command without an event fails while its predecessor is still running.
+pub(super) fn fail_behind_running_work(gpu: &Context) -> Result<()> {
+    let (queue, slow, doomed) = (gpu.queue(), gpu.buffer(1 << 18)?, gpu.buffer(4)?);
+    (0..20).try_for_each(|round| {
+        let gate = gpu.user_event()?;
+        queue.fill(&slow, round)?;
+        queue.after([gate.event()]).fill(&doomed, 1)?;
+        let last = queue.with_event().fill(&doomed, 2)?;
+        gate.fail(Code::OUT_OF_RESOURCES)?;
+        // Whether this one fails too is up to the driver.
+        drop(last.wait());
+        expect(
+            queue.read(slow.range(slow.len() - 1..))? == [round],
+            "the queue lost its order",
+        )
+    })
+}

@@ -118,7 +118,24 @@ fn threads_and_callbacks_raise_no_finding_on_any_persona() -> Result<()> {
 fn a_seed_replays_under_the_general_layers() -> Result<()> {
     let log = |seed: u64| {
         let mock = Mock::builder().schedule(seed).build();
-        count_on_threads(&Startup::new().driver(mock.clone()).open()?, 1)?;
+        let gpu = Startup::new().driver(mock.clone()).open()?;
+        let (queues, counters) = (
+            [
+                gpu.queue().clone(),
+                gpu.new_queue(QueueFlags::OUT_OF_ORDER)?,
+            ],
+            gpu.zeros::<u32>(LEN)?,
+        );
+        for round in 0..200 {
+            let filled = queues[round % 3 % 2]
+                .with_event()
+                .fill(counters.range(round % LEN..), 1)?;
+            if round % 20 == 0 {
+                filled.on_complete(drop)?;
+                filled.wait()?;
+            }
+        }
+        gpu.close()?;
         Result::<_>::Ok(
             mock.log()
                 .iter()

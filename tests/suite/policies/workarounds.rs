@@ -28,13 +28,13 @@ const CASES: &[(&str, Who, Scenario, &str)] = &[
     ("unordered-queues", Who::Persona("nvidia-h100"), read_on_another_queue, "missing-wait"),
     ("unflushed-work", Who::Persona("rusticl"), wait_across_queues, "missing-flush"),
     ("unflushed-work", Who::Persona("apple-m1"), wait_for_a_callback, "missing-flush"),
-    ("lost-callback", Who::Persona("pocl"), await_a_failure, "never makes its callback"),
     ("lost-callback", Who::Persona("rusticl"), await_a_failure, "never makes its callback"),
     ("late-callback", Who::Persona("pocl"), call_back_after_a_failure, "told of success"),
-    ("late-callback", Who::Amended("pocl", as_oclgrind), call_back_after_a_failure, "never came"),
+    ("late-callback", Who::Amended("pocl", as_oclgrind), call_back_at_once, "never came"),
     ("inline-callback", Who::Persona("pocl"), release_in_the_callback, "was freed while"),
     ("wait-after-failure", Who::Persona("pocl"), enqueue_after_a_failure, "waits for ever"),
     ("failure-shown-as-complete", Who::Persona("intel-cpu"), poll_a_failure, "is complete"),
+    ("failed-event-freed", Who::Persona("pocl"), fail_behind_running_work, "after freeing it"),
     ("callback-reentry", Who::Persona("amd-app"), drop_a_buffer_in_a_callback, "inside a callback"),
     ("callback-reentry", Who::Persona("intel-cpu"), drop_a_buffer_in_a_callback, "inside a callback"),
     ("locked-callback-event", Who::Persona("rusticl"), ask_in_the_callback, "inside a callback"),
@@ -80,16 +80,22 @@ pub(super) fn trials() -> Vec<Trial> {
                     .persona(&who.persona())
                     .patience(Duration::from_secs(1)))
             };
+            // On another thread a callback would hit the registration only now and then.
+            let aside = if rule == "inline-callback" {
+                "move-callbacks"
+            } else {
+                ""
+            };
             let error = rig()
-                .run(|stack| stack.without(layer.name()), scenario)
+                .run(|stack| stack.without(layer.name()).without(aside), scenario)
                 .expect_err("no defect showed");
             assert!(error.to_string().contains(symptom), "{error}");
 
-            let unchanged = |stack: Stack| {
+            let as_picked = |stack: Stack| {
                 assert!(stack.get(layer.name()).unwrap().reason().contains(rule));
-                stack
+                stack.without(aside)
             };
-            Ok(rig().run(unchanged, scenario)?)
+            Ok(rig().run(as_picked, scenario)?)
         })
     };
     CASES

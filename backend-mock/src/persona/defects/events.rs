@@ -56,6 +56,77 @@ impl Layer for FailureShownAsComplete {
     }
 }
 
+type Waiter = (Option<EventId>, Site);
+
+/// The process crashes if a command fails with a user event, and nobody holds the command's event.
+pub(super) struct FreedOnFailure {
+    alarm: Alarm,
+    /// For each unset user event, the events of the commands that wait for it, and their calls.
+    unset: Mutex<HandleMap<EventId, Vec<Waiter>>>,
+    notes: Notes<()>,
+}
+
+impl FreedOnFailure {
+    pub(super) fn new(alarm: Alarm) -> Self {
+        Self {
+            alarm,
+            unset: Mutex::default(),
+            notes: Notes::default(),
+        }
+    }
+}
+
+impl Layer for FreedOnFailure {
+    count_references!();
+
+    fn create_user_event(&self, next: &dyn Backend, site: Site) -> Result<EventId> {
+        next.create_user_event(site)
+            .inspect(|&event| drop(self.unset.lock().insert(event, Vec::new())))
+    }
+
+    fn enqueue(&self, next: &dyn Backend, submission: Submission<'_>) -> Result<Option<EventId>> {
+        let (after, site) = (submission.after, submission.site);
+        let event = next.enqueue(submission)?;
+        self.notes.add(event, ());
+        for &gate in after {
+            self.unset
+                .lock()
+                .entry(gate)
+                .and_modify(|waiters| waiters.push((event, site)));
+        }
+        Ok(event)
+    }
+
+    fn set_user_event(
+        &self,
+        next: &dyn Backend,
+        event: EventId,
+        outcome: Result<(), Code>,
+        site: Site,
+    ) -> Result<()> {
+        let waiters = self
+            .unset
+            .lock()
+            .remove(&event)
+            .filter(|_| outcome.is_err());
+        let is_freed = |waiter: &Waiter| waiter.0.and_then(|event| self.notes.get(event)).is_none();
+        if let Some((_, site)) = waiters.into_iter().flatten().find(is_freed) {
+            let symptom = "the command fails, and the driver uses its event after freeing it";
+            self.alarm.reporter.report(&self.alarm.finding(
+                crate::Kind::DriverCrash,
+                symptom,
+                site,
+            ));
+        }
+        next.set_user_event(event, outcome, site)
+    }
+
+    fn release(&self, next: &dyn Backend, object: Object, site: Site) -> Result<()> {
+        self.notes.release(object);
+        next.release(object, site)
+    }
+}
+
 /// The next command crashes if a read's event was freed soon after the read was enqueued.
 pub(super) struct EarlyRelease {
     alarm: Alarm,

@@ -61,6 +61,10 @@ struct Queue {
     records: HandleMap<u64, Record>,
     /// Whether a record may have come to rest without an event.
     lacks_event: bool,
+    /// How many commands in a row have met no conflict.
+    streak: usize,
+    /// The records, without events, that a command with the same accesses may join.
+    open: Vec<u64>,
 }
 
 /// A memory object with its sub-buffers, any of which may outlive it.
@@ -120,6 +124,8 @@ impl Ledger {
                 released: false,
                 records,
                 lacks_event: false,
+                streak: 0,
+                open: Vec::new(),
             };
             self.queues.insert(id, queue);
             self.review_queues();
@@ -167,6 +173,57 @@ impl Ledger {
         ticket
     }
 
+    /// Counts a command that met no conflict, and says whether its queue is quiet: it has gone so
+    /// long without one that events are not worth their cost.
+    pub(super) fn count_calm(&mut self, id: QueueId) -> bool {
+        self.queues.get_mut(&id).is_some_and(|queue| {
+            queue.streak = queue.streak.saturating_add(1);
+            queue
+                .open
+                .retain(|number| queue.records.contains_key(number));
+            queue.in_order && queue.streak > QUIET_STREAK && queue.open.len() < MOST_OPEN
+        })
+    }
+
+    /// Lets later commands of a quiet queue join a ticket, unless a conflict has come between.
+    pub(super) fn leave_open(&mut self, ticket: Ticket) {
+        if let Some(queue) = self
+            .queues
+            .get_mut(&ticket.queue)
+            .filter(|queue| queue.streak > QUIET_STREAK)
+        {
+            queue.open.push(ticket.number);
+        }
+    }
+
+    /// Counts a command in with an open ticket that has the same accesses, if there is one. It can
+    /// have no blocker, since whatever conflicted with that ticket would have closed it.
+    pub(super) fn join_open(&mut self, id: QueueId, accesses: &[Access]) -> Option<Ticket> {
+        let queue = self.queues.get_mut(&id)?;
+        let parts = |access: &Access| (access.root, access.block, access.writes);
+        let is_same = |record: &Record| {
+            record
+                .accesses
+                .iter()
+                .map(parts)
+                .eq(accesses.iter().map(parts))
+        };
+        let number = *queue
+            .open
+            .iter()
+            .find(|number| queue.records.get(number).is_some_and(is_same))?;
+        queue.records.get_mut(&number)?.calls.begin();
+        Some(Ticket { queue: id, number })
+    }
+
+    /// Closes a queue's open tickets, and ends its streak.
+    pub(super) fn disturb(&mut self, id: QueueId) {
+        if let Some(queue) = self.queues.get_mut(&id) {
+            queue.streak = 0;
+            queue.open.clear();
+        }
+    }
+
     /// Notes that a call has returned.
     #[inline]
     pub(super) fn settle(&mut self, ticket: Ticket) {
@@ -211,7 +268,7 @@ impl Ledger {
             queue
                 .records
                 .get(&number)
-                .is_some_and(|other| other.precedes(ticket.number))
+                .is_some_and(|other| other.event.is_some() && other.precedes(ticket.number))
         };
         for access in record
             .accesses
@@ -319,11 +376,12 @@ impl Ledger {
             .shrink_to(4 * SWEEP_INTERVAL + 2 * queue.records.len());
     }
 
-    /// The tickets of a queue that have come to rest without an event.
+    /// The tickets of a queue that have come to rest without an event. They are open no longer.
     pub(super) fn eventless(&mut self, id: QueueId) -> Tickets {
         let Some(queue) = self.queues.get_mut(&id).filter(|queue| queue.lacks_event) else {
             return Tickets::new();
         };
+        (queue.streak, queue.open) = (0, Vec::new());
         let eventless = queue
             .records
             .iter()
@@ -433,6 +491,10 @@ impl Ledger {
         }
     }
 }
+
+/// How many commands in a row make a queue quiet, and how many open tickets it may then have.
+const QUIET_STREAK: usize = 256;
+const MOST_OPEN: usize = 64;
 
 /// The fewest commands between two sweeps for ended ones.
 pub(super) const SWEEP_INTERVAL: usize = 64;

@@ -56,24 +56,46 @@ impl Ordering {
             site,
             ..
         } = submission;
-        // A marker that came any later would wait for this command too. One that cannot be placed
-        // now is tried again by whoever needs it.
-        let _ = self.mark_eventless(next, queue, site);
-        let mut accesses = Accesses::new();
-        // What cannot be located is for the backend to refuse.
-        let _ = footprint(&self.ledger.lock().catalog, &submission.command, |access| {
+        let (mut accesses, mut ledger) = (Accesses::new(), self.ledger.lock());
+        let located = footprint(&ledger.catalog, &submission.command, |access| {
             accesses.push(access)
         });
+        let is_plain = !wants_event && !submission.command.blocks();
+        if located.is_ok()
+            && is_plain
+            && let Some(ticket) = ledger.join_open(queue, &accesses)
+        {
+            drop(ledger);
+            let result = next.enqueue(submission);
+            self.ledger.lock().settle(ticket);
+            self.settled.notify_all();
+            return result;
+        }
+        let mut is_quiet = ledger.count_calm(queue);
+        drop(ledger);
+        // What still cannot be located is for the backend to refuse.
+        if located.is_err() && self.learn_kernel(next, &submission.command)? {
+            return self.enqueue(next, submission);
+        }
+        if !is_quiet {
+            // A marker that came any later would wait for this command too. One that cannot be
+            // placed now is tried again by whoever needs it.
+            let _ = self.mark_eventless(next, queue, site);
+        }
         if accesses.is_empty() {
             return next.enqueue(submission);
         }
 
         let (ticket, moment, mut after) = self.admit(next, queue, accesses, site)?;
+        if is_quiet && !after.is_empty() {
+            is_quiet = false;
+            let _ = self.mark_eventless(next, queue, site);
+        }
         let (blockers, blocks) = (after.len(), submission.command.blocks());
         after.extend_from_slice(submission.after);
         let result = next.enqueue(Submission {
             after: &after,
-            wants_event: wants_event || !blocks,
+            wants_event: wants_event || !(blocks || is_quiet),
             ..submission
         });
         let event = result.as_ref().ok().copied().flatten();
@@ -90,6 +112,9 @@ impl Ordering {
             ledger.hide_behind(ticket);
         } else if result.is_ok() && !blocks {
             ledger.note_eventless(queue);
+            if is_quiet {
+                ledger.leave_open(ticket);
+            }
         } else {
             ledger.retire(ticket);
             if result.is_ok() && ledger.is_in_order(queue) {
@@ -159,9 +184,6 @@ impl Layer for Ordering {
         let joined = ledger.join_run(queue, &submission.command);
         drop(ledger);
         let Some(Ok(ticket)) = joined else {
-            if self.learn_kernel(next, &submission.command)? && joined.is_some() {
-                return self.enqueue(next, submission);
-            }
             return self.enqueue_tracked(next, submission);
         };
 

@@ -62,6 +62,10 @@ impl Ordering {
         waiter: QueueId,
         site: Site,
     ) -> Result<()> {
+        let mut ledger = self.ledger.lock();
+        ledger.disturb(ticket.queue);
+        ledger.disturb(waiter);
+        drop(ledger);
         self.await_call(ticket);
         self.mark(next, ticket, site)?;
         match self.poll(next, ticket) {
@@ -102,14 +106,16 @@ impl Ordering {
 
     /// Gives a ticket that has no event that of a marker behind it.
     fn mark(&self, next: &dyn Backend, ticket: Ticket, site: Site) -> Result<()> {
-        if self
-            .ledger
-            .lock()
+        let mut ledger = self.ledger.lock();
+        if ledger
             .peek(ticket)
             .is_none_or(|record| record.event.is_some())
         {
             return Ok(());
         }
+        // The ticket may have been left open while we waited for its call.
+        ledger.disturb(ticket.queue);
+        drop(ledger);
         let marker = Submission {
             wants_event: true,
             site,
