@@ -39,7 +39,7 @@ pub(super) fn check(
                 check_alignment(device, record.offset)?;
                 kernel.params[index]
                     .iter()
-                    .try_for_each(|param| check_memory(param, &record.info))
+                    .try_for_each(|param| check_memory_argument(param, &record.info))
             }),
             Arg::Sampler(id) => state.check(id.into()),
             Arg::Local(bytes) => {
@@ -131,8 +131,9 @@ fn at_argument(kernel: &KernelInfo, index: usize, code: Code, cause: &str) -> Er
     Error::new(code, format!("{}: {cause}", kernel.describe(index)))
 }
 
+/// Checks that a memory object suits the parameter that it is passed to, as `clSetKernelArg` does.
 #[inline]
-fn check_memory(param: &Param, memory: &MemoryInfo) -> Result<()> {
+pub fn check_memory_argument(param: &Param, memory: &MemoryInfo) -> Result<()> {
     let Some(image) = memory.image() else {
         let takes_image = param.access != ImageAccess::NONE;
         ensure!(

@@ -15,7 +15,7 @@ mod state;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-pub use launch::check_argument;
+pub use launch::{check_argument, check_memory_argument};
 
 use crate::backend::{Around, Backend, Interceptor, Operation, wrap};
 use crate::{Result, ensure};
