@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use cladding_core::backend::{Backend, DeviceId, Driver};
+use cladding_core::backend::{Backend, DeviceId, Driver, Site};
 use cladding_core::validation::validate;
 use cladding_core::{Result, Stack, error};
-use cladding_mock::{Allowance, Finding, Kind, Mock, MockBuilder, Persona, Schedule};
+use cladding_mock::{Allowance, Finding, Involved, Kind, Mock, MockBuilder, Persona, Schedule};
 use cladding_policies::faults::{Fault, Faults};
 use cladding_policies::{Rules, layers};
 
@@ -61,6 +61,9 @@ impl Session {
             .log_capacity(0)
             .on_print(print)
             .on_finding(move |finding| {
+                if is_our_doing(finding) {
+                    return;
+                }
                 let finding = journal::Finding::from(finding);
                 if !note(sink.as_ref(), &Record::Finding(finding.clone())) {
                     say(&finding);
@@ -153,6 +156,12 @@ fn stack(settings: &Settings) -> Result<Stack> {
         Some(path) => stack.with(layers::trace_to(path)),
         None => stack,
     })
+}
+
+/// We too release objects, as when a program is built anew, and the program is not to blame.
+fn is_our_doing(finding: &Finding) -> bool {
+    let is_release = |call: &Involved| matches!(call.site, Site::Call { function, .. } if function.starts_with("clRelease") && function != "clReleaseEvent");
+    finding.kind == Kind::EarlyRelease && !finding.calls.iter().any(is_release)
 }
 
 /// Whether the record went into a journal.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cladding_core::backend::{Arg, Command, Extent, KernelInfo, Launch, NdRange, Param, ParamKind};
-use cladding_core::validation::check_argument;
+use cladding_core::validation::{check_argument, check_memory_argument};
 use cladding_core::{Code, Error, Result, ensure, error};
 use cladding_mock::{Finding, Kind};
 use opencl_sys::{CL_COMMAND_NDRANGE_KERNEL, CL_COMMAND_TASK};
@@ -71,7 +71,11 @@ impl Argument {
             ParamKind::Local => Self::Local(bytes),
             ParamKind::Buffer if handle.is_null() => Self::Null,
             ParamKind::Buffer | ParamKind::Image(_) => {
-                Self::Memory(Unretained::new(&memory.get()?))
+                let memory = memory.get()?;
+                param
+                    .iter()
+                    .try_for_each(|param| check_memory_argument(param, &memory.info))?;
+                Self::Memory(Unretained::new(&memory))
             }
             ParamKind::Sampler => Self::Sampler(Unretained::new(&sampler.get()?)),
         })

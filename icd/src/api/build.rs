@@ -1,6 +1,8 @@
 //! Building, compiling, linking and loading programs.
 
+use std::panic::resume_unwind;
 use std::sync::Arc;
+use std::thread;
 
 use cladding_core::backend::{Binary, Build, Header, Input, Options, ProgramKind};
 use cladding_core::{Code, Result, ensure, error};
@@ -22,6 +24,7 @@ fn make(
     input: Input,
     options: &str,
     devices: &[usize],
+    blocks: bool,
 ) -> Result<Arc<Built>> {
     let mut options = Options::from(options);
     if input.is_compiled() {
@@ -34,7 +37,15 @@ fn make(
         devices: devices.to_vec(),
         site: call::site(),
     };
-    let owned = Owned::new(context, context.backend.build(build)?);
+    let build = || context.backend.build(build);
+    // Every build of a backend blocks, which a callback must not. C's other builds are legal there.
+    let id = if call::in_callback() && !blocks {
+        thread::scope(|scope| scope.spawn(build).join())
+            .unwrap_or_else(|panic| resume_unwind(panic))
+    } else {
+        build()
+    };
+    let owned = Owned::new(context, id?);
     let info = context.backend.program_info(owned.id)?;
     Ok(Arc::new(Built { owned, info }))
 }
@@ -80,12 +91,31 @@ impl Job {
         })
     }
 
-    fn make(&self, input: Input) -> Result<Arc<Built>> {
-        make(&self.program.context, input, &self.options, &self.devices)
+    fn make(&self, input: Input, options: &str) -> Result<Arc<Built>> {
+        make(
+            &self.program.context,
+            input,
+            options,
+            &self.devices,
+            self.notify.is_none(),
+        )
     }
 
-    /// Records the outcome for each device, and tells the caller's callback.
+    /// Records the outcome, and tells the caller's callback.
     fn conclude(&self, outcome: Result<Arc<Built>>) -> Result<()> {
+        let outcome = self.record(outcome);
+        self.tell();
+        outcome
+    }
+
+    fn tell(&self) {
+        if let Some(notify) = self.notify {
+            notify(self.program.address(), self.data);
+        }
+    }
+
+    /// Notes the outcome as the state of each device.
+    fn record(&self, outcome: Result<Arc<Built>>) -> Result<()> {
         for (position, &device) in self.devices.iter().enumerate() {
             let (status, log) = match &outcome {
                 Ok(built) => (
@@ -110,9 +140,6 @@ impl Job {
             };
             // The old build is released once the lock is free.
             let _old = std::mem::replace(&mut self.program.states.lock()[device], state);
-        }
-        if let Some(notify) = self.notify {
-            notify(self.program.address(), self.data);
         }
         outcome.map(drop)
     }
@@ -142,19 +169,16 @@ pub(crate) fn build(
             ));
         }
     };
-    job.conclude(job.make(input).and_then(|built| {
+    job.conclude(job.make(input, &job.options).and_then(|built| {
         match built.info.kind {
             ProgramKind::Executable => Ok(built),
             // A binary of an object or a library becomes an executable by a link of its own.
-            _ => make(
-                &job.program.context,
-                Input::Link(vec![built.owned.id]),
-                "",
-                &job.devices,
-            )
-            .map_err(|error| {
-                error!(BUILD_PROGRAM_FAILURE, "{}", error.cause()).with_logs(error.logs().into())
-            }),
+            _ => job
+                .make(Input::Link(vec![built.owned.id]), "")
+                .map_err(|error| {
+                    error!(BUILD_PROGRAM_FAILURE, "{}", error.cause())
+                        .with_logs(error.logs().into())
+                }),
         }
     }))
 }
@@ -194,7 +218,7 @@ pub(crate) fn compile(
         .collect::<Result<_>>()?;
     let job = Job::new(program, devices, options, notify, data)?;
     let source = source_of(&job.program)?;
-    job.conclude(job.make(Input::Compile { source, headers }))
+    job.conclude(job.make(Input::Compile { source, headers }, &job.options))
 }
 
 pub(crate) fn link(
@@ -247,17 +271,16 @@ pub(crate) fn link(
         "the inputs have not been compiled"
     );
 
-    let notify = job.notify.take();
     let mut outcome = Ok(());
     for (ids, devices) in groups {
         job.devices = devices;
-        match job.conclude(job.make(Input::Link(ids))) {
+        match job.record(job.make(Input::Link(ids), &job.options)) {
             Err(error) if error.code() != Code::LINK_PROGRAM_FAILURE => return Err(error),
             result => outcome = outcome.and(result),
         }
     }
     let program = job.program.retain();
-    notify.inspect(|notify| notify(program, data));
+    job.tell();
     Ok(Created(program, outcome))
 }
 
@@ -284,6 +307,7 @@ pub(crate) fn load(
             Input::Binaries(vec![binary.clone()]),
             "",
             &[device],
+            false,
         )?;
         Ok((binary, built))
     };

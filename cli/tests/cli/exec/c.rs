@@ -117,7 +117,7 @@ fn compile(name: &str) -> Result<PathBuf, String> {
     cc.arg(source(name).with_extension("c"))
         .arg("-o")
         .arg(&program)
-        .arg("-lOpenCL");
+        .args(["-pthread", "-lOpenCL"]);
     match run(&mut cc) {
         Ok(ran) if ran.code == Some(0) => Ok(program),
         failed => Err(format!(

@@ -1,5 +1,6 @@
 // What the specification says of the C API where piglit does not look. `api NAME` checks one topic.
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <unistd.h>
@@ -33,6 +34,7 @@ static void a_handle_of_another_type_is_refused(void) {
     EQUAL(clSetKernelArg(kernel, 0, sizeof wild, &wild), CL_INVALID_MEM_OBJECT);
     EQUAL(clSetKernelArg(kernel, 1, sizeof buffer, &buffer), CL_INVALID_SAMPLER);
     EQUAL(clSetKernelArg(kernel, 2, sizeof null, &null), CL_INVALID_MEM_OBJECT);
+    EQUAL(clSetKernelArg(kernel, 2, sizeof buffer, &buffer), CL_INVALID_MEM_OBJECT);
     EQUAL(launch(kernel, 1), CL_INVALID_KERNEL_ARGS);
 }
 
@@ -234,6 +236,61 @@ static void global_variables_are_counted(void) {
     EQUAL(INFO(size_t, clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE), 20);
 }
 
+static void CL_CALLBACK count_build(cl_program program, void *data) {
+    (void)data;
+    EQUAL(INFO(cl_int, clGetProgramBuildInfo, program, device, CL_PROGRAM_BUILD_STATUS), CL_BUILD_SUCCESS);
+    calls++;
+}
+
+static void CL_CALLBACK start_build(cl_event event, cl_int reached, void *program) {
+    (void)event, (void)reached;
+    OK(clBuildProgram(program, 0, NULL, NULL, count_build, NULL));
+}
+
+static void a_program_may_be_rebuilt_behind_a_user_event_and_from_a_callback(void) {
+    const char *source = "kernel void k() {}";
+    cl_program program = MADE(clCreateProgramWithSource(context, 1, &source, NULL, &status));
+    cl_event gate = MADE(clCreateUserEvent(context, &status)), marker;
+    OK(clEnqueueMarkerWithWaitList(queue, 1, &gate, &marker));
+    OK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
+    OK(clBuildProgram(program, 0, NULL, "-w", NULL, NULL));
+    OK(clSetEventCallback(marker, CL_COMPLETE, start_build, program));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    OK(clFinish(queue));
+    await_calls(1);
+}
+
+static void CL_CALLBACK count_deletion(cl_mem memory, void *data) {
+    (void)memory, (void)data;
+    calls++;
+}
+
+static void *work(void *shared) {
+    cl_command_queue own = MADE(clCreateCommandQueue(context, device, 0, &status));
+    cl_kernel kernel = MADE(clCreateKernel(shared, "k", &status));
+    for (int i = 0; i < 50; i++) {
+        cl_mem buffer = buffer_of(sizeof i, &i);
+        OK(clRetainProgram(shared));
+        OK(clSetMemObjectDestructorCallback(buffer, count_deletion, NULL));
+        OK(clSetKernelArg(kernel, 0, sizeof buffer, &buffer));
+        OK(clEnqueueTask(own, kernel, 0, NULL, NULL));
+        EQUAL(first_int(own, buffer), 2 * i);
+        OK(clReleaseMemObject(buffer));
+        OK(clReleaseProgram(shared));
+    }
+    OK(clReleaseCommandQueue(own));
+    return NULL;
+}
+
+static void threads_share_a_context(void) {
+    cl_kernel kernel = kernel_of("kernel void k(global int *a) { *a *= 2; }");
+    cl_program program = INFO(cl_program, clGetKernelInfo, kernel, CL_KERNEL_PROGRAM);
+    pthread_t threads[8];
+    for (int i = 0; i < 8; i++) OK(pthread_create(&threads[i], NULL, work, program));
+    for (int i = 0; i < 8; i++) OK(pthread_join(threads[i], NULL));
+    await_calls(8 * 50);
+}
+
 int main(int argc, char **argv) {
     const struct test_case cases[] = {
         CASE(a_handle_of_another_type_is_refused),
@@ -248,6 +305,8 @@ int main(int argc, char **argv) {
         CASE(a_clone_keeps_the_arguments_of_its_moment),
         CASE(each_device_runs_its_own_build),
         CASE(a_failed_link_leaves_a_program_with_its_log),
+        CASE(a_program_may_be_rebuilt_behind_a_user_event_and_from_a_callback),
+        CASE(threads_share_a_context),
         CASE(junk_is_no_binary),
         CASE(global_variables_are_counted),
     };

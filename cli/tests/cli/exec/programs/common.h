@@ -15,7 +15,7 @@
 #define REFUSED(call, code) do { EQUAL(call, NULL); EQUAL(status, code); } while (0)
 #define INFO(type, query, ...) ({ type value; OK(query(__VA_ARGS__, sizeof value, &value, NULL)); value; })
 
-static cl_int status;
+static _Thread_local cl_int status;
 static cl_platform_id platform;
 static cl_device_id device;
 static cl_context context;
