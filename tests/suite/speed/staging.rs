@@ -17,6 +17,7 @@ const EAGER: Staging = Staging {
     threads: Some(3),
     chunk_bytes: 4096,
     min_bytes: 4096,
+    min_contents_bytes: 1024,
     warm_up_bytes: 0,
 };
 /// Thirty chunks, and an odd rest.
@@ -156,6 +157,8 @@ fn leaves_alone_what_would_not_gain(device: &Device) -> Outcome {
         .with_event()
         .write(&buffer, &data)?
         .wait()?;
+    let unstaged = context.upload(&data[..1000])?;
+    assert!(queue.read(&unstaged)? == data[..1000]);
     let sealed = context.upload_with(&data, MemoryFlags::HOST_NO_ACCESS)?;
     assert_eq!(spy.take(Seen::Piece), 0);
     queue.copy(&sealed, &buffer)?;

@@ -58,6 +58,9 @@ pub struct Staging {
     pub chunk_bytes: usize,
     /// Smaller transfers are left to the driver.
     pub min_bytes: usize,
+    /// From this size on, a new buffer's contents are written after it is made, staged or not. That
+    /// is faster than handing them to the driver with the request, and lets a pool supply the memory.
+    pub min_contents_bytes: usize,
     /// Pinning the chunks takes as long as moving about this much unstaged, so staging starts once
     /// a context's large transfers add up to it.
     pub warm_up_bytes: usize,
@@ -68,7 +71,8 @@ impl Default for Staging {
         Self {
             threads: None,
             chunk_bytes: 2 << 20,
-            min_bytes: 8 << 20,
+            min_bytes: 12 << 20,
+            min_contents_bytes: 256 << 10,
             warm_up_bytes: 256 << 20,
         }
     }
@@ -264,6 +268,7 @@ impl Stager {
         let queue = idle.map_or_else(|| next.create_queue(QueueInfo::default(), site), Ok)?;
         let to = Region::span(memory, 0, source.len());
         let written = Cursor::new(to, Pitch::TIGHT, 1)
+            .filter(|_| self.is_worthwhile(source))
             .map(|cursor| Route {
                 next,
                 queue,
@@ -321,7 +326,7 @@ impl Layer for Stager {
         let Some(source) = source.filter(|source| {
             new.info.flags.host_writes()
                 && !in_callback()
-                && self.is_worthwhile(source)
+                && source.len() >= self.settings.min_contents_bytes
                 && self.gates.are_open()
         }) else {
             let memory = next.create_memory(new)?;
