@@ -38,6 +38,7 @@ pub(crate) struct Gates {
     /// held across calls of the backend, which may run a callback that comes back here.
     unset: ReentrantMutex<RefCell<HandleMap<EventId, bool>>>,
     any: AtomicBool,
+    ever: AtomicBool,
 }
 
 impl Gates {
@@ -45,6 +46,13 @@ impl Gates {
     #[inline]
     pub(crate) fn any_unset(&self) -> bool {
         self.any.load(Ordering::Acquire)
+    }
+
+    /// Whether there has been a user event, whose failure may end a command before those that it
+    /// waits for.
+    #[inline]
+    pub(crate) fn any_ever(&self) -> bool {
+        self.ever.load(Ordering::Acquire)
     }
 
     /// Whether this thread can wait for the commands so far, and they will end without its help.
@@ -87,6 +95,7 @@ impl Gates {
         let unset = self.unset.lock();
         unset.borrow_mut().insert(event, false);
         self.any.store(true, Ordering::Release);
+        self.ever.store(true, Ordering::Release);
         Ok(event)
     }
 

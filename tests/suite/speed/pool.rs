@@ -19,6 +19,7 @@ pub(super) fn trials() -> Vec<Trial> {
         reuses_a_buffer_once_the_program_has_seen_its_commands_end,
         waits_for_every_queue_that_used_a_buffer,
         follows_waits_from_queue_to_queue,
+        follows_no_wait_that_a_user_event_could_cut_short,
         gives_zeros_and_sizes_as_asked,
         never_reuses_memory_that_another_object_shares,
         releases_nothing_while_a_command_waits_on_a_user_event,
@@ -109,6 +110,25 @@ fn follows_waits_from_queue_to_queue(device: &Device) -> Outcome {
     assert_eq!(reader.read(&buffer)?, [5; LEN]);
     drop(buffer);
     assert!(reuses(&context, &spy, &mut Vec::new())?);
+    Ok(())
+}
+
+fn follows_no_wait_that_a_user_event_could_cut_short(device: &Device) -> Outcome {
+    let (context, spy) = open(device, [buffer_pool()])?;
+    let (second, buffer) = (
+        context.new_queue(QueueFlags::empty())?,
+        context.buffer::<u32>(LEN)?,
+    );
+    let (filled, gate) = (
+        context.queue().with_event().fill(&buffer, 5)?,
+        context.user_event()?,
+    );
+    context.queue().flush()?;
+    second.after([&filled, gate.event()]).fill(&buffer, 6)?;
+    gate.complete()?;
+    drop(buffer);
+    second.finish()?;
+    assert!(!reuses(&context, &spy, &mut Vec::new())?);
     Ok(())
 }
 

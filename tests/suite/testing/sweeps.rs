@@ -89,6 +89,7 @@ fn a_layer_survives_every_fault(policy: Policy) -> Outcome {
             threads: Some(2),
             chunk_bytes: 4,
             min_bytes: 8,
+            min_contents_bytes: 8,
             warm_up_bytes: 0,
         }),
         _ => policy,

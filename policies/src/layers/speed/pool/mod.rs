@@ -139,6 +139,10 @@ impl Layer for Pool {
         let lacks_room =
             |code: Code| code.is_exhaustion() && !(blocks && code == Code::OUT_OF_RESOURCES);
         let event = self.with_room(next, lacks_room, || next.enqueue(submission.reborrow()))?;
+        if self.gates.any_ever() {
+            // The command's end would prove nothing about its wait list.
+            submission.after = &[];
+        }
         self.stock
             .lock()
             .enqueued(&submission, unmapped, before, event);
