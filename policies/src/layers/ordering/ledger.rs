@@ -1,7 +1,5 @@
 //! The commands that may not have ended, and what each uses. Nothing here calls the backend.
 
-use std::thread::{self, ThreadId};
-
 use cladding_core::Result;
 use cladding_core::backend::{
     Access, Block, Catalog, Command, EventId, HandleMap, MemoryId, MemoryInfo, QueueFlags, QueueId,
@@ -10,62 +8,12 @@ use cladding_core::backend::{
 use smallvec::SmallVec;
 
 use super::index::{Index, Ticket};
+use super::record::{Calls, Queue, Record};
 use super::run::Run;
-use crate::gates::in_callback;
 use crate::pins::Pins;
 
 pub(super) type Accesses = SmallVec<[Access; 8]>;
 pub(super) type Tickets = SmallVec<[Ticket; 8]>;
-
-thread_local!(static THREAD: ThreadId = thread::current().id());
-
-/// The calls that are passing a ticket's commands to the driver.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Calls {
-    begun: u64,
-    returned: u64,
-    thread: Option<ThreadId>,
-}
-
-impl Calls {
-    #[inline]
-    fn begin(&mut self) {
-        self.begun += 1;
-        self.thread = Some(THREAD.with(|id| *id));
-    }
-
-    pub(super) fn under_way(&self) -> bool {
-        self.begun > self.returned
-    }
-
-    /// Whether this thread is inside a callback that the latest of them has led to.
-    pub(super) fn are_mine(&self) -> bool {
-        in_callback() && THREAD.with(|id| self.thread == Some(*id))
-    }
-}
-
-/// What is known of a [`Ticket`].
-pub(super) struct Record {
-    accesses: Accesses,
-    pub(super) calls: Calls,
-    /// The clock when its last call returned. Tickets with greater numbers are behind it.
-    settled: u64,
-    /// An event that ends no earlier than its commands. We own one reference.
-    pub(super) event: Option<EventId>,
-    pub(super) flushed: bool,
-}
-
-struct Queue {
-    in_order: bool,
-    released: bool,
-    records: HandleMap<u64, Record>,
-    /// Whether a record may have come to rest without an event.
-    lacks_event: bool,
-    /// How many commands in a row have met no conflict.
-    streak: usize,
-    /// The records, without events, that a command with the same accesses may join.
-    open: Vec<u64>,
-}
 
 /// A memory object with its sub-buffers, any of which may outlive it.
 #[derive(Default)]
@@ -87,7 +35,7 @@ pub(super) struct Ledger {
     pub(super) catalog: Catalog,
     pub(super) pins: Pins,
     families: HandleMap<MemoryId, Family>,
-    queues: HandleMap<QueueId, Queue>,
+    pub(super) queues: HandleMap<QueueId, Queue>,
     /// Present exactly while there is one queue, and it is in order.
     run: Option<Run>,
     clock: u64,
@@ -171,57 +119,6 @@ impl Ledger {
         calls.begin();
         self.file(ticket, accesses, calls);
         ticket
-    }
-
-    /// Counts a command that met no conflict, and says whether its queue is quiet: it has gone so
-    /// long without one that events are not worth their cost.
-    pub(super) fn count_calm(&mut self, id: QueueId) -> bool {
-        self.queues.get_mut(&id).is_some_and(|queue| {
-            queue.streak = queue.streak.saturating_add(1);
-            queue
-                .open
-                .retain(|number| queue.records.contains_key(number));
-            queue.in_order && queue.streak > QUIET_STREAK && queue.open.len() < MOST_OPEN
-        })
-    }
-
-    /// Lets later commands of a quiet queue join a ticket, unless a conflict has come between.
-    pub(super) fn leave_open(&mut self, ticket: Ticket) {
-        if let Some(queue) = self
-            .queues
-            .get_mut(&ticket.queue)
-            .filter(|queue| queue.streak > QUIET_STREAK)
-        {
-            queue.open.push(ticket.number);
-        }
-    }
-
-    /// Counts a command in with an open ticket that has the same accesses, if there is one. It can
-    /// have no blocker, since whatever conflicted with that ticket would have closed it.
-    pub(super) fn join_open(&mut self, id: QueueId, accesses: &[Access]) -> Option<Ticket> {
-        let queue = self.queues.get_mut(&id)?;
-        let parts = |access: &Access| (access.root, access.block, access.writes);
-        let is_same = |record: &Record| {
-            record
-                .accesses
-                .iter()
-                .map(parts)
-                .eq(accesses.iter().map(parts))
-        };
-        let number = *queue
-            .open
-            .iter()
-            .find(|number| queue.records.get(number).is_some_and(is_same))?;
-        queue.records.get_mut(&number)?.calls.begin();
-        Some(Ticket { queue: id, number })
-    }
-
-    /// Closes a queue's open tickets, and ends its streak.
-    pub(super) fn disturb(&mut self, id: QueueId) {
-        if let Some(queue) = self.queues.get_mut(&id) {
-            queue.streak = 0;
-            queue.open.clear();
-        }
     }
 
     /// Notes that a call has returned.
@@ -492,19 +389,8 @@ impl Ledger {
     }
 }
 
-/// How many commands in a row make a queue quiet, and how many open tickets it may then have.
-const QUIET_STREAK: usize = 256;
-const MOST_OPEN: usize = 64;
-
 /// The fewest commands between two sweeps for ended ones.
 pub(super) const SWEEP_INTERVAL: usize = 64;
-
-impl Record {
-    /// Whether its commands had reached the driver before the ticket of this number was issued.
-    fn precedes(&self, number: u64) -> bool {
-        !self.calls.under_way() && self.settled < number
-    }
-}
 
 fn each_entry(
     families: &mut HandleMap<MemoryId, Family>,

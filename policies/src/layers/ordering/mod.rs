@@ -3,11 +3,14 @@
 //! While a context has one in-order queue, its commands only add to a [run](run::Run). Otherwise
 //! each gets an event and a record in the [ledger](Ledger), and waits for the events of the records
 //! that it conflicts with. A record without an event gets a marker's when one is needed.
+//! A [quiet](quiet) queue's commands get no events, and share records.
 //!
 //! The lock is never held across a call to the backend, which may block or run callbacks.
 
 mod index;
 mod ledger;
+mod quiet;
+mod record;
 mod run;
 mod waits;
 
@@ -30,7 +33,8 @@ use crate::pins::release_due;
 ///
 /// A context with one in-order queue gets no events for this, except one marker in front of a
 /// command that may wait for an unset user event. What that queue did before a second one appeared
-/// is waited for as a whole, by those commands that conflict with some of it.
+/// is waited for as a whole, by those commands that conflict with some of it. So is the work of an
+/// in-order queue that has met no conflict for 256 commands, and has stopped making events.
 pub fn ordering() -> Policy {
     Policy::new("ordering", |_| Ordering::default()).at(Place::Ordering)
 }

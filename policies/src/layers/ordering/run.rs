@@ -5,7 +5,7 @@ use std::ops::Range;
 use cladding_core::backend::{Access, Block, HandleMap, MemoryId};
 
 use super::index::Ticket;
-use super::ledger::Calls;
+use super::record::Calls;
 
 /// Consecutive commands of an in-order queue, for which no events were made.
 pub(super) struct Run {
