@@ -50,8 +50,8 @@ pub enum GroupOrder {
 
 /// Leave to commit one kind of fault.
 ///
-/// The kernel goes on: a bad read gives zero and a bad write is dropped. A kernel past its step
-/// budget stops and is reported whatever is allowed.
+/// The kernel goes on as it might on a GPU, touching no other allocation. One past its step budget
+/// stops and is reported whatever is allowed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Allowance {
     /// The kind.

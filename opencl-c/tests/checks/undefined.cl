@@ -23,6 +23,22 @@ kernel void correct_branch(global int *out, global int *fresh) {
     out[i] = select(discarded, 1, i < 100 ? 1 : 0);
 }
 
+kernel void buggy_mask(global int *out, global int *fresh) {
+    int i = get_global_id(0);
+    if (i < 4) fresh[i] = i;
+    if ((fresh[i] > 0) & (fresh[i] > 1)) out[i] = 1; //~ decides a branch
+    out[i] = (i <= 4) * fresh[i]; //~ write at element 4
+    out[i] = (i < 4) * 0.5f * fresh[i]; //~ write at element 4
+}
+
+kernel void correct_mask(global int *out, global int *fresh) {
+    int i = get_global_id(0);
+    if (i < 4) fresh[i] = i;
+    if ((out[i] + i < 4) & (fresh[i] > 1)) out[i] = 1;
+    if ((i >= 4) | (fresh[i] > 1)) out[i] = 2;
+    out[i] = (i < 4) * fresh[i] + (fresh[i] & -(i < 4));
+}
+
 kernel void buggy_address(global int *out, global int *fresh) {
     out[fresh[get_global_id(0)] & 7] = 1; //~ decides an address
 }

@@ -5,7 +5,7 @@ use cladding_opencl_c::run::{
     Allowance, Argument, FindingKind, Footprint, GroupOrder, Instance, LaunchError, Memory,
     NdRange, Origin, Outcome, Problem, Settings, View,
 };
-use cladding_opencl_c::{Options, build};
+use cladding_opencl_c::{Options, Source, build};
 
 pub(crate) fn memory<T: Pod>(values: &[T]) -> Memory {
     let memory = Memory::new(size_of_val(values)).unwrap();
@@ -223,6 +223,27 @@ fn writes_of_one_value_race_on_request() {
     };
     assert_eq!((finding.count, finding.work_item.global[0]), (7, 1));
     assert_eq!((other.place.line, &*other.place.excerpt), (2, "*flag = 1;"));
+}
+
+#[test]
+fn a_finding_quotes_both_sides_of_a_race() {
+    let source = "kernel void shift(global int *out) {
+    local int tile[4];
+    size_t i = get_local_id(0);
+    tile[i] = out[i];
+    if (i > 0) out[i] = tile[i - 1];
+}";
+    let source = Source::new("shift.cl", source.as_bytes());
+    let program = build(&source, &Default::default(), &Default::default()).unwrap();
+    let out = memory(&[0; 4]);
+    let outcome =
+        Instance::new(&program).launch(0, &line(4), &[(&out).into()], &Settings::default());
+    assert_eq!(outcome.unwrap().findings[0].to_string(), "\
+kernel `shift`: data race: 4-byte read at element 0 of local `tile` is not ordered with another's write (3 times)
+  work-item 1 of group 0 at shift.cl:5:25
+      if (i > 0) out[i] = tile[i - 1];
+  write by work-item 0 of group 0 at shift.cl:4:5
+      tile[i] = out[i];");
 }
 
 #[test]

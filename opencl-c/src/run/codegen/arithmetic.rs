@@ -2,7 +2,9 @@
 
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F32, F64, I32};
-use cranelift_codegen::ir::{AbiParam, InstBuilder, Signature, Type, Value};
+use cranelift_codegen::ir::{
+    AbiParam, InstBuilder, InstructionData, Opcode, Signature, Type, Value,
+};
 
 use super::emitter::Emitter;
 use super::value::{Taint, Val};
@@ -39,10 +41,15 @@ impl Emitter<'_> {
                 .or_else(|| self.picked_bytes(op, b, a)),
             _ => self.picked_bytes(op, a, b),
         };
-        Val::new(
-            bits,
-            picked.unwrap_or_else(|| self.mix([a.taint, b.taint, by_zero])),
-        )
+        let taint = picked.unwrap_or_else(|| {
+            let taints = [
+                self.unless_masked(op, a, b),
+                self.unless_masked(op, b, a),
+                by_zero,
+            ];
+            self.mix(taints)
+        });
+        Val::new(bits, taint)
     }
 
     pub(super) fn apply(&mut self, op: BinaryOp, a: Value, b: Value) -> Value {
@@ -138,6 +145,51 @@ impl Emitter<'_> {
         let undefined = self.mask(picked, splat(UNDEFINED, 8));
         let unfit = self.ins().ushr_imm_u(undefined, 1);
         Some(Taint::Bytes(self.ins().bor(picked, unfit)))
+    }
+
+    /// The taint that `val` passes on, which is none when `mask` alone settles the result. Code
+    /// without branches discards values in this way, as in `inside * value` or `inside & test`.
+    fn unless_masked(&mut self, op: BinaryOp, val: Val, mask: Val) -> Taint {
+        let Some(taints) = val.taint.word() else {
+            return Taint::Clean;
+        };
+        let is_mask = match op {
+            _ if self.value_type(mask.bits).is_float() => false,
+            // Data that was loaded is seldom a mask, and testing it all would be slow.
+            BinaryOp::And | BinaryOp::Mul => {
+                self.known(mask.bits).is_none_or(|bits| bits == 0)
+                    && (mask.taint.word().is_none() || self.is_truth(mask.bits))
+            }
+            BinaryOp::Or => self.is_truth(mask.bits) && self.is_truth(val.bits),
+            _ => false,
+        };
+        if !is_mask {
+            return val.taint;
+        }
+        let open = if op == BinaryOp::Or {
+            self.compare(IntCC::Equal, mask.bits, 0)
+        } else {
+            mask.bits
+        };
+        let (open, doubtful) = (self.widen(open), self.taint_word(mask.taint));
+        let (passes, none) = (self.ins().bor(open, doubtful), self.word(0));
+        Taint::Whole(self.ins().select(passes, taints, none))
+    }
+
+    /// Whether `value` is plainly the result of a comparison.
+    fn is_truth(&self, mut value: Value) -> bool {
+        loop {
+            match self.definition(value) {
+                Some(InstructionData::Unary {
+                    opcode: Opcode::Uextend | Opcode::Sextend | Opcode::Ineg,
+                    arg,
+                }) => value = arg,
+                other => {
+                    return other
+                        .is_some_and(|it| matches!(it.opcode(), Opcode::Icmp | Opcode::Fcmp));
+                }
+            }
+        }
     }
 
     pub(super) fn comparison(&mut self, dst: Var, op: Comparison, lhs: Var, rhs: Var) -> Val {

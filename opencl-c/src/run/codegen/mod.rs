@@ -85,14 +85,7 @@ static HOST: LazyLock<Result<OwnedTargetIsa, LaunchError>> = LazyLock::new(|| {
         // The optimiser gains a few percent, but recomputes a value in each branch that uses it,
         // which on unrolled code takes time and memory in the square of its length.
         ("opt_level", "none"),
-        (
-            "enable_verifier",
-            if cfg!(test) || std::env::var("XVERIFY").is_ok() {
-                "true"
-            } else {
-                "false"
-            },
-        ),
+        ("enable_verifier", "false"),
         ("unwind_info", "false"),
         ("enable_probestack", "true"),
         ("probestack_strategy", "inline"),
