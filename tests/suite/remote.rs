@@ -1,14 +1,16 @@
-//! What the death of a PoCL-Remote server does to a program that waits for it.
+//! PoCL-Remote: what is refused on it, and what a server's death does to a program that waits.
 //!
-//! These kill the servers of `scripts/remote-devices`, so they run only with `--ignored`.
+//! The tests that kill the servers of `scripts/remote-devices` run only with `--ignored`.
 
 use std::process::Command;
 use std::time::Duration;
 use std::{env, thread};
 
-use cladding::{Buffer, Error, Queue, Result, Startup};
+use cladding::mock::Mock;
+use cladding::{Buffer, Code, Error, ImageFormat, Queue, Result, Startup};
 use libtest_mimic::{Completion, Failed, Trial};
 
+use crate::support::{Outcome, plain};
 use crate::time_limit::assert_lost;
 
 type Wait = fn(&Queue, &Buffer<u32>) -> Result<Vec<u32>>;
@@ -28,7 +30,38 @@ pub(crate) fn trials() -> Vec<Trial> {
         })
         .with_ignored_flag(true)
     };
-    waits.into_iter().enumerate().map(trial).collect()
+    let kills = waits.into_iter().enumerate().map(trial);
+    kills
+        .chain(plain![what_the_driver_would_get_wrong_is_refused])
+        .collect()
+}
+
+fn what_the_driver_would_get_wrong_is_refused() -> Outcome {
+    for (version, refusal) in [
+        ("HSTR: cpu", None),
+        ("HSTR: pocl-remote: cpu", Some(Code::INVALID_OPERATION)),
+    ] {
+        let mut device = cladding::mock::default_device();
+        device.platform.name = "Portable Computing Language".into();
+        device.version = format!("OpenCL 3.0 PoCL {version}");
+        let step = device.sub_buffer_align_bytes();
+        let gpu = Startup::new()
+            .driver(Mock::builder().devices([device]).build())
+            .open()?;
+        let buffer = gpu.buffer::<u8>(2 * step)?;
+        buffer.slice(..step)?;
+        assert_eq!(
+            buffer.slice(step..).err().map(|error| error.code()),
+            refusal
+        );
+        assert_eq!(
+            gpu.image([2, 2], ImageFormat::RGBA8)
+                .err()
+                .map(|error| error.code()),
+            refusal
+        );
+    }
+    Ok(())
 }
 
 fn kill_during(server: usize, wait: Wait) -> Result<Completion, Failed> {

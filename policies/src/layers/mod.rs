@@ -22,6 +22,7 @@ mod options;
 mod ordering;
 mod pack_rows;
 mod refuse_images;
+mod refuse_sub_buffers;
 mod retry;
 mod scale_profiles;
 mod settle_callbacks;
@@ -56,6 +57,7 @@ pub use options::{
 pub use ordering::ordering;
 pub use pack_rows::pack_rows;
 pub use refuse_images::refuse_images;
+pub use refuse_sub_buffers::refuse_sub_buffers;
 pub use retry::retry_when_full;
 pub use scale_profiles::scale_profiles;
 pub use settle_callbacks::settle_callbacks;

@@ -76,6 +76,10 @@ pub(super) fn pocl() -> Match {
     Text::Platform.starts_with("Portable Computing Language")
 }
 
+pub(super) fn pocl_remote() -> Match {
+    pocl() & Text::DeviceVersion.contains("pocl-remote")
+}
+
 pub(super) fn rusticl() -> Match {
     Text::Platform.starts_with("rusticl")
 }

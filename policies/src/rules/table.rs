@@ -9,7 +9,7 @@ use cladding_core::info::Version;
 use super::Evidence::{Assumed, Reported, Seen, Specified};
 use super::drivers::{
     adreno, adreno_up_to, amd, amd_since_app, apple, cpu, gpu, intel, mali, nvidia, oclgrind, pocl,
-    powervr, rusticl, valhall,
+    pocl_remote, powervr, rusticl, valhall,
 };
 use super::{Match, Rule, Standing, Text};
 use crate::layers::{self, Delay, Executor};
@@ -205,8 +205,16 @@ fn memory() -> Vec<Rule> {
             "remote-host-pitch",
             "rectangular and image transfers ignore the pitch of host memory",
         )
-        .on(pocl() & Text::DeviceVersion.contains("pocl-remote"))
+        .on(pocl_remote())
         .adds(layers::pack_rows())
+        .evidence(Seen, "PoCL-Remote 6.0"),
+        Rule::new("remote-sub-buffers", "a kernel that is given a sub-buffer works on the start of its parent")
+        .on(pocl_remote())
+        .adds(layers::refuse_sub_buffers(pocl_remote()))
+        .evidence(Seen, "PoCL-Remote 6.0"),
+        Rule::new("remote-images", "image arrays and mapped images hold wrong pixels")
+        .on(pocl_remote())
+        .adds(layers::amend_devices("hide-images", pocl_remote(), |device| device.image_support = false))
         .evidence(Seen, "PoCL-Remote 6.0"),
         Rule::new("sub-buffer-copy", "copying a sub-buffer's rectangle, or between a sub-buffer and an image, crashes or takes other bytes")
         .on(pocl() | rusticl())

@@ -134,13 +134,15 @@ fn as_oclgrind(device: &mut DeviceInfo) {
 }
 
 fn every_workaround_has_a_case() -> Result<()> {
-    // These have tests in `callbacks`, `pack_rows` and `refuse_images`,
+    // These have tests in `callbacks`, `pack_rows`, `refuse_images` and `remote`,
     // and those for speed have benchmarks.
     let elsewhere = |rule: &cladding::Rule| {
         [
             "unheard-notices",
             "silent-failure",
             "remote-host-pitch",
+            "remote-images",
+            "remote-sub-buffers",
             "buffer-image-fill",
             "1d-image-offset",
         ]
