@@ -1,4 +1,5 @@
 // The kernels that the benchmark runs. Each is written as its users would write it.
+// None reads an image: Oclgrind's check of undefined values reports such reads at random.
 
 kernel void saxpy(global float *y, global const float *x, float a) {
     size_t i = get_global_id(0);
@@ -120,10 +121,4 @@ kernel void private_sort(global uint *out, global const uint *in) {
         sorted[at] = value;
     }
     out[i] = sorted[4];
-}
-
-kernel void resize_image(global float4 *out, read_only image2d_t in) {
-    const sampler_t smooth = CLK_NORMALIZED_COORDS_TRUE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_LINEAR;
-    int x = get_global_id(0), y = get_global_id(1), side = get_global_size(0);
-    out[y * side + x] = read_imagef(in, smooth, ((float2)(x, y) + 0.5f) / side);
 }

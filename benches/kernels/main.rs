@@ -134,7 +134,7 @@ impl Options {
         let bytes: usize = if contender == "oclgrind" {
             1 << 18
         } else {
-            1 << 27
+            1 << 24
         };
         let peak = |bytes: usize| self.ask(contender, &["memory", element, &bytes.to_string()]);
         Ok((peak(2 * bytes)?[0] - peak(bytes)?[0]) / bytes as f64)

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context as _, Result, ensure};
 use bytemuck::Pod;
 use cladding::vector::Float4;
-use cladding::{ArgList, Buffer, Context, ImageFormat, NdRange, OpenCl, Startup};
+use cladding::{ArgList, Buffer, Context, NdRange, OpenCl, Startup};
 use clap::{Subcommand, ValueEnum};
 
 use crate::workloads::{self, Contents, SOURCE, Scalar, Workload, floats, words};
@@ -73,10 +73,7 @@ fn time(context: &Context, workload: &Workload, results: &Path) -> Result<Durati
         .buffers
         .iter()
         .map(|&contents| pass(context, &mut args, contents));
-    let result = buffers
-        .collect::<Result<Vec<_>>>()?
-        .remove(0)
-        .context("the result is no buffer")?;
+    let result = buffers.collect::<Result<Vec<_>>>()?.remove(0);
     match workload.scalar {
         Some(Scalar::Float(value)) => args.push(value)?,
         Some(Scalar::Int(value)) => args.push(value)?,
@@ -104,16 +101,16 @@ fn time(context: &Context, workload: &Workload, results: &Path) -> Result<Durati
     Ok(best)
 }
 
-/// Makes the next argument, and gives its bytes if it is a buffer.
-fn pass(context: &Context, args: &mut ArgList, contents: Contents) -> Result<Option<Buffer<u8>>> {
+/// Makes the next argument, and gives its bytes.
+fn pass(context: &Context, args: &mut ArgList, contents: Contents) -> Result<Buffer<u8>> {
     fn buffer<T: Pod, U: Pod>(
         context: &Context,
         args: &mut ArgList,
         values: impl Iterator<Item = U>,
-    ) -> Result<Option<Buffer<u8>>> {
+    ) -> Result<Buffer<u8>> {
         let buffer = context.upload(&values.collect::<Vec<_>>())?;
         args.push(buffer.cast::<T>()?)?;
-        Ok(Some(buffer.cast()?))
+        Ok(buffer.cast()?)
     }
     match contents {
         Contents::Floats(count) => buffer::<f32, _>(context, args, floats(count)),
@@ -121,14 +118,6 @@ fn pass(context: &Context, args: &mut ArgList, contents: Contents) -> Result<Opt
         Contents::Words(count) => buffer::<u32, _>(context, args, words(count)),
         Contents::Bytes(count) => {
             buffer::<u8, _>(context, args, words(count).map(|word| word as u8))
-        }
-        Contents::Image(side) => {
-            let pixels: Vec<_> = words(side * side).flat_map(u32::to_le_bytes).collect();
-            // Oclgrind takes pixels that come with the image's creation for undefined.
-            let image = context.image([side; 2], ImageFormat::RGBA8)?;
-            context.queue().write(&image, &pixels)?;
-            args.push(image)?;
-            Ok(None)
         }
     }
 }

@@ -19,8 +19,6 @@ pub(crate) enum Contents {
     Float4s(usize),
     Words(usize),
     Bytes(usize),
-    /// A square RGBA image with this side.
-    Image(usize),
 }
 
 #[derive(Clone, Copy)]
@@ -42,7 +40,7 @@ pub(crate) fn floats(count: usize) -> impl Iterator<Item = f32> {
 /// Each is sized to keep Oclgrind busy for a few seconds.
 #[rustfmt::skip]
 pub(crate) fn all() -> Vec<Workload> {
-    use Contents::{Bytes, Float4s, Floats, Image, Words};
+    use Contents::{Bytes, Float4s, Floats, Words};
     const K: usize = 1024;
     let line = |kernel, items, buffers| Workload { kernel, global: [items, 1], local: [256, 1], buffers, scalar: None };
     let square = |kernel, side, buffers| Workload { global: [side; 2], local: [16; 2], ..line(kernel, 0, buffers) };
@@ -59,6 +57,5 @@ pub(crate) fn all() -> Vec<Workload> {
         square("mandelbrot", 112, vec![Words(112 * 112)]),
         line("sparse_product", 32 * K, vec![Floats(32 * K), Floats(256 * K), Words(256 * K), Floats(32 * K)]),
         line("private_sort", 12 * K, vec![Words(12 * K), Words(9 * 12 * K)]),
-        square("resize_image", 320, vec![Float4s(320 * 320), Image(200)]),
     ]
 }
