@@ -1,6 +1,7 @@
-//! Postpones the release of objects that a layer is using outside its lock.
+//! How a layer gives up objects: its own at once, and those in use outside its lock later.
 
-use cladding_core::backend::{Backend, HandleMap, Object, Site};
+use cladding_core::backend::{Backend, EventId, HandleMap, Object, Site};
+use cladding_core::{Code, Result};
 
 #[derive(Default)]
 pub(crate) struct Pins {
@@ -63,6 +64,17 @@ pub(crate) fn discard(next: &dyn Backend, object: impl Into<Object>) {
     if let Err(error) = next.release(object, Site::here()) {
         tracing::warn!("a layer could not release {object}: {error}");
     }
+}
+
+/// Waits for a layer's own event, and gives it up. It has ended even if it failed, which the
+/// program learns from its own events.
+pub(crate) fn outwait(next: &dyn Backend, event: EventId, site: Site) -> Result<()> {
+    let waited = next.wait(&[event], site);
+    discard(next, event);
+    waited.or_else(|error| match error.code() {
+        Code::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => Ok(()),
+        _ => Err(error),
+    })
 }
 
 /// Releases what is due. `pop` takes the layer's lock for one [`Pins::pop_due`], since a release

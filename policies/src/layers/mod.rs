@@ -30,6 +30,7 @@ mod speed;
 mod throttle;
 mod time_limit;
 mod trace;
+mod wait_by_event;
 
 use cladding_core::Policy;
 
@@ -67,6 +68,7 @@ pub use speed::{
 pub use throttle::throttle_launches;
 pub use time_limit::time_limit;
 pub use trace::{trace, trace_to};
+pub use wait_by_event::wait_by_event;
 
 /// The layers that can be asked for by name, in the order that they take within a place. Those
 /// that only rules mention follow, in the order of the rules.

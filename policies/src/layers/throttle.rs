@@ -5,11 +5,11 @@ use std::collections::VecDeque;
 use cladding_core::backend::{
     Backend, Command, EventId, HandleMap, Layer, Object, QueueId, Site, Submission,
 };
-use cladding_core::{Code, Place, Policy, Result};
+use cladding_core::{Place, Policy, Result};
 use parking_lot::Mutex;
 
 use crate::gates::{Gates, watch_gates};
-use crate::pins::discard;
+use crate::pins::{discard, outwait};
 
 /// `throttle-launches`: before a queue starts on a batch of this many launches, waits for the end of
 /// the batch before the last. It never waits in a callback, or while a user event is unset.
@@ -52,17 +52,11 @@ impl Throttle {
         let Some(earlier) = earlier else {
             return Ok(());
         };
-        let waited = if self.gates.may_block() {
-            next.wait(&[earlier], site)
-        } else {
-            Ok(())
-        };
+        if self.gates.may_block() {
+            return outwait(next, earlier, site);
+        }
         discard(next, earlier);
-        // A command that failed has ended too, and its own event says so.
-        waited.or_else(|error| match error.code() {
-            Code::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => Ok(()),
-            _ => Err(error),
-        })
+        Ok(())
     }
 }
 

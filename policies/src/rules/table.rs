@@ -151,6 +151,13 @@ fn submission() -> Vec<Rule> {
         .adds(layers::lock_running())
         .evidence(Seen, "Oclgrind 21.10"),
         Rule::new(
+            "early-finish",
+            "a finish does not wait for commands that were flushed before",
+        )
+        .on(rusticl())
+        .adds(layers::wait_by_event())
+        .evidence(Seen, "rusticl 22.3"),
+        Rule::new(
             "mali-long-batch",
             "more than 24 unflushed launches run slower",
         )

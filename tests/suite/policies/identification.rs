@@ -76,7 +76,7 @@ const ROWS: [Row; 19] = [
      ""),
     ("rusticl", GPU, 12,
      ["rusticl", "OpenCL 3.0 ", "AMD Radeon RX 6700 XT (navi22, LLVM 15.0.7, DRM 3.54, 6.5.0-1-rt-amd64)", "AMD", "OpenCL 3.0 ", "23.1.7-1"],
-     "copy-via-parent move-callbacks"),
+     "wait-by-event copy-via-parent move-callbacks"),
     ("clvk", GPU, 8,
      ["clvk", "OpenCL 3.0 clvk", "Intel(R) HD Graphics 4600 (HSW GT2)", "Intel Corporation", "OpenCL 3.0 CLVK on Vulkan v1.2.289 driver 100671495", "3.0 CLVK on Vulkan v1.2.289 driver 100671495"],
      ""),

@@ -58,6 +58,7 @@ const CASES: &[(&str, Scenario, &[On])] = &[
         fail_behind_running_work,
         &[],
     ),
+    ("a_finish_waits_for_flushed_work", finish_after_a_flush, &[]),
 ];
 
 pub(super) fn trials() -> Vec<Trial> {

@@ -417,3 +417,13 @@ pub(super) fn fail_behind_running_work(gpu: &Context) -> Result<()> {
         )
     })
 }
+
+pub(super) fn finish_after_a_flush(gpu: &Context) -> Result<()> {
+    let (queue, data) = (gpu.queue().with_event(), gpu.buffer::<u8>(1 << 22)?);
+    let fills = (0..4)
+        .map(|value| queue.fill(&data, value))
+        .collect::<Result<Vec<_>>>()?;
+    queue.flush()?;
+    queue.finish()?;
+    expect(fills[3].status()?.has_ended(), "a command is still pending")
+}

@@ -44,6 +44,7 @@ const CASES: &[(&str, Who, Scenario, &str)] = &[
     ("create-queue-race", Who::Persona("amd-rocm"), create_queues_at_once, "two threads"),
     ("blocking-flush", Who::Amended("pocl", as_oclgrind), flush_behind_a_gate, "never returns"),
     ("concurrent-kernels", Who::Amended("pocl", as_oclgrind), finish_at_once, "two threads"),
+    ("early-finish", Who::Persona("rusticl"), finish_after_a_flush, "still pending"),
     ("mali-long-batch", Who::Persona("mali"), time_a_long_batch, "stalled"),
     ("mobile-long-batch", Who::Row("powervr", |_| ()), time_a_long_batch, "stalled"),
     ("mali-launch-backlog", Who::Persona("mali"), run_far_ahead, "pending launches"),

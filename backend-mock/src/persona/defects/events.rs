@@ -236,3 +236,35 @@ impl Layer for BlockingFlush {
         }
     }
 }
+
+/// A finish waits only if it has something to flush. These are the queues that have nothing.
+#[derive(Default)]
+pub(super) struct EarlyFinish(Mutex<HandleMap<QueueId, ()>>);
+
+impl Layer for EarlyFinish {
+    fn enqueue(&self, next: &dyn Backend, submission: Submission<'_>) -> Result<Option<EventId>> {
+        self.0.lock().remove(&submission.queue);
+        next.enqueue(submission)
+    }
+
+    fn flush(&self, next: &dyn Backend, queue: QueueId) -> Result<()> {
+        next.flush(queue)
+            .inspect(|()| _ = self.0.lock().insert(queue, ()))
+    }
+
+    fn finish(&self, next: &dyn Backend, queue: QueueId, site: Site) -> Result<()> {
+        let is_flushed = self.0.lock().contains_key(&queue);
+        if is_flushed {
+            Ok(())
+        } else {
+            next.finish(queue, site)
+        }
+    }
+
+    fn release(&self, next: &dyn Backend, object: Object, site: Site) -> Result<()> {
+        if let Object::Queue(queue) = object {
+            self.0.lock().remove(&queue);
+        }
+        next.release(object, site)
+    }
+}

@@ -152,6 +152,7 @@ defects! {
     "wait-after-failure": Pocl => layer events::WaitAfterFailure;
     "failure-shown-as-complete": Intel, if |it| !is_gpu(it) => layer |_| events::FailureShownAsComplete::default();
     "failed-event-freed": Pocl => layer events::FreedOnFailure::new;
+    "early-finish": Rusticl => layer |_| events::EarlyFinish::default();
     "early-event-release": AmdApp => layer events::EarlyRelease::new;
     "blocking-flush": Oclgrind => layer events::BlockingFlush::new;
     "failure-spreads-along-a-queue": Pocl => recipe |builder| builder.after_failure(AfterFailure::FailsQueue);
