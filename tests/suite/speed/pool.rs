@@ -255,8 +255,6 @@ fn stays_within_its_bounds(_: &Subject) -> Outcome {
     assert_eq!(kept(), 0);
     (3000..3010).try_for_each(|len| context.buffer::<u8>(len).map(drop))?;
     assert_eq!(kept(), 3);
-    (1..=30).try_for_each(|len| context.zeros::<u8>(len).map(drop))?;
-    assert_eq!(kept(), 3 + 16, "of those that a command may still use");
     (1..=100).try_for_each(|len| context.buffer::<u8>(len).map(drop))?;
     assert_eq!(kept(), 64);
     drop(context);

@@ -12,9 +12,6 @@ use crate::layers::speed::ledger::{Ledger, Mark};
 
 /// Bounds the search, and the driver's objects that small buffers tie up.
 const MAX_SPARES: usize = 64;
-/// A program that never waits gains nothing from spares, and the driver's own allocator does better
-/// when it gets them back at once.
-const MAX_BUSY_SPARES: usize = 16;
 
 struct Record {
     info: MemoryInfo,
@@ -86,7 +83,7 @@ impl Stock {
 
     /// Makes a released buffer a spare if it can be one.
     pub(super) fn keep(&mut self, buffer: MemoryId) -> Result<bool> {
-        let Some(record) = self.records.get(&buffer) else {
+        let Some(record) = self.records.get_mut(&buffer) else {
             return Ok(false);
         };
         ensure!(
@@ -96,36 +93,23 @@ impl Stock {
         );
         // Nothing more will be heard of a released queue.
         let can_end = |last: &Mark| self.ledger.lanes.contains_key(&last.queue);
-        let busy_spares = || {
-            self.spares
-                .iter()
-                .filter(|&&spare| !self.is_idle(spare))
-                .count()
-        };
         let bytes = record.info.bytes();
-        let keeps = record.mappings == 0
-            && bytes <= self.limit
-            && record.uses.iter().all(can_end)
-            && (self.is_idle(buffer) || busy_spares() < MAX_BUSY_SPARES);
-        if keeps {
-            self.records
-                .entry(buffer)
-                .and_modify(|record| record.spare = true);
+        record.spare =
+            record.mappings == 0 && bytes <= self.limit && record.uses.iter().all(can_end);
+        if record.spare {
             self.spares.push_back(buffer);
             self.spare_bytes += bytes;
         }
-        Ok(keeps)
-    }
-
-    fn is_idle(&self, buffer: MemoryId) -> bool {
-        let mut uses = self.records[&buffer].uses.iter();
-        uses.all(|last| has_ended(&self.ledger, last))
+        Ok(record.spare)
     }
 
     /// The latest spare of this kind that no command uses: the likeliest to be in a cache.
     pub(super) fn take_idle(&mut self, info: MemoryInfo) -> Option<MemoryId> {
-        let suits = |&spare: &MemoryId| self.records[&spare].info == info && self.is_idle(spare);
-        self.take(self.spares.iter().rposition(suits)?)
+        let index = self.spares.iter().rposition(|spare| {
+            let record = &self.records[spare];
+            record.info == info && record.uses.iter().all(|last| has_ended(&self.ledger, last))
+        })?;
+        self.take(index)
     }
 
     /// The oldest spare, if there are too many.
