@@ -51,13 +51,13 @@ impl Task {
                 }
             }
             Self::FirstResult => {
-                double::<f32>(&context, "float", 1024)?;
+                increment::<f32>(&context, "float", 1024)?;
                 println!("{}", start.elapsed().as_secs_f64());
             }
             Self::Memory { element, bytes } => {
                 match element.as_str() {
-                    "float" => double::<f32>(&context, element, *bytes)?,
-                    _ => double::<u8>(&context, element, *bytes)?,
+                    "float" => increment::<f32>(&context, element, *bytes)?,
+                    _ => increment::<u8>(&context, element, *bytes)?,
                 }
                 println!("{}", peak_bytes()?);
             }
@@ -122,18 +122,19 @@ fn pass(context: &Context, args: &mut ArgList, contents: Contents) -> Result<Buf
     }
 }
 
-/// Builds a kernel that doubles a buffer's elements in place, runs it, and reads the first back.
-fn double<T: Pod>(context: &Context, element: &str, bytes: usize) -> Result<()> {
+/// Builds a kernel that increments a buffer's elements in place, runs it, and reads the first back.
+fn increment<T: Pod>(context: &Context, element: &str, bytes: usize) -> Result<()> {
     let source =
-        format!("kernel void twice(global {element} *data) {{ data[get_global_id(0)] *= 2; }}");
+        format!("kernel void increment(global {element} *data) {{ data[get_global_id(0)] += 1; }}");
     let kernel = context.build(source)?.only_kernel()?;
     let (queue, data) = (context.queue(), context.buffer::<u8>(bytes)?);
-    queue.fill(&data, 0x20)?;
+    // Oclgrind takes only a write of the whole buffer for defined. Fresh zeros take no memory.
+    queue.write(&data, &vec![0; bytes])?;
     let range = NdRange::from(bytes / size_of::<T>()).local(256);
     // SAFETY: there is a work-item for each element.
     unsafe { queue.launch(&kernel, range, (&data.cast::<T>()?,)) }?;
     ensure!(
-        queue.read(data.range(..4))? != [0x20; 4],
+        queue.read(data.range(..4))? != [0; 4],
         "the kernel did nothing"
     );
     Ok(())
