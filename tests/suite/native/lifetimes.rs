@@ -143,11 +143,8 @@ fn mapped_and_pinned_memory_outlive_the_context(subject: &Subject) -> Outcome {
     drop(rig);
     let mapping = mapping.ok_or("no mapping")?;
     // SAFETY: the map has completed, and `mapping` lives.
-    assert!(
-        unsafe { mapping.as_ptr().as_ref() }
-            .iter()
-            .all(|&byte| byte == 9)
-    );
+    let mapped = unsafe { mapping.as_ptr().as_ref() };
+    assert!(mapped.iter().all(|&byte| byte == 9));
     let bytes = pinned.bytes_mut().ok_or("read-only")?;
     assert_eq!((bytes.len(), bytes.as_ptr().addr() % 128), (1 << 20, 0));
     assert!(bytes.iter().all(|&byte| byte == 0));
