@@ -48,6 +48,14 @@ const UNSUITED: [(&str, &str); 5] = [
     ),
 ];
 
+/// The cases whose callbacks make calls. A driver may lock an event during its callbacks, and
+/// there a layer that looks at its events on such a call needs `move-callbacks` above it.
+const REENTRANT: [&str; 3] = [
+    "callbacks::a_callback_asks_about_its_own_event",
+    "callbacks::a_callback_enqueues_and_releases",
+    "callbacks::a_callback_sets_a_user_event",
+];
+
 /// The environment before any loader has run, since one of them cuts `OCL_ICD_FILENAMES` short.
 static ENVIRONMENT: OnceLock<Vec<(OsString, OsString)>> = OnceLock::new();
 
@@ -123,7 +131,10 @@ fn judge(target: &support::Subject, layers: &str, case: &Case) -> Verdict {
     let is_alone = layers != BARE && layers != DEFAULT;
     let limit = match deviation {
         Some(_) if is_alone => return Verdict::Skipped("it is a known deviation".into()),
-        _ if is_alone && target.on != On::Mock && is_slow_and_beside_the_point(layers, case) => {
+        _ if is_alone
+            && target.on != On::Mock
+            && (is_slow_and_beside_the_point(layers, case) || REENTRANT.contains(&case.name())) =>
+        {
             return Verdict::Skipped("the mock runs it under this layer".into());
         }
         None if !case.is_required() && layers != DEFAULT => {
