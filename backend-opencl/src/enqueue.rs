@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use cladding_core::backend::{
     Area, Claim, Command, EventId, Launch, Loan, Pitch, Source, Status, Submission, Target,
 };
-use cladding_core::{Code, Result, error};
+use cladding_core::{Code, Error, Result, error};
 use smallvec::SmallVec;
 
 use crate::context::{Context, Objects};
@@ -46,7 +46,8 @@ impl Context {
         let handles: SmallVec<[_; 8]> = after.iter().map(|event| event.handle.raw()).collect();
         // SAFETY: `after` keeps the events alive.
         let mut slot = unsafe { Slot::behind(&prepared.queue, &handles, submission.wants_event) };
-        prepared.kernel.launch(&mut slot, launch, &prepared.held)?;
+        let launched = prepared.kernel.launch(&mut slot, launch, &prepared.held);
+        launched.map_err(|error| blame_wait_list(&after, error))?;
         let event = slot
             .into_event()
             .map(|handle| Arc::new(Event::of_command(handle, None)));
@@ -80,7 +81,8 @@ impl Context {
             // The borrowed slice goes back to the caller now, so the driver must be done with it.
             let _ = queue.finish();
         }
-        let Remains { lent, mut mapped } = remains?;
+        let Remains { lent, mut mapped } =
+            remains.map_err(|error| blame_wait_list(&after, error))?;
         let (lent, loan) = lent.unzip();
         let event = slot
             .into_event()
@@ -182,6 +184,18 @@ impl Objects {
         }
         Ok(())
     }
+}
+
+/// One driver refuses a command behind a failed event with that event's own status.
+#[cold]
+fn blame_wait_list(after: &[Arc<Event>], error: Error) -> Error {
+    let failed = Status::Failed(error.code());
+    let is_cause = |event: &Arc<Event>| event.status().is_ok_and(|status| status == failed);
+    failed
+        .check()
+        .err()
+        .filter(|_| after.iter().any(is_cause))
+        .unwrap_or(error)
 }
 
 /// Whether a blocking call that failed with this code may have left its command in the queue. A

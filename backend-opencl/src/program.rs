@@ -13,7 +13,7 @@ use opencl3::program::{
     CL_PROGRAM_BINARIES, CL_PROGRAM_BINARY_SIZES, CL_PROGRAM_BINARY_TYPE,
     CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT, CL_PROGRAM_BINARY_TYPE_LIBRARY,
     CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE, CL_PROGRAM_BUILD_LOG, CL_PROGRAM_DEVICES,
-    CL_PROGRAM_KERNEL_NAMES,
+    CL_PROGRAM_KERNEL_NAMES, CL_PROGRAM_NUM_KERNELS,
 };
 
 use crate::call::{
@@ -62,18 +62,7 @@ impl Program {
     ) -> Result<Self> {
         let kernel_names = match kind {
             ProgramKind::Executable if context.version < V1_2 => names_of_all_kernels(&handle)?,
-            ProgramKind::Executable => {
-                let names = match handle.query(CL_PROGRAM_KERNEL_NAMES) {
-                    // So one driver says of an executable that has no code.
-                    Err(error) if error.code() == Code::INVALID_PROGRAM_EXECUTABLE => String::new(),
-                    names => names?.text(),
-                };
-                names
-                    .split(';')
-                    .filter(|name| !name.is_empty())
-                    .map(str::to_owned)
-                    .collect()
-            }
+            ProgramKind::Executable => kernel_names(&handle)?,
             ProgramKind::Object | ProgramKind::Library => Vec::new(),
         };
         let logs = devices
@@ -444,6 +433,21 @@ fn log(program: &Handle, device: &Device) -> BuildLog {
             .map(Answer::text)
             .unwrap_or_default(),
     }
+}
+
+fn kernel_names(program: &Handle) -> Result<Vec<String>> {
+    // Of an executable with no code, one driver says that it is none, and another crashes when
+    // asked for the names.
+    match program
+        .query(CL_PROGRAM_NUM_KERNELS)
+        .and_then(|answer| answer.one::<usize>())
+    {
+        Ok(0) => return Ok(Vec::new()),
+        Err(error) if error.code() == Code::INVALID_PROGRAM_EXECUTABLE => return Ok(Vec::new()),
+        count => count?,
+    };
+    let names = program.query(CL_PROGRAM_KERNEL_NAMES)?.text();
+    Ok(names.split_terminator(';').map(str::to_owned).collect())
 }
 
 /// Before OpenCL 1.2, only a kernel knows its name.
