@@ -87,7 +87,9 @@ impl Program {
         let describes_arguments = match build.input {
             Input::Binaries(_) | Input::Il(_) => false,
             Input::Link(_) => parts.iter().all(|part| part.describes_arguments),
-            _ => build.options.contains("-cl-kernel-arg-info"),
+            _ => build
+                .options
+                .contains(cladding_core::backend::Options::ARG_INFO),
         };
         let info = Arc::new(ProgramInfo {
             kind,

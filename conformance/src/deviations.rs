@@ -53,6 +53,7 @@ type Driver = (&'static str, &'static str);
 const MOCK: Driver = ("cladding mock", "");
 const POCL: Driver = ("Portable Computing Language", "3.1");
 const RUSTICL: Driver = ("rusticl", "22.3");
+const NVIDIA: Driver = ("NVIDIA CUDA", "580.");
 const INTEL_CPU: Driver = ("Intel(R) OpenCL", "2026.");
 
 const fn left(
@@ -202,5 +203,36 @@ const TABLE: &[Deviation] = &[
             "failure::a_callback_added_after_a_failure_gets_the_failure",
             "failure::a_future_resolves_when_its_command_fails",
         ],
+    ),
+    mended(
+        NVIDIA,
+        "the callback of an event that fails is told of success",
+        &[
+            "failure::a_callback_comes_for_a_failed_command",
+            "failure::a_callback_comes_for_a_failed_user_event",
+        ],
+    ),
+    mended(
+        NVIDIA,
+        "sub-buffers that overlap lose a copy between them, and crash unless released youngest first",
+        &[
+            "sub_buffers::a_copy_runs_between_siblings",
+            "sub_buffers::overlapping_parts_are_dropped_oldest_first",
+        ],
+    ),
+    mended(
+        NVIDIA,
+        "with argument info, a kernel that has no parameters fails to assemble",
+        &["kernels::a_kernel_without_arguments_runs"],
+    ),
+    left(
+        NVIDIA,
+        "logs ignore `#line`, so each macro that is defined in front of the source shifts their lines",
+        &["programs::a_syntax_error_is_logged_with_its_line"],
+    ),
+    left(
+        NVIDIA,
+        "an unknown option fails the build with the code for an error in the source",
+        &["programs::an_unknown_option_is_refused"],
     ),
 ];

@@ -8,6 +8,7 @@ use super::queues::on_threads;
 use super::rects::indices;
 
 cases! {
+    given(&[Need::Builds]) => a_kernel_without_arguments_runs;
     given(&[Need::Compiler]) =>
         a_kernel_knows_its_name_and_program,
         a_kernel_knows_its_signature,
@@ -20,7 +21,6 @@ cases! {
         ids_follow_a_range_of_two_dimensions,
         ids_follow_a_range_of_three_dimensions,
         a_group_shares_local_memory,
-        a_kernel_without_arguments_runs,
         threads_share_a_kernel,
         threads_create_kernels_at_once,
         hundreds_of_launches_need_no_flush;
@@ -49,7 +49,6 @@ fn a_kernel_knows_its_signature(lab: &Lab) -> Outcome {
             "reverse_groups(global uint* data, local uint* scratch)",
         ),
         ("translate", "translate(global float3* points, float3 by)"),
-        ("nothing", "nothing()"),
     ];
     for (name, signature) in signatures {
         same(lab.kernel(name)?.to_string(), signature)?;
@@ -196,11 +195,9 @@ fn a_group_shares_local_memory(lab: &Lab) -> Outcome {
 }
 
 fn a_kernel_without_arguments_runs(lab: &Lab) -> Outcome {
-    Ok(lab
-        .queue()
-        .with_event()
-        .run(&lab.kernel("nothing")?, (), ())?
-        .wait()?)
+    let kernel = lab.build("kernel void nothing(void) {}")?.only_kernel()?;
+    same(kernel.to_string(), "nothing()")?;
+    Ok(lab.queue().with_event().run(&kernel, (), ())?.wait()?)
 }
 
 fn threads_share_a_kernel(lab: &Lab) -> Outcome {

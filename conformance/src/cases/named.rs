@@ -9,7 +9,8 @@ cases! {
     ALWAYS => a_name_that_is_no_identifier_reaches_no_source;
 }
 
-const SEVEN: &str = "kernel void seven(global uint *out) { *out = 7; } kernel void other() {}";
+const SEVEN: &str =
+    "kernel void seven(global uint *out) { *out = 7; } kernel void other(int unused) {}";
 
 fn says(error: &cladding_core::Error, words: &str) -> Outcome {
     require!(

@@ -53,7 +53,7 @@ fn a_program_lists_its_kernels(lab: &Lab) -> Outcome {
     let program = lab.kernels()?;
     same(program.kind(), ProgramKind::Executable)?;
     same(program.devices().collect::<Vec<_>>(), [lab.device()])?;
-    for name in ["add", "affine", "nothing"] {
+    for name in ["add", "affine", "translate"] {
         require!(
             program.kernel_names().iter().any(|other| other == name),
             "{name} is not listed"
@@ -94,10 +94,11 @@ fn a_syntax_error_is_logged_with_its_line(lab: &Lab) -> Outcome {
     Ok(())
 }
 
-const WARNS: &str = "#warning mind the gap\nkernel void k(void) {}";
+const WARNS: &str = "#warning mind the gap\nkernel void k(int unused) {}";
 
 fn a_warning_is_logged(lab: &Lab) -> Outcome {
-    let program = lab.build(WARNS)?;
+    // A driver's own cache keeps no log, so the source must be new to it.
+    let program = lab.build(format!("{WARNS} // {:?}", std::time::SystemTime::now()))?;
     let logs = program.logs();
     same(logs.len(), 1)?;
     require!(

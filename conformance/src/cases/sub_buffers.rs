@@ -5,6 +5,7 @@ use cladding_core::{Buffer, MemoryFlags};
 use super::prelude::*;
 
 cases! {
+    ALWAYS.risking(Hazard::Process) => overlapping_parts_are_dropped_oldest_first;
     ALWAYS =>
         a_parent_and_its_part_see_each_others_writes,
         a_fill_stays_within_the_part,
@@ -51,6 +52,17 @@ fn a_copy_runs_between_siblings(lab: &Lab) -> Outcome {
     let mut expected = numbers(3 * step);
     expected.copy_within(step + 1..step + 4, 2 * step + 2);
     same_items(&lab.queue().read(&parent)?, expected)
+}
+
+fn overlapping_parts_are_dropped_oldest_first(lab: &Lab) -> Outcome {
+    let (parent, step) = three_steps(lab)?;
+    let parts = [parent.slice(..)?, parent.slice(step..)?];
+    for (part, value) in parts.iter().zip([7, 8]) {
+        lab.queue().write(part.range(..1), &[value])?;
+    }
+    drop(parts);
+    let all = lab.queue().read(&parent)?;
+    same([all[0], all[step]], [7, 8])
 }
 
 fn a_part_of_a_part_adds_the_offsets(lab: &Lab) -> Outcome {

@@ -46,8 +46,6 @@ kernel void count(volatile global uint* counter) {
     atomic_inc(counter);
 }
 
-kernel void nothing(void) {}
-
 kernel void scalars(global long* out, char a, uchar b, short c, ushort d, int e, uint f, long g,
                     ulong h, float i) {
     out[0] = a; out[1] = b; out[2] = c; out[3] = d; out[4] = e;

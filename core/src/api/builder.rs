@@ -279,8 +279,8 @@ impl ProgramBuilder<'_> {
                 );
             }
         };
-        if input.is_compiled() && !options.contains(ARG_INFO) {
-            options.push(ARG_INFO);
+        if input.is_compiled() && !options.contains(Options::ARG_INFO) {
+            options.push(Options::ARG_INFO);
         }
         build(
             &context.shared,
@@ -293,9 +293,6 @@ impl ProgramBuilder<'_> {
         )
     }
 }
-
-/// Arguments are checked against the signature, which drivers promise only with this option.
-const ARG_INFO: &str = "-cl-kernel-arg-info";
 
 fn build(shared: &Arc<Shared>, build: Build) -> Result<Program> {
     let site = build.site;

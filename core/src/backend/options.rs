@@ -17,6 +17,9 @@ use serde::{Deserialize, Serialize};
 pub struct Options(Vec<String>);
 
 impl Options {
+    /// The option without which a driver need not describe a kernel's parameters.
+    pub const ARG_INFO: &str = "-cl-kernel-arg-info";
+
     /// Appends options, split at white space that is not within double quotes or after a backslash.
     pub fn push(&mut self, options: &str) {
         let (mut quoted, mut escaped) = (false, false);

@@ -7,8 +7,8 @@ use cladding_core::backend::{
 use cladding_core::{Place, Policy, Result};
 use parking_lot::RwLock;
 
-/// `copy-via-parent`: a copy of a rectangle, or to or from an image, names a sub-buffer's parent in
-/// place of the sub-buffer, unless the parent has been released.
+/// `copy-via-parent`: a copy of a rectangle, to or from an image, or within one allocation, names a
+/// sub-buffer's parent in place of the sub-buffer, unless the parent has been released.
 pub fn copy_via_parent() -> Policy {
     Policy::new("copy-via-parent", |_| CopyViaParent::default()).at(Place::Driver)
 }
@@ -17,6 +17,12 @@ pub fn copy_via_parent() -> Policy {
 struct CopyViaParent(RwLock<Catalog>);
 
 impl CopyViaParent {
+    fn is_delicate(&self, from: &Region, to: &Region) -> Result<bool> {
+        let catalog = self.0.read();
+        let is_linear = matches!((from.area, to.area), (Area::Span { .. }, Area::Span { .. }));
+        Ok(!is_linear || catalog.memory(from.memory)?.root == catalog.memory(to.memory)?.root)
+    }
+
     fn in_parent(&self, region: Region) -> Result<Region> {
         let catalog = self.0.read();
         let access = catalog.access(region, false)?;
@@ -51,7 +57,7 @@ impl Layer for CopyViaParent {
         mut submission: Submission<'_>,
     ) -> Result<Option<EventId>> {
         if let Command::Copy { from, to } = &mut submission.command
-            && !matches!((from.area, to.area), (Area::Span { .. }, Area::Span { .. }))
+            && self.is_delicate(from, to)?
         {
             (*from, *to) = (self.in_parent(*from)?, self.in_parent(*to)?);
         }

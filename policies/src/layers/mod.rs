@@ -21,16 +21,19 @@ mod notices;
 mod options;
 mod ordering;
 mod pack_rows;
+mod recheck_callbacks;
 mod refuse_images;
 mod refuse_sub_buffers;
 mod retry;
 mod scale_profiles;
 mod settle_callbacks;
+mod spare_arg_info;
 mod speed;
 mod throttle;
 mod time_limit;
 mod trace;
 mod wait_by_event;
+mod youngest_first;
 
 use cladding_core::Policy;
 
@@ -57,11 +60,13 @@ pub use options::{
 };
 pub use ordering::ordering;
 pub use pack_rows::pack_rows;
+pub use recheck_callbacks::recheck_callbacks;
 pub use refuse_images::refuse_images;
 pub use refuse_sub_buffers::refuse_sub_buffers;
 pub use retry::retry_when_full;
 pub use scale_profiles::scale_profiles;
 pub use settle_callbacks::settle_callbacks;
+pub use spare_arg_info::spare_arg_info;
 pub use speed::{
     ProgramCache, Staging, buffer_pool, buffer_pool_within, doze, program_cache, staged_transfers,
 };
@@ -69,6 +74,7 @@ pub use throttle::throttle_launches;
 pub use time_limit::time_limit;
 pub use trace::{trace, trace_to};
 pub use wait_by_event::wait_by_event;
+pub use youngest_first::release_youngest_first;
 
 /// The layers that can be asked for by name, in the order that they take within a place. Those
 /// that only rules mention follow, in the order of the rules.

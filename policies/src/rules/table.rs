@@ -87,6 +87,10 @@ fn events() -> Vec<Rule> {
             .on(intel() & cpu())
             .adds(layers::confirm_status())
             .evidence(Seen, "Intel CPU runtime 2026.2"),
+        Rule::new("callback-told-of-success", "the callback of an event that fails is told of success")
+            .on(nvidia())
+            .adds(layers::recheck_callbacks())
+            .evidence(Seen, "NVIDIA 580"),
         Rule::new("callback-reentry", "a call from inside a callback crashes or deadlocks")
             .on(amd() | intel())
             .adds(layers::move_callbacks(Executor::Shared))
@@ -227,6 +231,14 @@ fn memory() -> Vec<Rule> {
         .on(pocl() | rusticl())
         .adds(layers::copy_via_parent())
         .evidence(Seen, "PoCL 3.1, rusticl 22.3"),
+        Rule::new("sibling-copy", "a copy between sub-buffers that overlap each other is lost")
+        .on(nvidia())
+        .adds(layers::copy_via_parent())
+        .evidence(Seen, "NVIDIA 580"),
+        Rule::new("sibling-release", "releasing a sub-buffer before a younger one that overlaps it crashes")
+        .on(nvidia())
+        .adds(layers::release_youngest_first())
+        .evidence(Seen, "NVIDIA 580"),
         Rule::new("buffer-image-fill", "filling a 1D buffer image crashes")
         .on(pocl() & Text::DriverVersion.starts_with("3."))
         .adds(layers::refuse_images(|command, kind, _| {
@@ -314,6 +326,13 @@ fn limits() -> Vec<Rule> {
 
 fn options() -> Vec<Rule> {
     vec![
+        Rule::new(
+            "parameterless-kernel",
+            "with argument info, a kernel that has no parameters fails to assemble",
+        )
+        .on(nvidia())
+        .adds(layers::spare_arg_info())
+        .evidence(Seen, "NVIDIA 580"),
         Rule::new("amd-rejects-w", "the standard option `-w` is refused")
             .on(Match::extension("cl_amd_compile_options") | (amd() & !amd_since_app()))
             .adds(layers::drop_option("-w"))

@@ -30,7 +30,7 @@ pub(crate) fn trials() -> Vec<Trial> {
         a_broken_backend_disagrees,
         the_programs_reach_every_call_and_every_error
     ];
-    trials.extend(cases![REAL => a_driver_agrees_with_only_its_copies_mended, a_driver_agrees_under_its_layers]);
+    trials.extend(cases![REAL => a_driver_agrees_with_only_its_sub_buffers_mended, a_driver_agrees_under_its_layers]);
     trials
 }
 
@@ -122,11 +122,16 @@ fn driver_agrees(subject: &Subject, stack: Stack) -> Outcome {
     })?)
 }
 
-fn a_driver_agrees_with_only_its_copies_mended(subject: &Subject) -> Outcome {
+fn a_driver_agrees_with_only_its_sub_buffers_mended(subject: &Subject) -> Outcome {
     let layers = rules().stack([subject.device.info()]);
+    let mends = ["copy-via-parent", "release-youngest-first"];
     driver_agrees(
         subject,
-        layers.get("copy-via-parent").cloned().into_iter().collect(),
+        mends
+            .iter()
+            .filter_map(|name| layers.get(name))
+            .cloned()
+            .collect(),
     )
 }
 

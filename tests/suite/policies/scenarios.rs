@@ -100,7 +100,12 @@ pub(super) fn enqueue_after_a_failure(gpu: &Context) -> Result<()> {
     let code = |result: Result<()>| result.err().map(|error| error.code());
     let refusal = Some(Code::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
     expect(
-        code(doomed.with_event().fill(&data, 2)?.wait()) == refusal,
+        code(
+            doomed
+                .with_event()
+                .fill(&data, 2)
+                .and_then(|fill| fill.wait()),
+        ) == refusal,
         "the fill did not fail",
     )?;
     expect(
@@ -398,6 +403,36 @@ pub(super) fn copy_a_rectangle_of_a_part(gpu: &Context) -> Result<()> {
         gpu.queue().read(&copy)? == [132, 135],
         "other elements were copied",
     )
+}
+
+pub(super) fn copy_between_overlapping_parts(gpu: &Context) -> Result<()> {
+    let whole = gpu.upload(&Vec::from_iter(0..384))?;
+    let (from, to) = (whole.slice(128..)?, whole.slice(256..)?);
+    gpu.queue().copy(from.range(..1), to.range(..1))?;
+    expect(
+        gpu.queue().read(whole.range(256..258))? == [128, 257],
+        "nothing was copied",
+    )
+}
+
+pub(super) fn drop_overlapping_parts_in_order(gpu: &Context) -> Result<()> {
+    let whole = gpu.zeros::<u32>(512)?;
+    let parts = [
+        whole.slice(..200)?,
+        whole.slice(128..300)?,
+        whole.slice(256..)?,
+    ];
+    parts
+        .iter()
+        .try_for_each(|part| gpu.queue().fill(part, 1))?;
+    drop(parts);
+    expect(gpu.queue().read(&whole)? == [1; 512], "a fill was lost")
+}
+
+pub(super) fn build_without_parameters(gpu: &Context) -> Result<()> {
+    gpu.build("kernel void nothing(void) {}")?
+        .only_kernel()
+        .map(drop)
 }
 
 /// A command without an event fails while its predecessor is still running.

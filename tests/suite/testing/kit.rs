@@ -262,7 +262,7 @@ fn with_fault(subject: &Subject, fault: Fault) -> cladding::Result<Context> {
 fn a_call_fails_at_once_and_the_next_succeeds(subject: &Subject) -> Outcome {
     let fault = Fault::nth(Call::Build, 2);
     let gpu = with_fault(subject, fault)?;
-    let build = |n| gpu.build(format!("kernel void k{n}() {{}}"));
+    let build = |n| gpu.build(format!("kernel void k{n}(int unused) {{}}"));
     build(1)?;
     let error = build(2).unwrap_err();
     assert_eq!(

@@ -197,3 +197,24 @@ impl Layer for LostOnFailure {
         result
     }
 }
+
+/// The callback of an event that fails is told that it has reached its stage.
+pub(super) struct AlwaysSuccess;
+
+impl Layer for AlwaysSuccess {
+    fn on_stage(
+        &self,
+        next: &dyn Backend,
+        event: EventId,
+        stage: Stage,
+        callback: Callback,
+        site: Site,
+    ) -> Result<()> {
+        next.on_stage(
+            event,
+            stage,
+            Box::new(move |_| callback(stage.into())),
+            site,
+        )
+    }
+}

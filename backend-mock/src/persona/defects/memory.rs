@@ -3,8 +3,8 @@
 use std::sync::atomic::AtomicU8;
 
 use cladding_core::backend::{
-    Area, Arg, Backend, Command, Contents, EventId, HandleMap, Layer, MemoryFlags, MemoryId,
-    NewMemory, Object, Shape, Site, Source, Submission,
+    Area, Arg, Backend, Block, Catalog, Command, Contents, EventId, HandleMap, Layer, MemoryFlags,
+    MemoryId, NewMemory, Object, Region, Shape, Site, Source, Submission,
 };
 use cladding_core::{Code, Error, Result, ensure};
 use parking_lot::Mutex;
@@ -223,5 +223,95 @@ impl Layer for SubBufferCopy {
     fn release(&self, next: &dyn Backend, object: Object, site: Site) -> Result<()> {
         self.sub_buffers.lock().remove(&object);
         next.release(object, site)
+    }
+}
+
+/// A copy is lost if it runs between two sub-buffers that overlap each other.
+pub(super) struct SiblingCopy(Alarm, Mutex<Catalog>);
+
+impl SiblingCopy {
+    pub(super) fn new(alarm: Alarm) -> Self {
+        Self(alarm, Mutex::default())
+    }
+
+    fn overlap(&self, from: MemoryId, to: MemoryId) -> Result<bool> {
+        let catalog = self.1.lock();
+        let whole = |memory| {
+            let area = Area::whole(&catalog.memory(memory)?.info);
+            catalog.access(Region { memory, area }, true)
+        };
+        let (a, b) = (whole(from)?, whole(to)?);
+        Ok(from != to && ![from, to].contains(&a.root) && a.conflicts_with(&b))
+    }
+}
+
+impl Layer for SiblingCopy {
+    fn create_memory(&self, next: &dyn Backend, new: NewMemory<'_>) -> Result<MemoryId> {
+        next.create_memory(new)
+            .inspect(|&id| self.1.lock().add_memory(id, new.info))
+    }
+
+    fn enqueue(&self, next: &dyn Backend, submission: Submission<'_>) -> Result<Option<EventId>> {
+        if let Command::Copy { from, to } = submission.command
+            && self.overlap(from.memory, to.memory)?
+        {
+            return Err(self.0.crash(
+                "the driver loses a copy between sub-buffers",
+                submission.site,
+            ));
+        }
+        next.enqueue(submission)
+    }
+
+    fn release(&self, next: &dyn Backend, object: Object, site: Site) -> Result<()> {
+        if let Object::Memory(_) = object {
+            self.1.lock().remove(object)?;
+        }
+        next.release(object, site)
+    }
+}
+
+/// Releasing a sub-buffer crashes while a younger one that overlaps it is alive.
+pub(super) struct SiblingRelease(Alarm, Mutex<Vec<(MemoryId, MemoryId, Block)>>);
+
+impl SiblingRelease {
+    pub(super) fn new(alarm: Alarm) -> Self {
+        Self(alarm, Mutex::default())
+    }
+}
+
+impl Layer for SiblingRelease {
+    fn create_memory(&self, next: &dyn Backend, new: NewMemory<'_>) -> Result<MemoryId> {
+        let id = next.create_memory(new)?;
+        if let Shape::SubBuffer {
+            parent,
+            offset,
+            bytes,
+        } = new.info.shape
+        {
+            self.1
+                .lock()
+                .push((id, parent, Block::span(offset, bytes)?));
+        }
+        Ok(id)
+    }
+
+    fn release(&self, next: &dyn Backend, object: Object, site: Site) -> Result<()> {
+        let mut parts = self.1.lock();
+        let crashes = parts
+            .iter()
+            .position(|part| object == part.0.into())
+            .is_some_and(|index| {
+                let (_, parent, block) = parts.remove(index);
+                parts[index..]
+                    .iter()
+                    .any(|younger| younger.1 == parent && younger.2.overlaps(&block))
+            });
+        drop(parts);
+        next.release(object, site)?;
+        if crashes {
+            return Err(self.0.crash("the driver follows a freed sub-buffer", site));
+        }
+        Ok(())
     }
 }

@@ -167,6 +167,10 @@ defects! {
 
     "nvidia-large-fill": Nvidia => layer memory::LargeFill;
     "late-allocation": Nvidia => layer |_| memory::LateAllocation::default();
+    "sibling-release": Nvidia => layer memory::SiblingRelease::new;
+    "sibling-copy": Nvidia => layer memory::SiblingCopy::new;
+    "callback-told-of-success": Nvidia => layer |_| callbacks::AlwaysSuccess;
+    "parameterless-kernel": Nvidia => layer |_| programs::Misassembly;
     "sub-buffer-copy": Pocl | Rusticl => layer memory::SubBufferCopy::new;
     "apple-eventless-fill": Apple => layer memory::EventlessFill;
     "apple-static-write": Apple, if |it| is_gpu(it) => layer |_| memory::StaticWrite;

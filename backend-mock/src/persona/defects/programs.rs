@@ -2,9 +2,9 @@
 
 use cladding_core::backend::{
     Arg, Backend, Build, Command, EventId, HandleMap, Input, KernelId, Launch, Layer, MemoryFlags,
-    MemoryId, NewMemory, Object, ProgramId, Shape, Site, Submission,
+    MemoryId, NewMemory, Object, Options, ProgramId, Shape, Site, Submission,
 };
-use cladding_core::{Result, ensure};
+use cladding_core::{BuildLog, Result, ensure, error};
 use parking_lot::Mutex;
 
 use super::Alarm;
@@ -178,5 +178,30 @@ impl Layer for WideAddresses {
     fn release(&self, next: &dyn Backend, object: Object, site: Site) -> Result<()> {
         self.wide.lock().remove(&object);
         next.release(object, site)
+    }
+}
+
+/// With argument info, a kernel that has no parameters gives assembly that does not parse.
+pub(super) struct Misassembly;
+
+impl Layer for Misassembly {
+    fn build(&self, next: &dyn Backend, build: Build) -> Result<ProgramId> {
+        // Looking at the text costs no kernel object, which a call log would show.
+        let lacks_parameters = |kernel: &str| {
+            let parameters = kernel
+                .split_once('(')
+                .and_then(|(_, rest)| rest.split_once(')'));
+            parameters.is_some_and(|(list, _)| matches!(list.trim(), "" | "void"))
+        };
+        if let Input::Source(source) = &build.input
+            && build.options.contains(Options::ARG_INFO)
+            && source.split("kernel void").skip(1).any(lacks_parameters)
+        {
+            let device = next.devices()?[0].name.clone();
+            let text = "ptxas fatal: Parsing error near '}': syntax error".into();
+            let error = error!(BUILD_PROGRAM_FAILURE, "the program has errors");
+            return Err(error.with_logs(vec![BuildLog { device, text }]));
+        }
+        next.build(build)
     }
 }
