@@ -16,9 +16,6 @@ use crate::c::handle::{Handle, Ref};
 use crate::c::pointer::{Address, In, Out, null};
 use crate::c::{Created, call};
 
-/// Every build gets this option, since only a signature tells what `clSetKernelArg` is handed.
-pub(crate) const ARGUMENT_INFO: &str = "-cl-kernel-arg-info";
-
 fn make(
     context: &Ref<Context>,
     input: Input,
@@ -26,14 +23,9 @@ fn make(
     devices: &[usize],
     blocks: bool,
 ) -> Result<Arc<Built>> {
-    let mut options = Options::from(options);
-    if input.is_compiled() {
-        // In front, where no unfinished option of the caller's can take it for its value.
-        options.words_mut().insert(0, ARGUMENT_INFO.into());
-    }
     let build = Build {
         input,
-        options,
+        options: options.into(),
         devices: devices.to_vec(),
         site: call::site(),
     };

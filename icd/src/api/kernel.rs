@@ -15,7 +15,6 @@ use opencl_sys::{
 use parking_lot::Mutex;
 
 use super::argument::Argument;
-use super::build::ARGUMENT_INFO;
 use super::context::Owned;
 use super::device::Device;
 use super::program::{Origin, Program};
@@ -104,7 +103,7 @@ impl Kernel {
     fn is_described(&self) -> bool {
         let options = self.program.state(self.variants[0].devices[0]).options;
         match self.program.origin {
-            Origin::Source(_) => Options::from(&*options).contains(ARGUMENT_INFO),
+            Origin::Source(_) => Options::from(&*options).contains(Options::ARG_INFO),
             Origin::Binaries(_) => false,
             Origin::Link => true,
         }
@@ -169,7 +168,7 @@ pub(crate) fn parameter_info(kernel: Handle<Kernel>, index: u32, name: u32) -> R
                 KERNEL_ARG_INFO_NOT_AVAILABLE,
                 "the program does not describe its arguments"
             )
-            .with_cure(format!("build it from source with {ARGUMENT_INFO}"))
+            .with_cure(format!("build it from source with {}", Options::ARG_INFO))
         })?;
     Ok(match name {
         CL_KERNEL_ARG_ADDRESS_QUALIFIER => param.space.0.into(),
