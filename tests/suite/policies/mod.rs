@@ -74,7 +74,9 @@ impl Rig {
     ) -> Result<T> {
         let mock = self.0.build();
         let plan = Startup::new().driver(mock.clone()).all().plan()?;
-        let result = test(&Context::new(&plan.devices, edit(plan.stack))?);
+        // Cached programs would carry state from one run to the next.
+        let stack = edit(plan.stack).without("program-cache");
+        let result = test(&Context::new(&plan.devices, stack)?);
         mock.finish()
             .map_err(|findings| Error::from(findings[0].clone()))?;
         result
