@@ -26,7 +26,8 @@ const LATENESS: Duration = Duration::from_millis(1);
 const MOST_LATE_GAPS: u32 = 16;
 
 /// How long the host waits for callbacks, which may need a lock that it holds, before it goes on
-/// beside them. After that has happened once, it waits only briefly.
+/// beside them. It waits only briefly once that has happened, or once it has several threads,
+/// since no seed replays such a run.
 const FIRST_TURN: Duration = Duration::from_millis(200);
 const LATER_TURN: Duration = Duration::from_millis(2);
 
@@ -109,7 +110,7 @@ impl Context {
         if is_in_callback() || state.courier.overruns > 2 {
             return;
         }
-        let turn = if state.courier.has_overrun {
+        let turn = if state.courier.has_overrun || state.has_several_threads {
             LATER_TURN
         } else {
             FIRST_TURN
