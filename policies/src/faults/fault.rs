@@ -99,7 +99,7 @@ impl Fault {
     /// Accepts a command and fails its event. Other calls still fail at once.
     ///
     /// As on a GPU the failure spreads: each later command of the context fails too, until a
-    /// blocking call has returned the error.
+    /// blocking call has returned the error. The thread that enqueued it is told in any case.
     #[must_use]
     pub fn through_event(self) -> Self {
         self.in_manner(Manner::Event)
