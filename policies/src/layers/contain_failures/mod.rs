@@ -58,8 +58,9 @@ impl Contain {
         });
     }
 
-    /// Gives up the events that the driver has done with. The caller has the turn.
+    /// Gives up the events that the driver has done with.
     fn reap(&self, next: &dyn Backend) {
+        let _turn = self.turn.lock();
         let has_ended = |event: &EventId| next.status(*event).is_ok_and(Status::has_ended);
         let risks = self.risks.lock();
         let queues: SmallVec<[_; 8]> = risks
@@ -137,6 +138,8 @@ impl Layer for Contain {
     }
 
     fn create_user_event(&self, next: &dyn Backend, site: Site) -> Result<EventId> {
+        // Not when one is set, which callbacks often do: their own events may be locked then.
+        self.reap(next);
         let event = next.create_user_event(site)?;
         self.risks.lock().unset.insert(
             event,
@@ -179,7 +182,7 @@ impl Layer for Contain {
             // A context that a failure has ended takes no marker, and needs none.
             let _ = self.enqueue_watched(next, marker);
         }
-        self.reap(next);
+        self.review();
         opened
     }
 
