@@ -4,7 +4,7 @@ use std::panic::resume_unwind;
 use std::sync::Arc;
 use std::thread;
 
-use cladding_core::backend::{Binary, Build, Header, Input, Options, ProgramKind};
+use cladding_core::backend::{Binary, Build, Header, Input, ProgramKind};
 use cladding_core::{Code, Result, ensure, error};
 use opencl_sys::{CL_BUILD_ERROR, CL_BUILD_SUCCESS};
 
