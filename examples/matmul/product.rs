@@ -1,5 +1,7 @@
 //! The host code: bands of rows go to whichever queue of whichever device is free.
 
+use std::collections::HashMap;
+
 use cladding::{Context, Device, Kernel, Local, MemoryFlags, NdRange, QueueFlags, Result};
 
 /// A matrix, row by row.
@@ -14,7 +16,14 @@ pub(crate) fn product(gpus: &Context, a: &Matrix, b: &Matrix, band: usize) -> Re
     let (inner, columns) = (a.columns, b.columns);
     assert!(a.values.len().is_multiple_of(inner) && b.values.len() == inner * columns);
     let kernel = gpus.build(include_str!("product.cl"))?.only_kernel()?;
-    let b = gpus.upload_with(&b.values, MemoryFlags::READ_ONLY)?;
+    // Each device gets a copy, since a driver may move a shared buffer back and forth.
+    let mut copies = HashMap::new();
+    for device in gpus.devices() {
+        copies.insert(
+            device.id(),
+            gpus.upload_with(&b.values, MemoryFlags::READ_ONLY)?,
+        );
+    }
 
     // With two queues, a device computes one band while it transfers another.
     let pool = gpus.queue_pool(2, QueueFlags::empty())?;
@@ -23,6 +32,7 @@ pub(crate) fn product(gpus: &Context, a: &Matrix, b: &Matrix, band: usize) -> Re
         let queue = pool.acquire()?;
         let rows = values.len() / inner;
         let (a, c) = (gpus.upload(values)?, gpus.buffer::<f32>(rows * columns)?);
+        let b = &copies[&queue.device().id()];
         let side = tile_side(&kernel, queue.device())?;
         let range = NdRange::from([columns, rows])
             .local([side, side])
@@ -30,7 +40,7 @@ pub(crate) fn product(gpus: &Context, a: &Matrix, b: &Matrix, band: usize) -> Re
         let tile = Local::<f32>::new(side * side);
         let args = (
             &a,
-            &b,
+            b,
             &c,
             rows as u64,
             inner as u64,
