@@ -102,7 +102,8 @@ impl<'a, T: Pod> View<'a, T> {
 
 impl<T: Pod> Buffer<T> {
     /// A box of `size` elements at `origin`, in this buffer seen as a grid whose rows have
-    /// `shape[0]` elements and whose slices have `shape[1]` rows.
+    /// `shape[0]` elements and whose slices have `shape[1]` rows. The grid must fit in the
+    /// buffer, since some drivers check that and not the box.
     ///
     /// ```
     /// # use cladding_core::{Buffer, Queue, Result};
@@ -117,6 +118,12 @@ impl<T: Pod> Buffer<T> {
             size.into().padded(1),
         );
         let area = || {
+            ensure!(
+                shape.into_iter().fold(1, usize::saturating_mul) <= self.len(),
+                INVALID_VALUE,
+                "a grid of {shape:?} exceeds its {} elements",
+                self.len()
+            );
             ensure!(
                 (0..3).all(|axis| origin[axis]
                     .checked_add(size[axis])

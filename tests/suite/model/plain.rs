@@ -231,8 +231,7 @@ impl Model {
                 let rows =
                     (y..y + height).flat_map(|row| (x..x + width).map(move |x| row * GRID[0] + x));
                 (
-                    Some(rows.collect())
-                        .filter(|all: &Vec<_>| fits && all.iter().all(|&at| at < len)),
+                    (fits && len >= GRID[0] * GRID[1]).then(|| rows.collect()),
                     Some(size),
                 )
             }
