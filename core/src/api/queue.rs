@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 use super::memory::Memory;
 use super::shared::{Owned, Shared};
-use super::usage::{Entered, Lane};
+use super::usage::Lane;
 use super::{Context, Device, Event};
 use crate::backend::{Command, EventId, Launch, QueueFlags, QueueId, QueueInfo, Site, Submission};
 use crate::{Result, error};
@@ -275,7 +275,7 @@ impl QueueInner {
         let shared = &self.owned.shared;
         let call = shared.enter().map_err(|error| error.during(kind.name()))?;
         let mut unmaps = Vec::new();
-        let mut entered = SmallVec::<[Entered<'_>; 32]>::new();
+        let mut entered = SmallVec::<[_; 32]>::new();
         // Validation refuses the objects of other contexts.
         for (memory, writes) in uses
             .iter()

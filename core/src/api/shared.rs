@@ -12,10 +12,14 @@ use parking_lot::{Mutex, RecursiveRwLock};
 use super::{Device, callback};
 use crate::backend::{Backend, EventId, Handle, HandleMap, Object, QueueId, Site, Status};
 use crate::info::DeviceInfo;
+use crate::validation::{Counted, validate_counting};
 use crate::{Code, Error, Result, Stack, ensure, error};
 
 /// The code with which a user event fails if it is dropped, or its context closed, while unset.
 pub(super) const ABANDONED: Code = Code::INVALID_EVENT;
+
+/// How long to sleep while another thread ends a call.
+pub(super) const PAUSE: Duration = Duration::from_micros(50);
 
 pub(super) struct Shared {
     pub(super) backend: Box<dyn Backend>,
@@ -29,6 +33,8 @@ pub(super) struct Shared {
     calls: AtomicUsize,
     /// The number of the queue that an [`Express`] call is under way on, or 0.
     express: AtomicU64,
+    /// How many waits, flushes, queries and the like are under way.
+    other_calls: Arc<AtomicUsize>,
     /// Read-locked during a release, so that no command starts to wait on a user event meanwhile.
     releasing: RecursiveRwLock<()>,
 }
@@ -53,7 +59,8 @@ impl Shared {
         stack: Stack,
     ) -> Result<Arc<Self>> {
         let layered = stack.apply(backend);
-        let opened = crate::validation::validate(layered.clone())
+        let other_calls = Arc::default();
+        let opened = validate_counting(layered.clone(), Arc::clone(&other_calls))
             .and_then(|backend| Ok((backend.devices()?, backend)));
         let (infos, backend) = opened.inspect_err(|_| _ = layered.close())?;
         let (objects, closed, calls, express, releasing) = Default::default();
@@ -67,6 +74,7 @@ impl Shared {
             closed,
             calls,
             express,
+            other_calls,
             releasing,
         }))
     }
@@ -74,8 +82,10 @@ impl Shared {
     /// Admits a call that makes, keeps or frees objects, which closing then waits for.
     #[inline]
     pub(super) fn enter(self: &Arc<Self>) -> Result<Call<'_>> {
-        self.calls.fetch_add(1, SeqCst);
-        let call = Call(self);
+        let call = Call {
+            shared: self,
+            _counted: Counted::new(&self.calls),
+        };
         ensure!(
             !self.closed.load(SeqCst),
             INVALID_CONTEXT,
@@ -233,7 +243,7 @@ impl Shared {
             if is_last {
                 break;
             }
-            std::thread::sleep(Duration::from_micros(100));
+            std::thread::sleep(PAUSE);
         }
         let live = std::mem::take(&mut self.objects.lock().live);
         let mut result = Ok(());
@@ -245,28 +255,28 @@ impl Shared {
         for (object, site) in live {
             result = result.and(self.backend.release(object, site));
         }
+        // A layer may have put off a release until a call that uses the object returns.
+        while self.other_calls.load(SeqCst) > 0 {
+            std::thread::sleep(PAUSE);
+        }
         result.and(self.backend.close())
     }
 }
 
 /// A call that is under way.
-pub(super) struct Call<'a>(&'a Arc<Shared>);
+pub(super) struct Call<'a> {
+    shared: &'a Arc<Shared>,
+    _counted: Counted<'a>,
+}
 
 impl Call<'_> {
     /// Takes charge of an object that this call has made.
     pub(super) fn own<H: Handle>(&self, id: H, site: Site) -> Owned<H> {
-        self.0.objects.lock().live.insert(id.into(), site);
+        self.shared.objects.lock().live.insert(id.into(), site);
         Owned {
             id,
-            shared: Arc::clone(self.0),
+            shared: Arc::clone(self.shared),
         }
-    }
-}
-
-impl Drop for Call<'_> {
-    #[inline]
-    fn drop(&mut self) {
-        self.0.calls.fetch_sub(1, SeqCst);
     }
 }
 

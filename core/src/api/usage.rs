@@ -8,21 +8,18 @@
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
-use std::time::Duration;
 
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use super::Event;
-use super::shared::{Owned, Shared};
+use super::shared::{Owned, PAUSE, Shared};
 use crate::backend::{Command, EventId, Handle, QueueId, QueueInfo, Site, Submission};
+use crate::validation::Counted;
 use crate::{Error, Result, error};
 
 /// How many visits a memory object remembers before it looks for those that are over.
 const CROWD: usize = 16;
-
-/// How long a map sleeps while another thread is enqueueing a command that it must wait for.
-const PAUSE: Duration = Duration::from_micros(50);
 
 type Bytes = Range<usize>;
 
@@ -78,16 +75,6 @@ struct Visit {
     bytes: Bytes,
 }
 
-/// A command that has signed in, until it is in its queue.
-pub(super) struct Entered<'a>(&'a AtomicUsize);
-
-impl Drop for Entered<'_> {
-    #[inline]
-    fn drop(&mut self) {
-        self.0.fetch_sub(1, Ordering::Release);
-    }
-}
-
 impl Usage {
     pub(super) fn new(bytes: usize) -> Self {
         let (passes, state, enqueuing) = Default::default();
@@ -105,7 +92,7 @@ impl Usage {
         self.passes[usize::from(writes)].load(Ordering::SeqCst) == queue.serial()
     }
 
-    /// Signs a command in, and adds to `unmaps` those that it must wait for.
+    /// Signs a command in until it is in its queue, and adds to `unmaps` those that it must wait for.
     #[inline]
     pub(super) fn enter(
         &self,
@@ -113,7 +100,7 @@ impl Usage {
         writes: bool,
         lane: &Arc<Lane>,
         unmaps: &mut Vec<Event>,
-    ) -> Result<Entered<'_>> {
+    ) -> Result<Counted<'_>> {
         let mut state = self.state.lock();
         let conflict = |lock: &&Lock| (writes || lock.writes) && meet(&lock.object, object);
         if let Some(lock) = state.locks.iter().find(conflict) {
@@ -136,8 +123,7 @@ impl Usage {
         if object.len() == self.bytes && state.locks.is_empty() && state.unmaps.is_empty() {
             self.passes[usize::from(writes)].store(lane.id.serial(), Ordering::Release);
         }
-        let counter = &self.enqueuing[usize::from(writes)];
-        counter.fetch_add(1, Ordering::Relaxed);
+        let entered = Counted::new(&self.enqueuing[usize::from(writes)]);
         // Asking for a status orders commands in the mock's eyes, so lanes are asked about rarely.
         let is_crowded = known.is_none() && state.visits.len() > CROWD;
         let has_unmaps = !state.unmaps.is_empty();
@@ -148,7 +134,7 @@ impl Usage {
         if has_unmaps {
             self.forget_ended_unmaps();
         }
-        Ok(Entered(counter))
+        Ok(entered)
     }
 
     /// Bars conflicting commands and maps from now on.
