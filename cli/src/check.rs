@@ -8,6 +8,8 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use cladding_opencl_c::{Object, Options, Source, Target, compile, limits, link};
 
+use crate::printed;
+
 /// Compiles OpenCL C with no driver, and exits with 1 if it has errors.
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -53,7 +55,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
             .map(|objects| link(&objects))
         {
             Some(Ok(_)) => continue,
-            Some(Err(log)) => write!(io::stderr(), "{log}")?,
+            Some(Err(log)) => printed(write!(io::stderr(), "{log}"))?,
             None => {}
         }
         is_correct = false;
@@ -68,11 +70,11 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
 /// Compiles a file and prints what there is to say. One that fails does not stop the others.
 fn object(file: &Path, options: &Options) -> Result<Option<Object>> {
     let compiled = read(file).map(|source| compile(&source, &[], options, &Target::default()));
-    match &compiled {
-        Ok(Ok(object)) => write!(io::stderr(), "{}", object.warnings())?,
-        Ok(Err(log)) => write!(io::stderr(), "{log}")?,
-        Err(error) => writeln!(io::stderr(), "error: {error:#}\n")?,
-    }
+    printed(match &compiled {
+        Ok(Ok(object)) => write!(io::stderr(), "{}", object.warnings()),
+        Ok(Err(log)) => write!(io::stderr(), "{log}"),
+        Err(error) => writeln!(io::stderr(), "error: {error:#}\n"),
+    })?;
     Ok(compiled.ok().and_then(Result::ok))
 }
 

@@ -9,6 +9,8 @@ use cladding::info::Entry;
 use cladding::{Device, Plan, Platform, Startup};
 use serde_json::{Value, json};
 
+use crate::printed;
+
 /// List the devices, mark the chosen one, and show each one's layers and why
 ///
 /// The choice and the layers follow CLADDING_DEVICE, CLADDING_LAYERS and CLADDING_DRIVER, as they
@@ -42,17 +44,17 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let chosen = plan.as_ref().ok().map(|plan| &plan.devices[0]);
     let listing = list(&startup, chosen)?;
     let mut out = io::stdout().lock();
-    if args.json {
+    printed(if args.json {
         let platforms: Vec<_> = listing
             .iter()
             .map(|listed| to_json(listed, args.all))
             .collect();
-        writeln!(out, "{:#}", json!({ "platforms": platforms }))?;
+        writeln!(out, "{:#}", json!({ "platforms": platforms }))
     } else {
         listing
             .iter()
-            .try_for_each(|listed| print(&mut out, listed, args.all))?;
-    }
+            .try_for_each(|listed| print(&mut out, listed, args.all))
+    })?;
     // The listing comes first: it is what helps when nothing could be chosen.
     plan?;
     Ok(ExitCode::SUCCESS)

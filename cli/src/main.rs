@@ -5,7 +5,7 @@ mod devices;
 mod doctor;
 mod exec;
 
-use std::io;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -28,11 +28,15 @@ fn main() -> ExitCode {
         Command::Exec(args) => exec::run(&args),
     };
     outcome.unwrap_or_else(|error| {
-        // A reader such as `head` may stop whenever it has seen enough.
-        if error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe) {
-            return ExitCode::SUCCESS;
-        }
-        eprintln!("error: {error:#}");
+        _ = writeln!(io::stderr(), "error: {error:#}");
         ExitCode::FAILURE
     })
+}
+
+/// A reader such as `head` may stop whenever it has seen enough, and that changes no exit status.
+fn printed(outcome: io::Result<()>) -> io::Result<()> {
+    match outcome {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        outcome => outcome,
+    }
 }

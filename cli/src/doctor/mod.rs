@@ -11,6 +11,7 @@ use anyhow::{Context, Result, ensure};
 use cladding::{Device, Startup};
 use cladding_conformance::{Case, Deviation, Hazard, Isolated, Subject, Verdict, serve};
 
+use crate::printed;
 use report::{Diagnosis, Row};
 
 /// Test a driver, with and without the layers that it gets
@@ -88,11 +89,11 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
 
     let diagnosis = Diagnosis { plan, rows };
     let mut out = io::stdout().lock();
-    if args.json {
-        writeln!(out, "{:#}", diagnosis.to_json())?;
+    printed(if args.json {
+        writeln!(out, "{:#}", diagnosis.to_json())
     } else {
-        writeln!(out, "{diagnosis}")?;
-    }
+        writeln!(out, "{diagnosis}")
+    })?;
     Ok(if diagnosis.has_unknown_fault() {
         ExitCode::FAILURE
     } else {

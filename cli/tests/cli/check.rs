@@ -24,6 +24,10 @@ pub(crate) fn trials() -> Vec<Trial> {
             "check::files_are_linked_on_request",
             files_are_linked_on_request,
         ),
+        Trial::test(
+            "check::a_reader_that_leaves_changes_no_verdict",
+            a_reader_that_leaves_changes_no_verdict,
+        ),
     ]
 }
 
@@ -86,5 +90,18 @@ fn files_are_linked_on_request() -> Result<(), Failed> {
         "{apart:?}"
     );
     assert_eq!(check(&files, &["--link", "k.cl", "f.cl"])?.code, Some(0));
+    Ok(())
+}
+
+fn a_reader_that_leaves_changes_no_verdict() -> Result<(), Failed> {
+    let folder = tempfile::tempdir()?;
+    for (source, code) in [("void f() { x; }", 1), ("#warning look", 0)] {
+        fs::write(folder.path().join("k.cl"), source)?;
+        let (reader, writer) = std::io::pipe()?;
+        drop(reader);
+        let mut command = cladding(&["check", "k.cl"]);
+        let status = command.current_dir(&folder).stderr(writer).status()?;
+        assert_eq!(status.code(), Some(code), "{source}");
+    }
     Ok(())
 }
