@@ -142,6 +142,17 @@ const MISTAKES: &[(&str, Mistake, &str)] = &[
         },
         "wait on event 2: it waited for an event that failed; the last user event to fail was event 1, which was dropped unset (CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)",
     ),
+    (
+        "a_dropped_user_event_among_several",
+        |s| {
+            let marker = s.context.queue().after([s.context.user_event()?.event()]).marker()?;
+            let other = s.context.user_event()?;
+            let complete = other.event().clone();
+            other.complete()?;
+            cladding::Event::wait_all([&complete, &marker])
+        },
+        "wait on event 2: it waited for an event that failed; the last user event to fail was event 1, which was dropped unset (CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)",
+    ),
 ];
 
 const SOURCE: &str = "kernel void scale(global float* data, float factor, local float* room) {}";

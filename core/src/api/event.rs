@@ -81,12 +81,17 @@ impl Event {
     /// Blocks until all these events of one context have ended, and fails if any failed.
     #[track_caller]
     pub fn wait_all<'a>(events: impl IntoIterator<Item = &'a Self>) -> Result<()> {
-        let mut events = events.into_iter().peekable();
-        let Some(&first) = events.peek() else {
+        let events: SmallVec<[_; 16]> = events.into_iter().collect();
+        let Some(first) = events.first() else {
             return Ok(());
         };
-        let ids: SmallVec<[_; 16]> = events.map(Self::id).collect();
-        first.owned().backend().wait(&ids, Site::here())
+        let ids: SmallVec<[_; 16]> = events.iter().map(|event| event.id()).collect();
+        let waited = first.owned().backend().wait(&ids, Site::here());
+        let has_failed = |event: &&&Self| matches!(event.status(), Ok(Status::Failed(_)));
+        waited.map_err(|error| match events.iter().find(has_failed) {
+            Some(failed) => failed.inner.explain(error),
+            None => error,
+        })
     }
 
     /// A future that resolves once the command is submitted, running or complete, or has failed.
