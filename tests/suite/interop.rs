@@ -104,6 +104,12 @@ fn an_image_is_adopted_with_its_shape(subject: &Subject) -> Outcome {
     // SAFETY: the context is live.
     let devices = Device::all(Arc::new(unsafe { OpenCl::of_context(owner.as_raw()?) }?))?;
     let guest = Startup::new().on(&devices).open()?;
+    // SAFETY: it is a live memory object.
+    let mistaken = unsafe { guest.adopt_buffer::<u8>(image.as_raw()?) };
+    assert_eq!(
+        mistaken.unwrap_err().cause(),
+        "it is an image, not a buffer"
+    );
     // SAFETY: it is a live image.
     let adopted = unsafe { guest.adopt_image(image.as_raw()?) }?;
     drop((image, owner));

@@ -11,8 +11,8 @@ use super::memory::{Memory, bytes_of, count_of};
 use super::types::Type;
 use super::view::span;
 use super::{Context, View};
-use crate::Result;
 use crate::backend::{Area, Contents, MemoryFlags, MemoryId, MemoryInfo, Pitch, Shape, Site};
+use crate::{Result, ensure};
 
 /// An array of `T` in device memory. Clones are cheap and share the memory.
 ///
@@ -86,6 +86,11 @@ impl Context {
 
 impl<T: Pod> Buffer<T> {
     pub(super) fn of(memory: Arc<Memory>) -> Result<Self> {
+        ensure!(
+            memory.info.image().is_none(),
+            INVALID_MEM_OBJECT,
+            "it is an image, not a buffer"
+        );
         count_of::<T>(memory.extent.len()).map_err(|error| error.on(&memory))?;
         Ok(Self {
             memory,
