@@ -11,15 +11,17 @@ use opencl3::memory::{Buffer, CL_MEM_READ_WRITE, ClMem};
 use opencl3::program::Program;
 use opencl3::types::CL_BLOCKING;
 
-use crate::support::{Outcome, REAL, Subject, cases};
+use crate::support::{Outcome, REAL, Subject, cases, plain};
 
 pub(crate) fn trials() -> Vec<Trial> {
-    cases![REAL =>
+    let mut trials = cases![REAL =>
         cladding_works_on_the_objects_of_opencl3,
         the_c_api_works_on_the_objects_of_cladding,
         an_image_is_adopted_with_its_shape,
         memory_that_is_foreign_or_known_already_is_refused,
-    ]
+    ];
+    trials.extend(plain![every_code_has_the_name_that_opencl3_gives_it]);
+    trials
 }
 
 const ADD: &str = "kernel void add(global int *x, int n) { x[get_global_id(0)] += n; }";
@@ -134,5 +136,12 @@ fn memory_that_is_foreign_or_known_already_is_refused(subject: &Subject) -> Outc
             .cause()
             .contains("shares its memory")
     );
+    Ok(())
+}
+
+fn every_code_has_the_name_that_opencl3_gives_it() -> Outcome {
+    for code in (-72..=-30).chain(-19..0) {
+        assert_eq!(Code(code).name(), Some(cl3::error_codes::error_text(code)));
+    }
     Ok(())
 }

@@ -97,7 +97,9 @@ fn a_constant_array_becomes_actual_and_constant_again(lab: &Lab) -> Outcome {
     let mut array = lab.constant_array(&[2, 2], 3_u32)?;
     same((array.buffer().len(), array.to_vec()?), (1, vec![3; 4]))?;
     refused(array.slice(0, 1..)?.fill(4), Code::INVALID_OPERATION)?;
+    same((array.is_constant(), array.strides()), (true, &[0, 0][..]))?;
     array.make_actual()?;
+    same((array.is_constant(), array.strides()), (false, &[2, 1][..]))?;
     array.set(&[1, 0], 4)?;
     refused(array.make_constant(), Code::INVALID_VALUE)?;
     same(array.to_vec()?, [3, 3, 4, 3])?;

@@ -1,5 +1,7 @@
 //! Kernels: what they say about themselves, and the ranges that they run over.
 
+use std::hash::{BuildHasher, RandomState};
+
 use cladding_core::backend::{AddressSpace, Extent, Param};
 use cladding_core::{Local, NdRange};
 
@@ -35,7 +37,8 @@ fn a_kernel_knows_its_name_and_program(lab: &Lab) -> Outcome {
     )?;
     same(&kernel.clone(), &kernel)?;
     require!(kernel != lab.kernel("add")?, "two kernels are equal");
-    Ok(())
+    let hasher = RandomState::new();
+    same(hasher.hash_one(kernel.clone()), hasher.hash_one(&kernel))
 }
 
 fn a_kernel_knows_its_signature(lab: &Lab) -> Outcome {

@@ -37,6 +37,17 @@ fn a_query_newer_than_the_device_is_not_asked() {
 }
 
 #[test]
+fn a_precision_needs_its_whole_extension_name() {
+    let precisions = |extensions: &str| {
+        let mut info = device("OpenCL 3.0");
+        info.extensions = extensions.into();
+        (info.has_fp16(), info.has_fp64())
+    };
+    assert_eq!(precisions("cl_khr_icd  cl_khr_fp16 "), (true, false));
+    assert_eq!(precisions("cl_khr_fp16_x cl_khr_fp64"), (false, true));
+}
+
+#[test]
 fn facts_survive_json() {
     let info = device("OpenCL 3.0");
     let json = serde_json::to_string(&info).unwrap();
