@@ -132,7 +132,7 @@ const MISTAKES: &[(&str, Mistake, &str)] = &[
             gate.fail(Code::OUT_OF_RESOURCES)?;
             Ok(pollster::block_on(read).map(drop)?)
         },
-        "await on event 2: it waited for an event that failed; the last user event to fail was event 1, with CL_OUT_OF_RESOURCES (CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)",
+        "await on event N: it waited for an event that failed; the last user event to fail was event 1, with CL_OUT_OF_RESOURCES (CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)",
     ),
     (
         "a_dropped_user_event",
@@ -140,7 +140,7 @@ const MISTAKES: &[(&str, Mistake, &str)] = &[
             let marker = s.context.queue().after([s.context.user_event()?.event()]).marker()?;
             marker.wait()
         },
-        "wait on event 2: it waited for an event that failed; the last user event to fail was event 1, which was dropped unset (CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)",
+        "wait on event N: it waited for an event that failed; the last user event to fail was event 1, which was dropped unset (CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)",
     ),
     (
         "a_dropped_user_event_among_several",
@@ -151,7 +151,7 @@ const MISTAKES: &[(&str, Mistake, &str)] = &[
             other.complete()?;
             cladding::Event::wait_all([&complete, &marker])
         },
-        "wait on event 2: it waited for an event that failed; the last user event to fail was event 1, which was dropped unset (CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)",
+        "wait on event N: it waited for an event that failed; the last user event to fail was event 1, which was dropped unset (CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)",
     ),
 ];
 
@@ -189,7 +189,12 @@ pub(crate) fn trials() -> Vec<Trial> {
             let error = mistake(&Scene { subject, context })
                 .err()
                 .ok_or("there is no error")?;
-            assert_eq!(error.to_string().lines().next(), Some(words));
+            // A driver's layers make events of their own, which take up numbers.
+            let text = match error.object().filter(|name| name.starts_with("event ")) {
+                Some(event) => error.to_string().replacen(event, "event N", 1),
+                None => error.to_string(),
+            };
+            assert_eq!(text.lines().next(), Some(words));
             Ok(())
         })
     };
