@@ -16,13 +16,14 @@ const ANY: &[&str] = &[
 ];
 
 /// Signed arithmetic goes through the unsigned type, since it must not overflow. A divisor whose
-/// low bits are 01 is neither 0 nor -1. PoCL's `abs_diff` is wrong where the difference overflows.
+/// low bits are 01 is neither 0 nor -1. PoCL's `abs` and `abs_diff` are wrong where the result
+/// overflows the signed type.
 #[rustfmt::skip]
 const INTEGER: &[&str] = &[
     "as_$T(($U)(#u + #u))", "as_$T(($U)(#u - #u))", "as_$T(($U)-#u)", "as_$T(($U)(#u << #u))",
     "as_$T(($U)(#u * (#u >> 1)))", "# / (# & ($S)~2 | ($S)1)", "# % ($S)(#s & ~2 | 1)",
     "# >> #", "# >> #i", "# & #", "# | #s", "#s ^ #", "~#", "(# >> 2) - (# >> 2)",
-    "min(#, #)", "max(#, #s)", "clamp(#, ($T)3, ($T)90)", "as_$T(abs(#))",
+    "min(#, #)", "max(#, #s)", "clamp(#, ($T)3, ($T)90)", "as_$T(abs(($T)(# | ($S)1)))",
     "as_$T(abs_diff(($T)(# >> 1), ($T)(# >> 1)))",
     "add_sat(#, #)", "sub_sat(#, #)", "hadd(#, #)", "rhadd(#, #)", "mul_hi(#, #)",
     "mad_sat(#, #, #)", "as_$T(mad_hi(#u, #u, #u))", "rotate(#, #)", "clz(#)", "popcount(#)",
