@@ -68,9 +68,7 @@ fn small_test(bursts: usize) -> Result<()> {
     let work = Work::new(&pocl)?;
     let sides: [(&str, &dyn Fn() -> Result<()>); 2] = [
         ("a fresh mock, with teardown", &|| whole_test(&stack)),
-        ("an open PoCL context", &|| {
-            work.twenty_commands(pocl.queue())
-        }),
+        ("an open PoCL context", &|| work.twenty_commands(pocl.queue())),
     ];
     let mut times = [Vec::new(), Vec::new()];
     for side in (0..2 * bursts).flat_map(|burst| [burst % 2; 50]) {
@@ -107,11 +105,7 @@ fn main() -> Result<()> {
     // `cargo test` runs benchmarks too, without this flag.
     let is_measuring = std::env::args().any(|arg| arg == "--bench");
     small_test(if is_measuring { 100 } else { 1 })?;
-    let lengths: &[_] = if is_measuring {
-        &[100_000, 1_000_000]
-    } else {
-        &[300]
-    };
+    let lengths: &[_] = if is_measuring { &[100_000, 1_000_000] } else { &[300] };
     for &commands in lengths {
         long_run("one queue", &[QueueFlags::empty()], commands)?;
         long_run("two queues", &[QueueFlags::empty(); 2], commands)?;

@@ -53,9 +53,7 @@ impl Tiny {
 fn launches(criterion: &mut Criterion, plan: &Plan) -> Result<()> {
     let tiny = Tiny::new(plan.open()?)?;
     let (queue, evented) = (tiny.context.queue(), tiny.context.queue().with_event());
-    criterion.bench_function("launch", |timer| {
-        timer.iter_custom(|count| tiny.launches(count))
-    });
+    criterion.bench_function("launch", |timer| timer.iter_custom(|count| tiny.launches(count)));
 
     let mut group = criterion.benchmark_group("round trip");
     let mut time = |name, trip: &dyn Fn() -> Result<()>| {
@@ -122,27 +120,13 @@ fn transfers(criterion: &mut Criterion, plan: &Plan) -> Result<()> {
             owned = Some(queue.write_async(&buffer, owned.take().unwrap())?.wait()?);
             Ok(())
         });
-        time("async read", &mut || {
-            queue
-                .read_async(&buffer)?
-                .wait()
-                .map(drop)
-                .map_err(Into::into)
-        });
+        time("async read", &mut || queue.read_async(&buffer)?.wait().map(drop).map_err(Into::into));
         time("upload", &mut || {
-            queue
-                .copy(&context.upload(&data)?, &other)
-                .and_then(|()| queue.finish())
+            queue.copy(&context.upload(&data)?, &other).and_then(|()| queue.finish())
         });
-        time("copy", &mut || {
-            queue.copy(&buffer, &other).and_then(|()| queue.finish())
-        });
-        time("zeros", &mut || {
-            context.zeros::<u32>(len).and_then(|_zeros| queue.finish())
-        });
-        time("map", &mut || {
-            queue.map(&buffer).map(|mapped| _ = black_box(mapped[0]))
-        });
+        time("copy", &mut || queue.copy(&buffer, &other).and_then(|()| queue.finish()));
+        time("zeros", &mut || context.zeros::<u32>(len).and_then(|_zeros| queue.finish()));
+        time("map", &mut || queue.map(&buffer).map(|mapped| _ = black_box(mapped[0])));
         if context.device().info().image_support {
             let (image, pixels) = (
                 context.image([side, side], ImageFormat::RGBA8)?,
@@ -172,24 +156,16 @@ fn builds(criterion: &mut Criterion, plan: &Plan) -> Result<()> {
     group.bench_function("known to the driver", |timer| {
         timer.iter(|| uncached.build(SOURCE).unwrap())
     });
-    group.bench_function("cached", |timer| {
-        timer.iter(|| cached.build(SOURCE).unwrap())
-    });
+    group.bench_function("cached", |timer| timer.iter(|| cached.build(SOURCE).unwrap()));
     let program = cached.build(SOURCE)?;
-    group.bench_function("kernel", |timer| {
-        timer.iter(|| program.kernel("bump").unwrap())
-    });
+    group.bench_function("kernel", |timer| timer.iter(|| program.kernel("bump").unwrap()));
     Ok(())
 }
 
 fn start_up(criterion: &mut Criterion, plan: &Plan) -> Result<()> {
     let mut group = criterion.benchmark_group("start-up");
-    group.bench_function("choose", |timer| {
-        timer.iter(|| Startup::new().or_mock().plan().unwrap())
-    });
-    group.bench_function("open and close", |timer| {
-        timer.iter(|| plan.open().unwrap())
-    });
+    group.bench_function("choose", |timer| timer.iter(|| Startup::new().or_mock().plan().unwrap()));
+    group.bench_function("open and close", |timer| timer.iter(|| plan.open().unwrap()));
     Ok(())
 }
 
@@ -209,18 +185,11 @@ impl Layer for Sink {
 fn layers(criterion: &mut Criterion, plan: &Plan) -> Result<()> {
     let rules = Rules::builtin();
     // The trace would write a file of millions of launches.
-    let each = rules
-        .layers()
-        .iter()
-        .filter(|layer| layer.name() != "trace");
+    let each = rules.layers().iter().filter(|layer| layer.name() != "trace");
     let each = each.map(|layer| (layer.name(), Stack::new().with(layer.clone())));
     let mut group = criterion.benchmark_group("layer");
-    for (name, stack) in [
-        ("none", Stack::new()),
-        ("default stack", plan.stack.clone()),
-    ]
-    .into_iter()
-    .chain(each)
+    for (name, stack) in
+        [("none", Stack::new()), ("default stack", plan.stack.clone())].into_iter().chain(each)
     {
         let stack = stack.with(Policy::new("sink", |_| Sink).at(Place::Faults));
         let open = || Tiny::new(Context::new(&plan.devices, stack.clone())?);

@@ -21,10 +21,7 @@ struct State {
 
 /// Each context gets a quota of its own.
 fn quota(limit: usize) -> Policy {
-    Policy::new("quota", move |_| Quota {
-        limit,
-        state: Mutex::default(),
-    })
+    Policy::new("quota", move |_| Quota { limit, state: Mutex::default() })
 }
 
 impl Quota {

@@ -24,10 +24,7 @@ fn split(command: &Command<'_>) -> Option<[Command<'static>; 2]> {
         _ => None,
     };
     let (from, to) = (halves(from)?, halves(to)?);
-    Some([0, 1].map(|half| Command::Copy {
-        from: from[half],
-        to: to[half],
-    }))
+    Some([0, 1].map(|half| Command::Copy { from: from[half], to: to[half] }))
 }
 
 /// The defect, which lives inside the mock.
@@ -36,10 +33,7 @@ struct LosesTheEnd;
 impl Layer for LosesTheEnd {
     fn enqueue(&self, next: &dyn Backend, submission: Submission<'_>) -> Result<Option<EventId>> {
         match split(&submission.command) {
-            Some([command, _]) => next.enqueue(Submission {
-                command,
-                ..submission
-            }),
+            Some([command, _]) => next.enqueue(Submission { command, ..submission }),
             None => next.enqueue(submission),
         }
     }
@@ -55,11 +49,7 @@ impl Layer for SplitCopies {
         mut submission: Submission<'_>,
     ) -> Result<Option<EventId>> {
         while let Some([command, rest]) = split(&submission.command) {
-            next.enqueue(Submission {
-                command,
-                wants_event: false,
-                ..submission
-            })?;
+            next.enqueue(Submission { command, wants_event: false, ..submission })?;
             submission.command = rest;
         }
         next.enqueue(submission)
@@ -78,13 +68,9 @@ fn acme() -> Mock {
     let recipe = Mock::builder().amend_devices(|device| {
         device.platform.name = "Acme OpenCL".into();
         device.driver_version = "4.2 (build 117)".into();
-        device
-            .queue_on_host_properties
-            .remove(cladding::QueueFlags::OUT_OF_ORDER);
+        device.queue_on_host_properties.remove(cladding::QueueFlags::OUT_OF_ORDER);
     });
-    recipe
-        .bug(|_| Policy::new("loses-the-end", |_| LosesTheEnd))
-        .build()
+    recipe.bug(|_| Policy::new("loses-the-end", |_| LosesTheEnd)).build()
 }
 
 fn copies_correctly(gpu: &Context) -> Result<bool> {

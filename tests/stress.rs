@@ -3,12 +3,7 @@
 //! `CLADDING_STRESS_SECONDS` sets the time on each device. This is a program of its own so that the
 //! memory that it reports is its own.
 
-#[expect(
-    dead_code,
-    unused_imports,
-    unused_macros,
-    reason = "it shares the suite's helpers"
-)]
+#[expect(dead_code, unused_imports, unused_macros, reason = "it shares the suite's helpers")]
 #[path = "suite/support.rs"]
 mod support;
 
@@ -52,41 +47,24 @@ impl World {
             Fault::by_chance(CommandKind::Launch, 0.01, seed).through_event(),
         ]);
         let gpu = subject.startup().layer(faults.policy()).open()?;
-        let (add, pool) = (
-            gpu.build(SOURCE)?.only_kernel()?,
-            gpu.queue_pool(4, QueueFlags::empty())?,
-        );
-        Ok(Self {
-            gpu,
-            add,
-            pool,
-            is_closing: AtomicBool::new(false),
-            mapping: RwLock::default(),
-        })
+        let (add, pool) =
+            (gpu.build(SOURCE)?.only_kernel()?, gpu.queue_pool(4, QueueFlags::empty())?);
+        Ok(Self { gpu, add, pool, is_closing: AtomicBool::new(false), mapping: RwLock::default() })
     }
 
     /// Uploads, adds and downloads over two queues, with one of several abuses on the way.
     /// Returns whether it got as far as checking the answer.
     fn job(&self, random: &mut Generator) -> Result<bool> {
-        let (len, value) = (
-            GROUP * (1 + random.below(60) as usize),
-            random.below(1 << 30),
-        );
-        let (own, lent) = (
-            self.gpu.new_queue(QueueFlags::empty())?,
-            self.pool.acquire()?,
-        );
+        let (len, value) = (GROUP * (1 + random.below(60) as usize), random.below(1 << 30));
+        let (own, lent) = (self.gpu.new_queue(QueueFlags::empty())?, self.pool.acquire()?);
         let buffer = self.gpu.upload(&vec![0_u32; len])?;
-        let gate = (random.below(8) == 0)
-            .then(|| self.gpu.user_event())
-            .transpose()?;
+        let gate = (random.below(8) == 0).then(|| self.gpu.user_event()).transpose()?;
         let upload = own
             .after(gate.iter().map(|gate| gate.event()))
             .write_async(&buffer, vec![value; len])?;
         // SAFETY: there is one work-item for each element.
         let added = unsafe {
-            lent.with_event()
-                .launch(&self.add, NdRange::from(len).local(GROUP), (&buffer, 7_u32))
+            lent.with_event().launch(&self.add, NdRange::from(len).local(GROUP), (&buffer, 7_u32))
         }?;
         drop(lent);
         match gate {
@@ -114,10 +92,7 @@ impl World {
             _ => own.read(&buffer)?,
         };
         Event::wait_all([upload.event(), &added])?;
-        assert!(
-            sums == vec![value + 7; len],
-            "{len} times {value} + 7 gave {sums:?}"
-        );
+        assert!(sums == vec![value + 7; len], "{len} times {value} + 7 gave {sums:?}");
         Ok(true)
     }
 }
@@ -178,9 +153,7 @@ fn stress(subject: &Subject) -> Outcome {
         Ok(())
     };
     thread::scope(|scope| {
-        let threads: Vec<_> = (0..THREADS)
-            .map(|index| scope.spawn(move || work(index)))
-            .collect();
+        let threads: Vec<_> = (0..THREADS).map(|index| scope.spawn(move || work(index))).collect();
         let rounds = scope.spawn(|| rounds().inspect_err(|_| *world.write().unwrap() = None));
         while !threads.iter().all(|thread| thread.is_finished()) {
             thread::sleep(ROUND / 5);
@@ -196,10 +169,7 @@ fn stress(subject: &Subject) -> Outcome {
     })?;
 
     let (checked, failed) = (checked.into_inner(), failed.into_inner());
-    println!(
-        "{checked} answers checked, {failed} jobs failed, {}",
-        resident()
-    );
+    println!("{checked} answers checked, {failed} jobs failed, {}", resident());
     assert!(checked > failed && failed > 0);
     let mock = Mock::of(&subject.context()?);
     Ok(mock.map_or(Ok(()), |mock| mock.finish())?)
@@ -216,9 +186,6 @@ fn main() -> ExitCode {
     unsafe { support::prepare_environment() };
     let mut arguments = libtest_mimic::Arguments::from_args();
     arguments.test_threads = Some(1);
-    libtest_mimic::run(
-        &arguments,
-        support::on(&[On::Mock, On::Pocl, On::Named], "stress", stress),
-    )
-    .exit_code()
+    libtest_mimic::run(&arguments, support::on(&[On::Mock, On::Pocl, On::Named], "stress", stress))
+        .exit_code()
 }

@@ -22,11 +22,7 @@ pub struct Allowance {
 impl Allowance {
     /// Allows this kind anywhere.
     pub fn new(kind: Kind) -> Self {
-        Self {
-            kind,
-            kernel: None,
-            buffer: None,
-        }
+        Self { kind, kernel: None, buffer: None }
     }
 
     /// Only where the kernel of this name is involved.

@@ -20,10 +20,7 @@ pub(crate) struct Model {
 
 impl Model {
     pub(crate) fn new(info: DeviceInfo) -> Arc<Self> {
-        Arc::new(Self {
-            target: target(&info),
-            alone: Arc::new([info]),
-        })
+        Arc::new(Self { target: target(&info), alone: Arc::new([info]) })
     }
 
     pub(crate) fn standard() -> Arc<Self> {
@@ -64,10 +61,7 @@ fn target(info: &DeviceInfo) -> Target {
 }
 
 fn versioned(names: &[&str], version: Version) -> Option<Vec<NamedVersion>> {
-    let named = |name: &&str| NamedVersion {
-        name: (*name).to_owned(),
-        version,
-    };
+    let named = |name: &&str| NamedVersion { name: (*name).to_owned(), version };
     Some(names.iter().map(named).collect())
 }
 

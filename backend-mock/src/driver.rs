@@ -20,10 +20,7 @@ pub(crate) struct Devices {
 
 impl Devices {
     pub(crate) fn new(roots: &[Arc<Model>]) -> Self {
-        Self {
-            live: roots.iter().cloned().enumerate().collect(),
-            made: roots.len(),
-        }
+        Self { live: roots.iter().cloned().enumerate().collect(), made: roots.len() }
     }
 
     fn get(&self, DeviceId(id): DeviceId) -> Result<Arc<Model>> {
@@ -46,10 +43,9 @@ impl Driver for Mock {
             let device = (DeviceId(id), model.info().clone());
             match listings.iter_mut().find(|it| it.platform == *platform) {
                 Some(listing) => listing.devices.push(device),
-                None => listings.push(Listing {
-                    platform: platform.clone(),
-                    devices: vec![device],
-                }),
+                None => {
+                    listings.push(Listing { platform: platform.clone(), devices: vec![device] })
+                }
             }
         }
         Ok(listings)
@@ -107,10 +103,7 @@ impl Driver for Mock {
             "the platform has no timers"
         );
         let now = self.0.shared.spend(1000);
-        Ok(Timers {
-            device_ns: now,
-            host_ns: now,
-        })
+        Ok(Timers { device_ns: now, host_ns: now })
     }
 }
 
@@ -121,11 +114,7 @@ fn split(device: &DeviceInfo, how: &Partition) -> Result<(Vec<PartitionProperty>
     let end = PartitionProperty(0);
     let (description, counts) = match how {
         Partition::Equally(each) => {
-            ensure!(
-                *each > 0,
-                INVALID_VALUE,
-                "a sub-device needs a compute unit"
-            );
+            ensure!(*each > 0, INVALID_VALUE, "a sub-device needs a compute unit");
             ensure!(
                 *each <= units,
                 DEVICE_PARTITION_FAILED,

@@ -48,11 +48,7 @@ pub struct Involved {
 
 impl Involved {
     pub(crate) fn new(what: impl Into<String>, site: Site) -> Self {
-        Self {
-            what: what.into(),
-            kernel: None,
-            site,
-        }
+        Self { what: what.into(), kernel: None, site }
     }
 
     /// A C program's calls have no line, so there all calls of one function count as one place.
@@ -108,10 +104,7 @@ impl Finding {
 
     pub(crate) fn of_kernel(finding: KernelFinding) -> Self {
         let plain = Self::new(Kind::of_kernel(finding.kind()), finding.to_string());
-        Self {
-            in_kernel: Some(Box::new(finding)),
-            ..plain
-        }
+        Self { in_kernel: Some(Box::new(finding)), ..plain }
     }
 
     pub(crate) fn repeats(&self, other: &Self) -> bool {

@@ -109,10 +109,7 @@ kinds! {
 impl Kind {
     /// Whether it is often the mere result of another finding.
     pub(crate) fn is_symptom(self) -> bool {
-        matches!(
-            self,
-            Self::UnwrittenRead | Self::UndefinedValue | Self::Leak
-        )
+        matches!(self, Self::UnwrittenRead | Self::UndefinedValue | Self::Leak)
     }
 }
 

@@ -112,11 +112,7 @@ impl Log {
     const ACTIONS: usize = Self::CALLS + 2 * CommandKind::ALL.len();
 
     pub(crate) fn new(capacity: usize) -> Self {
-        Self {
-            latest: VecDeque::new(),
-            capacity,
-            counts: [0; Self::ACTIONS],
-        }
+        Self { latest: VecDeque::new(), capacity, counts: [0; Self::ACTIONS] }
     }
 
     pub(crate) fn push(&mut self, record: Record) {

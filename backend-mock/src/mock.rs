@@ -72,11 +72,7 @@ impl Mock {
             context.close_if_forgotten();
         }
         let findings = self.findings();
-        if findings.is_empty() {
-            Ok(())
-        } else {
-            Err(findings)
-        }
+        if findings.is_empty() { Ok(()) } else { Err(findings) }
     }
 
     /// Every finding so far.

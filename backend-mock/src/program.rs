@@ -87,9 +87,7 @@ impl Program {
         let describes_arguments = match build.input {
             Input::Binaries(_) | Input::Il(_) => false,
             Input::Link(_) => parts.iter().all(|part| part.describes_arguments),
-            _ => build
-                .options
-                .contains(cladding_core::backend::Options::ARG_INFO),
+            _ => build.options.contains(cladding_core::backend::Options::ARG_INFO),
         };
         let info = Arc::new(ProgramInfo {
             kind,
@@ -99,11 +97,7 @@ impl Program {
             kernel_names,
             global_variable_bytes,
         });
-        Ok(Self {
-            info,
-            describes_arguments,
-            built,
-        })
+        Ok(Self { info, describes_arguments, built })
     }
 
     /// The executable for a device, if there is one.
@@ -124,12 +118,7 @@ impl Program {
     fn on(&self, device: usize) -> Result<&Built> {
         let position = self.info.devices.iter().position(|&it| it == device);
         let built = position.map(|position| &self.built[position]);
-        built.ok_or_else(|| {
-            error!(
-                INVALID_DEVICE,
-                "the program was not built for device {device}"
-            )
-        })
+        built.ok_or_else(|| error!(INVALID_DEVICE, "the program was not built for device {device}"))
     }
 }
 
@@ -153,16 +142,12 @@ impl Recipe {
         let step = match &build.input {
             Input::Source(source) => Step::Build(Arc::clone(source)),
             Input::Compile { source, headers } => {
-                let headers = headers
-                    .iter()
-                    .map(|it| (it.name.clone(), it.source.clone()));
+                let headers = headers.iter().map(|it| (it.name.clone(), it.source.clone()));
                 Step::Compile(Arc::clone(source), headers.collect())
             }
             Input::Link(_) => {
                 let device = build.devices[position];
-                let recipes = parts
-                    .iter()
-                    .map(|it| Ok(Arc::clone(&it.on(device)?.recipe)));
+                let recipes = parts.iter().map(|it| Ok(Arc::clone(&it.on(device)?.recipe)));
                 Step::Link(recipes.collect::<Result<_>>()?)
             }
             Input::Binaries(binaries) => {
@@ -226,10 +211,7 @@ fn refusal(code: Code) -> impl Fn(compiler::OptionError) -> Error {
 
 fn failure(code: Code, verb: &str) -> impl Fn(Diagnostics) -> Error {
     move |diagnostics| {
-        let log = BuildLog {
-            text: diagnostics.to_string(),
-            ..BuildLog::default()
-        };
+        let log = BuildLog { text: diagnostics.to_string(), ..BuildLog::default() };
         Error::new(code, format!("the program does not {verb}")).with_logs(vec![log])
     }
 }

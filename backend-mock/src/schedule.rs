@@ -81,11 +81,8 @@ impl FromStr for Schedule {
             Some(_) => None,
         };
         parsed.ok_or_else(|| {
-            error!(
-                INVALID_VALUE,
-                "`{text}` is no schedule that this version knows"
-            )
-            .with_cure("give a seed such as 17, or saved choices such as v1:0.2.1")
+            error!(INVALID_VALUE, "`{text}` is no schedule that this version knows")
+                .with_cure("give a seed such as 17, or saved choices such as v1:0.2.1")
         })
     }
 }
@@ -117,12 +114,7 @@ impl Chooser {
             Schedule::Seed(seed) => seed,
             Schedule::Choices(_) => 0,
         };
-        Self {
-            schedule,
-            generator: Generator::new(seed),
-            count: 0,
-            made: Vec::new(),
-        }
+        Self { schedule, generator: Generator::new(seed), count: 0, made: Vec::new() }
     }
 
     /// A number below `bound`, of which a walk over every order tries the first `options`.

@@ -37,16 +37,10 @@ pub struct Hold {
 
 impl Hold {
     pub(crate) fn set(shared: &Arc<Shared>, kind: CommandKind, kernel: Option<&str>) -> Self {
-        let trap = Arc::new(Trap {
-            kind,
-            kernel: kernel.map(str::to_owned),
-            caught: OnceLock::new(),
-        });
+        let trap =
+            Arc::new(Trap { kind, kernel: kernel.map(str::to_owned), caught: OnceLock::new() });
         shared.traps.lock().push(Arc::clone(&trap));
-        Self {
-            shared: Arc::clone(shared),
-            trap,
-        }
+        Self { shared: Arc::clone(shared), trap }
     }
 
     /// Whether the command has been enqueued.

@@ -70,9 +70,9 @@ impl Context {
         match foreign.kind() {
             ForeignKind::Queue => self.adopt_queue(self.retain(foreign, CL_QUEUE_CONTEXT)?),
             ForeignKind::Memory => self.adopt_memory(self.retain(foreign, CL_MEM_CONTEXT)?),
-            ForeignKind::Sampler => self
-                .add_sampler(self.retain(foreign, CL_SAMPLER_CONTEXT)?)
-                .map(Adopted::Sampler),
+            ForeignKind::Sampler => {
+                self.add_sampler(self.retain(foreign, CL_SAMPLER_CONTEXT)?).map(Adopted::Sampler)
+            }
             ForeignKind::Program => {
                 let handle = self.retain(foreign, CL_PROGRAM_CONTEXT)?;
                 let devices = self.built_for(&handle)?;
@@ -105,11 +105,7 @@ impl Context {
 
     /// Retains a foreign handle of kind `K`, if the query `context` shows that it belongs here.
     fn retain<K: Kind>(&self, foreign: &Foreign<'_>, context: u32) -> Result<Owned<K>> {
-        ensure!(
-            !foreign.handle().is_null(),
-            INVALID_VALUE,
-            "the handle is null"
-        );
+        ensure!(!foreign.handle().is_null(), INVALID_VALUE, "the handle is null");
         // SAFETY: whoever made the `Foreign` vouches for the handle, and `adopt` picks `K` by its kind.
         let handle = unsafe { Owned::retain(foreign.handle()) }?;
         ensure!(
@@ -127,21 +123,12 @@ impl Context {
             device.ok_or_else(|| error!(INVALID_DEVICE, "the queue's device was not opened"))?;
         let flags = QueueFlags::from_bits_retain(handle.query(CL_QUEUE_PROPERTIES)?.one()?);
         let (info, version) = (QueueInfo { device, flags }, self.devices[device].version());
-        Ok(Adopted::Queue(
-            self.add_queue(Queue {
-                handle,
-                info,
-                version,
-            })?,
-            info,
-        ))
+        Ok(Adopted::Queue(self.add_queue(Queue { handle, info, version })?, info))
     }
 
     fn adopt_memory(&self, handle: Owned<ClMemory>) -> Result<Adopted> {
         let shape = match handle.query(CL_MEM_TYPE)?.one()? {
-            CL_MEM_OBJECT_BUFFER => Shape::Buffer {
-                bytes: handle.query(CL_MEM_SIZE)?.one()?,
-            },
+            CL_MEM_OBJECT_BUFFER => Shape::Buffer { bytes: handle.query(CL_MEM_SIZE)?.one()? },
             kind => Shape::Image(image_info(&handle, ImageKind(kind))?),
         };
         let flags = MemoryFlags::from_bits_truncate(handle.query(CL_MEM_FLAGS)?.one()?);
@@ -152,22 +139,13 @@ impl Context {
                 && other.offset < offset + info.bytes()
                 && offset < other.offset + other.info.bytes()
         };
-        let known = self
-            .objects()?
-            .memory
-            .iter()
-            .find(|(_, other)| overlaps(other))
-            .map(|(id, _)| id);
+        let known =
+            self.objects()?.memory.iter().find(|(_, other)| overlaps(other)).map(|(id, _)| id);
         if let Some(id) = known {
             return Err(error!(INVALID_MEM_OBJECT, "it shares its memory with {id}")
                 .with_cure("use that object, or a sub-buffer of it"));
         }
-        let memory = Memory {
-            handle,
-            info,
-            storage: Storage::new(root),
-            offset,
-        };
+        let memory = Memory { handle, info, storage: Storage::new(root), offset };
         Ok(Adopted::Memory(self.add_memory(memory)?, info))
     }
 
@@ -178,21 +156,14 @@ impl Context {
             matches!(status.and_then(Answer::one), Ok(CL_BUILD_SUCCESS))
         };
         let devices: Vec<_> = (0..self.devices.len()).filter(is_built).collect();
-        ensure!(
-            !devices.is_empty(),
-            INVALID_PROGRAM_EXECUTABLE,
-            "the program has not been built"
-        );
+        ensure!(!devices.is_empty(), INVALID_PROGRAM_EXECUTABLE, "the program has not been built");
         Ok(devices)
     }
 }
 
 /// The object that owns this one's memory, and the offset in that.
 fn locate(memory: &Owned<ClMemory>) -> Result<(RawHandle, usize)> {
-    match memory
-        .query(CL_MEM_ASSOCIATED_MEMOBJECT)
-        .and_then(Answer::handle)
-    {
+    match memory.query(CL_MEM_ASSOCIATED_MEMOBJECT).and_then(Answer::handle) {
         Ok(parent) if !parent.is_null() => {
             // SAFETY: an object keeps its parent alive.
             let (root, start) = locate(&unsafe { Owned::retain(parent) }?)?;
@@ -203,11 +174,7 @@ fn locate(memory: &Owned<ClMemory>) -> Result<(RawHandle, usize)> {
 }
 
 fn image_info(image: &Owned<ClMemory>, kind: ImageKind) -> Result<ImageInfo> {
-    ensure!(
-        kind.type_name().is_some(),
-        INVALID_MEM_OBJECT,
-        "it is neither a buffer nor an image"
-    );
+    ensure!(kind.type_name().is_some(), INVALID_MEM_OBJECT, "it is neither a buffer nor an image");
     // SAFETY: it is a live image.
     let ask = |name| unsafe { query!(clGetImageInfo(image.raw(), name)) };
     let extent = |name| ask(name)?.one::<usize>();
@@ -224,10 +191,5 @@ fn image_info(image: &Owned<ClMemory>, kind: ImageKind) -> Result<ImageInfo> {
         IMAGE_FORMAT_NOT_SUPPORTED,
         "the size of a pixel of {format} is unknown"
     );
-    Ok(ImageInfo {
-        kind,
-        format,
-        size: [extent(CL_IMAGE_WIDTH)?, rows, slices],
-        buffer: None,
-    })
+    Ok(ImageInfo { kind, format, size: [extent(CL_IMAGE_WIDTH)?, rows, slices], buffer: None })
 }

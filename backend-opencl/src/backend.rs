@@ -32,11 +32,7 @@ impl Backend for Native {
     }
 
     fn create_queue(&self, info: QueueInfo, _: Site) -> Result<QueueId> {
-        self.0.add_queue(Queue::new(
-            &*self.0.handle()?,
-            self.0.device(info.device)?,
-            info,
-        )?)
+        self.0.add_queue(Queue::new(&*self.0.handle()?, self.0.device(info.device)?, info)?)
     }
 
     fn enqueue(&self, submission: Submission<'_>) -> Result<Option<EventId>> {
@@ -107,8 +103,7 @@ impl Backend for Native {
     }
 
     fn create_kernel(&self, program: ProgramId, name: &str, _: Site) -> Result<KernelId> {
-        self.0
-            .add_kernel(Kernel::new(&self.0, &*self.0.program(program)?, name)?)
+        self.0.add_kernel(Kernel::new(&self.0, &*self.0.program(program)?, name)?)
     }
 
     fn kernel_info(&self, kernel: KernelId) -> Result<Arc<KernelInfo>> {

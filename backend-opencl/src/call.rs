@@ -65,11 +65,8 @@ pub(crate) use {call, create, invoke, query};
 #[inline]
 pub(crate) unsafe fn table() -> Result<&'static cl3::OpenClRuntime> {
     cl3::load_library().as_ref().map_err(|cause| {
-        error!(
-            PLATFORM_NOT_FOUND_KHR,
-            "no OpenCL loader could be opened: {cause}"
-        )
-        .with_cure("install an OpenCL driver, which brings a loader with it")
+        error!(PLATFORM_NOT_FOUND_KHR, "no OpenCL loader could be opened: {cause}")
+            .with_cure("install an OpenCL driver, which brings a loader with it")
     })
 }
 
@@ -88,11 +85,7 @@ pub(crate) fn check(function: &str, status: i32) -> Result<()> {
 
 pub(crate) fn created(function: &str, pointer: *mut c_void, status: i32) -> Result<*mut c_void> {
     check(function, status)?;
-    ensure!(
-        !pointer.is_null(),
-        OUT_OF_RESOURCES,
-        "{function} reported success and returned null"
-    );
+    ensure!(!pointer.is_null(), OUT_OF_RESOURCES, "{function} reported success and returned null");
     Ok(pointer)
 }
 
@@ -158,10 +151,7 @@ impl Answer {
     pub(crate) fn one<T: Pod>(self) -> Result<T> {
         let (given, expected) = (self.0.len(), size_of::<T>());
         bytemuck::try_pod_read_unaligned(&self.0).map_err(|_| {
-            error!(
-                INVALID_VALUE,
-                "the driver answered a query with {given} bytes, not {expected}"
-            )
+            error!(INVALID_VALUE, "the driver answered a query with {given} bytes, not {expected}")
         })
     }
 

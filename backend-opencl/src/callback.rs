@@ -32,10 +32,7 @@ impl Ticket {
         static NEXT: AtomicUsize = AtomicUsize::new(1);
         let ticket = Self(NEXT.fetch_add(1, Ordering::Relaxed));
         WAITING.lock().insert(ticket.0, callback);
-        let (stage, token) = (
-            Status::from(stage).to_raw(),
-            ptr::without_provenance_mut(ticket.0),
-        );
+        let (stage, token) = (Status::from(stage).to_raw(), ptr::without_provenance_mut(ticket.0));
         // SAFETY: the event is live, and `fired` never dereferences the token.
         unsafe { call!(clSetEventCallback(event.raw(), stage, Some(fired), token)) }
             .inspect_err(|_| drop(ticket.take()))?;

@@ -178,12 +178,7 @@ impl Context {
     }
 
     pub(crate) fn create_sampler(&self, info: SamplerInfo) -> Result<SamplerId> {
-        let kept = self
-            .objects()?
-            .kept_samplers
-            .iter()
-            .find(|kept| kept.0 == info)
-            .cloned();
+        let kept = self.objects()?.kept_samplers.iter().find(|kept| kept.0 == info).cloned();
         let (_, sampler) = match kept {
             Some(kept) => kept,
             None => {
@@ -212,16 +207,8 @@ impl Context {
         if let Some(queue) = &self.objects()?.private_queue {
             return Ok(Arc::clone(queue));
         }
-        let queue = Arc::new(Queue::new(
-            &*self.handle()?,
-            &self.devices[0],
-            QueueInfo::default(),
-        )?);
-        Ok(Arc::clone(
-            self.objects()?
-                .private_queue
-                .get_or_insert_with(|| Arc::clone(&queue)),
-        ))
+        let queue = Arc::new(Queue::new(&*self.handle()?, &self.devices[0], QueueInfo::default())?);
+        Ok(Arc::clone(self.objects()?.private_queue.get_or_insert_with(|| Arc::clone(&queue))))
     }
 
     pub(crate) fn release(&self, object: Object) -> Result<()> {
@@ -251,9 +238,7 @@ impl Context {
         let counted = objects.events.get_mut(id)?;
         counted.references -= 1;
         if counted.references == 0 {
-            let Counted {
-                event, is_unset, ..
-            } = objects.events.remove(id)?;
+            let Counted { event, is_unset, .. } = objects.events.remove(id)?;
             drop(objects);
             event.retire();
             if is_unset {
@@ -272,10 +257,7 @@ impl Context {
             counted.is_unset = false;
         }
         objects.gates.remove(&id);
-        let parked = objects
-            .gates
-            .is_empty()
-            .then(|| mem::take(&mut objects.parked));
+        let parked = objects.gates.is_empty().then(|| mem::take(&mut objects.parked));
         drop(objects);
         drop(parked);
     }
@@ -289,24 +271,17 @@ impl Context {
         {
             let _ = queue.flush();
             let marker = Arc::new(Event::of_command(marker, None));
-            self.outstanding
-                .follow(id, queue.info.is_in_order(), marker, None);
+            self.outstanding.follow(id, queue.info.is_in_order(), marker, None);
         }
     }
 
     /// Callbacks can use the context until its commands have ended.
     pub(crate) fn close(&self) -> Result<()> {
         let objects = self.objects()?;
-        let events: Vec<_> = objects
-            .events
-            .iter()
-            .map(|(_, counted)| Arc::clone(&counted.event))
-            .collect();
-        let mut queues: Vec<_> = objects
-            .queues
-            .iter()
-            .map(|(_, queue)| Arc::clone(queue))
-            .collect();
+        let events: Vec<_> =
+            objects.events.iter().map(|(_, counted)| Arc::clone(&counted.event)).collect();
+        let mut queues: Vec<_> =
+            objects.queues.iter().map(|(_, queue)| Arc::clone(queue)).collect();
         queues.extend(objects.private_queue.clone());
         drop(objects);
         queues.retain(|queue| queue.is_on_host());

@@ -49,12 +49,7 @@ impl Device {
         // SAFETY: the driver gave it as the device's platform.
         let facts = unsafe { platform_info(platform) };
         let info = DeviceInfo::from_queries(facts, |name| ask(name).ok().map(|answer| answer.0));
-        let mut device = Self {
-            raw,
-            platform,
-            info,
-            reference: None,
-        };
+        let mut device = Self { raw, platform, info, reference: None };
         let parent = || ask(CL_DEVICE_PARENT_DEVICE).and_then(Answer::handle);
         if device.version() >= V1_2 && parent().is_ok_and(|parent| !parent.is_null()) {
             // SAFETY: the caller vouches for the handle.
@@ -81,10 +76,9 @@ impl Device {
                 let counts = counts.iter().map(|&units| units as isize);
                 (PartitionProperty::BY_COUNTS, counts.collect())
             }
-            Partition::ByAffinity(domains) => (
-                PartitionProperty::BY_AFFINITY_DOMAIN,
-                vec![domains.bits() as isize],
-            ),
+            Partition::ByAffinity(domains) => {
+                (PartitionProperty::BY_AFFINITY_DOMAIN, vec![domains.bits() as isize])
+            }
         };
         // A zero would end the list early, and drivers divide by the number of units.
         ensure!(
@@ -95,13 +89,7 @@ impl Device {
         let properties = [&[way.0], &values[..], &[0, 0]].concat();
         // SAFETY: the device is live, and the list of properties is terminated.
         let handles = fetch(ptr::null_mut(), |capacity, list, count| unsafe {
-            call!(clCreateSubDevices(
-                self.raw,
-                properties.as_ptr(),
-                capacity,
-                list,
-                count
-            ))
+            call!(clCreateSubDevices(self.raw, properties.as_ptr(), capacity, list, count))
         })?;
         let handles = handles.into_iter().filter(|handle| !handle.is_null());
         // SAFETY: each new sub-device comes with a reference.
@@ -118,22 +106,13 @@ impl Device {
     pub(crate) fn timers(&self) -> Result<Timers> {
         require(self.version(), V2_1, "clGetDeviceAndHostTimer")?;
         ensure!(
-            self.info
-                .platform
-                .host_timer_resolution_ns
-                .is_some_and(|step| step > 0),
+            self.info.platform.host_timer_resolution_ns.is_some_and(|step| step > 0),
             INVALID_OPERATION,
             "the platform cannot read the device's clock together with the host's"
         );
         let (mut device_ns, mut host_ns) = (0, 0);
         // SAFETY: the device is live, and its platform has the function.
-        unsafe {
-            call!(clGetDeviceAndHostTimer(
-                self.raw,
-                &raw mut device_ns,
-                &raw mut host_ns
-            ))
-        }?;
+        unsafe { call!(clGetDeviceAndHostTimer(self.raw, &raw mut device_ns, &raw mut host_ns)) }?;
         Ok(Timers { device_ns, host_ns })
     }
 }

@@ -68,9 +68,7 @@ impl OpenCl {
         unsafe { table() }?;
         let list = |capacity, list, count| {
             // SAFETY: `enumerate` passes an array of that capacity.
-            check("clIcdGetPlatformIDsKHR", unsafe {
-                entry(capacity, list, count)
-            })
+            check("clIcdGetPlatformIDsKHR", unsafe { entry(capacity, list, count) })
         };
         Self::enumerate(entry as usize, list).map_err(about)
     }
@@ -82,18 +80,13 @@ impl OpenCl {
     ///
     /// `context` must be a live `cl_context`.
     pub unsafe fn of_context(context: RawHandle) -> Result<Self> {
-        ensure!(
-            !context.is_null(),
-            INVALID_CONTEXT,
-            "the context's handle is null"
-        );
+        ensure!(!context.is_null(), INVALID_CONTEXT, "the context's handle is null");
         // SAFETY: the caller vouches for the handle.
         let context = unsafe { Owned::<ClContext>::retain(context) }?;
         // SAFETY: the context keeps its devices alive.
         let devices = unsafe { describe(context.query(CL_CONTEXT_DEVICES)?.handles()) };
-        let (_, first) = devices
-            .first()
-            .ok_or_else(|| error!(INVALID_CONTEXT, "the context has no device"))?;
+        let (_, first) =
+            devices.first().ok_or_else(|| error!(INVALID_CONTEXT, "the context has no device"))?;
         Ok(Self {
             platforms: Arc::new([(first.info.platform.clone(), devices)]),
             context: Some(Arc::new(context)),
@@ -106,10 +99,7 @@ impl OpenCl {
     ) -> Result<Self> {
         let mut enumerated = ENUMERATED.lock();
         if let Some(platforms) = enumerated.get(&key).cloned() {
-            return Ok(Self {
-                platforms,
-                context: None,
-            });
+            return Ok(Self { platforms, context: None });
         }
         let handles = fetch(ptr::null_mut(), list).or_else(|error| match error.code() {
             Code::PLATFORM_NOT_FOUND_KHR if error.cure().is_none() => Ok(Vec::new()),
@@ -125,43 +115,23 @@ impl OpenCl {
         let with_devices = |platform| {
             // SAFETY: the driver listed the platform, and `fetch` passes an array of that capacity.
             let devices = fetch(ptr::null_mut(), |capacity, list, count| unsafe {
-                call!(clGetDeviceIDs(
-                    platform,
-                    CL_DEVICE_TYPE_ALL,
-                    capacity,
-                    list,
-                    count
-                ))
+                call!(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, capacity, list, count))
             });
             // One broken platform must not hide the others, so any failure means "no device".
             // SAFETY: the driver listed these handles.
-            unsafe {
-                (
-                    platform_info(platform),
-                    describe(devices.unwrap_or_default()),
-                )
-            }
+            unsafe { (platform_info(platform), describe(devices.unwrap_or_default())) }
         };
         let platforms: Platforms = handles.into_iter().map(with_devices).collect();
         enumerated.insert(key, Arc::clone(&platforms));
-        Ok(Self {
-            platforms,
-            context: None,
-        })
+        Ok(Self { platforms, context: None })
     }
 
     fn device(&self, id: DeviceId) -> Result<Arc<Device>> {
         let mut listed = self.platforms.iter().flat_map(|(_, devices)| devices);
-        let root = listed
-            .find(|(listed, _)| *listed == id)
-            .map(|(_, device)| Arc::clone(device));
-        root.or_else(|| SUB_DEVICES.lock().get(&id.0).cloned())
-            .ok_or_else(|| {
-                error!(
-                    INVALID_DEVICE,
-                    "the device has been released, or is another driver's"
-                )
-            })
+        let root = listed.find(|(listed, _)| *listed == id).map(|(_, device)| Arc::clone(device));
+        root.or_else(|| SUB_DEVICES.lock().get(&id.0).cloned()).ok_or_else(|| {
+            error!(INVALID_DEVICE, "the device has been released, or is another driver's")
+        })
     }
 }
 
@@ -198,9 +168,7 @@ unsafe fn entry_point(path: &Path) -> Result<ListPlatforms> {
 /// Describes live devices, passing over any that cannot even name its platform.
 unsafe fn describe(handles: Vec<RawHandle>) -> Vec<(DeviceId, Arc<Device>)> {
     // SAFETY: the caller vouches for the handles.
-    let devices = handles
-        .into_iter()
-        .filter_map(|raw| unsafe { Device::new(raw) }.ok());
+    let devices = handles.into_iter().filter_map(|raw| unsafe { Device::new(raw) }.ok());
     devices.map(|device| (new_id(), Arc::new(device))).collect()
 }
 
@@ -213,10 +181,7 @@ impl Driver for OpenCl {
     fn platforms(&self) -> Result<Vec<Listing>> {
         let listings = self.platforms.iter().map(|(platform, devices)| Listing {
             platform: platform.clone(),
-            devices: devices
-                .iter()
-                .map(|(id, device)| (*id, device.info.clone()))
-                .collect(),
+            devices: devices.iter().map(|(id, device)| (*id, device.info.clone())).collect(),
         });
         Ok(listings.collect())
     }

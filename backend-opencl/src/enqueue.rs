@@ -48,9 +48,7 @@ impl Context {
         let mut slot = unsafe { Slot::behind(&prepared.queue, &handles, submission.wants_event) };
         let launched = prepared.kernel.launch(&mut slot, launch, &prepared.held);
         launched.map_err(|error| blame_wait_list(&after, error))?;
-        let event = slot
-            .into_event()
-            .map(|handle| Arc::new(Event::of_command(handle, None)));
+        let event = slot.into_event().map(|handle| Arc::new(Event::of_command(handle, None)));
         self.hand_out(event, submission.wants_event)
     }
 
@@ -73,20 +71,14 @@ impl Context {
         let mut slot =
             unsafe { Slot::behind(&queue, &handles, submission.wants_event || is_doubtful) };
         let remains = self.issue(&mut slot, &queue, submission.command.reborrow());
-        if blocks
-            && remains
-                .as_ref()
-                .is_err_and(|error| may_still_run(error.code()))
-        {
+        if blocks && remains.as_ref().is_err_and(|error| may_still_run(error.code())) {
             // The borrowed slice goes back to the caller now, so the driver must be done with it.
             let _ = queue.finish();
         }
         let Remains { lent, mut mapped } =
             remains.map_err(|error| blame_wait_list(&after, error))?;
         let (lent, loan) = lent.unzip();
-        let event = slot
-            .into_event()
-            .map(|handle| Arc::new(Event::of_command(handle, lent)));
+        let event = slot.into_event().map(|handle| Arc::new(Event::of_command(handle, lent)));
         if let (Some(event), Some(_)) = (&event, &loan) {
             self.outstanding.follow(
                 submission.queue,
@@ -99,12 +91,10 @@ impl Context {
             mapped.event.clone_from(&event);
         }
         if blocks {
-            let outcome = event
-                .as_deref()
-                .map_or(Ok(()), |event| match event.status()? {
-                    Status::Complete => Ok(()),
-                    _ => event.wait(),
-                });
+            let outcome = event.as_deref().map_or(Ok(()), |event| match event.status()? {
+                Status::Complete => Ok(()),
+                _ => event.wait(),
+            });
             self.outstanding.settle();
             outcome.and_then(|()| check_wait_list())?;
         }
@@ -133,10 +123,7 @@ impl Context {
                 let memory = self.memory(request.region.memory)?;
                 let request = (request.region.area, request.access, request.blocking);
                 let mapped = Mapped::new(slot, Arc::clone(queue), memory, request)?;
-                return Ok(Remains {
-                    mapped: Some(mapped),
-                    lent: None,
-                });
+                return Ok(Remains { mapped: Some(mapped), lent: None });
             }
             Command::Copy { from, to } => {
                 let (source, target) = (self.memory(from.memory)?, self.memory(to.memory)?);
@@ -163,10 +150,7 @@ impl Context {
             return Ok(None);
         }
         let event = event.ok_or_else(|| {
-            error!(
-                OUT_OF_RESOURCES,
-                "the driver accepted the command and gave no event"
-            )
+            error!(OUT_OF_RESOURCES, "the driver accepted the command and gave no event")
         })?;
         self.add_event(event).map(Some)
     }
@@ -191,11 +175,7 @@ impl Objects {
 fn blame_wait_list(after: &[Arc<Event>], error: Error) -> Error {
     let failed = Status::Failed(error.code());
     let is_cause = |event: &Arc<Event>| event.status().is_ok_and(|status| status == failed);
-    failed
-        .check()
-        .err()
-        .filter(|_| after.iter().any(is_cause))
-        .unwrap_or(error)
+    failed.check().err().filter(|_| after.iter().any(is_cause)).unwrap_or(error)
 }
 
 /// Whether a blocking call that failed with this code may have left its command in the queue. A
@@ -211,21 +191,13 @@ fn read(
     to: Target<'_>,
     pitch: Pitch,
 ) -> Result<Remains> {
-    let host = |memory, blocking| Host {
-        memory,
-        pitch,
-        is_target: true,
-        blocking,
-    };
+    let host = |memory, blocking| Host { memory, pitch, is_target: true, blocking };
     let (host, claimed) = match to {
         Target::Slice(slice) => (host(NonNull::from(slice), true), None),
         Target::Unmanaged(bytes) => (host(bytes.as_ptr(), false), None),
         Target::Owned(loan) => {
             let mut claim = loan.claim()?;
-            (
-                host(NonNull::from(claim.bytes_mut()?), false),
-                Some((claim, loan)),
-            )
+            (host(NonNull::from(claim.bytes_mut()?), false), Some((claim, loan)))
         }
     };
     // SAFETY: a slice is borrowed for this blocking call, and the other two last as `lend` asks.
@@ -239,21 +211,13 @@ fn write(
     from: Source<'_>,
     pitch: Pitch,
 ) -> Result<Remains> {
-    let host = |memory, blocking| Host {
-        memory,
-        pitch,
-        is_target: false,
-        blocking,
-    };
+    let host = |memory, blocking| Host { memory, pitch, is_target: false, blocking };
     let (host, claimed) = match from {
         Source::Slice(slice) => (host(NonNull::from(slice), true), None),
         Source::Unmanaged(bytes) => (host(bytes.as_ptr(), false), None),
         Source::Owned(loan) => {
             let claim = loan.claim()?;
-            (
-                host(NonNull::from(claim.bytes()), false),
-                Some((claim, loan)),
-            )
+            (host(NonNull::from(claim.bytes()), false), Some((claim, loan)))
         }
     };
     // SAFETY: a slice is borrowed for this blocking call, and the other two last as `lend` asks.

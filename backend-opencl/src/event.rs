@@ -30,20 +30,11 @@ pub(crate) struct Event {
 
 impl Event {
     pub(crate) fn of_command(handle: Owned<ClEvent>, lent: Option<Arc<Lent>>) -> Self {
-        Self {
-            handle,
-            is_user: false,
-            is_shared: false.into(),
-            lent,
-            tickets: Mutex::default(),
-        }
+        Self { handle, is_user: false, is_shared: false.into(), lent, tickets: Mutex::default() }
     }
 
     pub(crate) fn of_user(handle: Owned<ClEvent>) -> Self {
-        Self {
-            is_user: true,
-            ..Self::of_command(handle, None)
-        }
+        Self { is_user: true, ..Self::of_command(handle, None) }
     }
 
     /// Asks the driver, and gives back the command's host memory if it has ended.
@@ -51,15 +42,7 @@ impl Event {
         let (event, mut raw) = (self.handle.raw(), Status::Queued.to_raw());
         let (name, answer) = (CL_EVENT_COMMAND_EXECUTION_STATUS, (&raw mut raw).cast());
         // SAFETY: the event is live, and the answer is a `cl_int`.
-        unsafe {
-            call!(clGetEventInfo(
-                event,
-                name,
-                size_of::<i32>(),
-                answer,
-                ptr::null_mut()
-            ))
-        }?;
+        unsafe { call!(clGetEventInfo(event, name, size_of::<i32>(), answer, ptr::null_mut())) }?;
         let status = Status::from_raw(raw);
         Lent::settle(self.lent.as_deref(), status);
         Ok(status)
@@ -73,11 +56,7 @@ impl Event {
 
     /// Blocks until all have ended, and fails if any failed.
     pub(crate) fn wait_all(events: &[Arc<Self>]) -> Result<()> {
-        ensure!(
-            !events.is_empty(),
-            INVALID_VALUE,
-            "there is no event to wait for"
-        );
+        ensure!(!events.is_empty(), INVALID_VALUE, "there is no event to wait for");
         let handles: SmallVec<[_; 8]> = events.iter().map(|event| event.handle.raw()).collect();
         if let Err(error) = wait_raw(&handles) {
             // The driver may have returned at the first failure, and does not say which it was.
@@ -88,11 +67,7 @@ impl Event {
     }
 
     pub(crate) fn set(&self, outcome: Result<(), Code>) -> Result<()> {
-        ensure!(
-            self.is_user,
-            INVALID_EVENT,
-            "it is a command's event, not a user event"
-        );
+        ensure!(self.is_user, INVALID_EVENT, "it is a command's event, not a user event");
         let status = outcome.err().map_or(0, |code| code.0);
         ensure!(
             outcome.is_ok() || status < 0,

@@ -96,10 +96,7 @@ impl Kernel {
         let count: u32 = handle.query(CL_KERNEL_NUM_ARGS)?.one()?;
         let attributes = has_signature.then(|| handle.query(CL_KERNEL_ATTRIBUTES).ok());
         let limits = context.devices.iter().enumerate().map(|(index, device)| {
-            devices
-                .contains(&index)
-                .then(|| limits(&handle, device))
-                .transpose()
+            devices.contains(&index).then(|| limits(&handle, device)).transpose()
         });
         let info = KernelInfo {
             name: handle.query(CL_KERNEL_FUNCTION_NAME)?.text(),
@@ -110,12 +107,7 @@ impl Kernel {
             limits: limits.collect::<Result<_>>()?,
         };
         let bound = Mutex::new(vec![Bound::Unknown; info.params.len()]);
-        Ok(Self {
-            handle,
-            info: Arc::new(info),
-            is_shared: false.into(),
-            bound,
-        })
+        Ok(Self { handle, info: Arc::new(info), is_shared: false.into(), bound })
     }
 
     /// Sets the arguments and enqueues. `held` has an entry for each argument.
@@ -155,11 +147,8 @@ impl Kernel {
             return slot.nothing();
         }
         let or_null = |sizes: Option<&[usize]>| sizes.map_or(ptr::null(), <[usize]>::as_ptr);
-        let (offset, global, local) = (
-            or_null(range.global_offset()),
-            range.global_size(),
-            or_null(range.local_size()),
-        );
+        let (offset, global, local) =
+            (or_null(range.global_offset()), range.global_size(), or_null(range.local_size()));
         // SAFETY: the kernel and its arguments are live, the three arrays are equally long, and
         // whoever made the `Launch` vouches for what the kernel does.
         unsafe {
@@ -187,14 +176,7 @@ impl Kernel {
         };
         // SAFETY: no other thread sets this kernel's arguments, `value` is null or has that many
         // bytes, and whoever made the `Launch` vouches that it suits the parameter.
-        unsafe {
-            call!(clSetKernelArg(
-                self.handle.raw(),
-                index as u32,
-                bytes,
-                value
-            ))
-        }
+        unsafe { call!(clSetKernelArg(self.handle.raw(), index as u32, bytes, value)) }
     }
 
     #[cold]
@@ -209,10 +191,7 @@ impl Kernel {
 
     #[cold]
     fn blame(&self, index: usize, error: &Error) -> Error {
-        Error::new(
-            error.code(),
-            format!("{}: {}", self.info.describe(index), error.cause()),
-        )
+        Error::new(error.code(), format!("{}: {}", self.info.describe(index), error.cause()))
     }
 }
 
@@ -263,11 +242,7 @@ fn limits(kernel: &Owned<ClKernel>, device: &Device) -> Result<KernelLimits> {
         preferred_group_multiple: ask(CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE)
             .and_then(Answer::one)
             .unwrap_or(1),
-        local_bytes: ask(CL_KERNEL_LOCAL_MEM_SIZE)
-            .and_then(Answer::one)
-            .unwrap_or(0),
-        private_bytes: ask(CL_KERNEL_PRIVATE_MEM_SIZE)
-            .and_then(Answer::one)
-            .unwrap_or(0),
+        local_bytes: ask(CL_KERNEL_LOCAL_MEM_SIZE).and_then(Answer::one).unwrap_or(0),
+        private_bytes: ask(CL_KERNEL_PRIVATE_MEM_SIZE).and_then(Answer::one).unwrap_or(0),
     })
 }

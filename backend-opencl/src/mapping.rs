@@ -30,11 +30,7 @@ pub(crate) struct Storage {
 
 impl Storage {
     pub(crate) fn new(root: RawHandle) -> Arc<Self> {
-        Arc::new(Self {
-            root: root.addr(),
-            mapped: Mutex::default(),
-            count: 0.into(),
-        })
+        Arc::new(Self { root: root.addr(), mapped: Mutex::default(), count: 0.into() })
     }
 
     #[inline]
@@ -44,11 +40,7 @@ impl Storage {
 
     /// Fails if a command on `block` would race with whoever holds a mapping.
     pub(crate) fn check(&self, block: &Block, writes: bool) -> Result<()> {
-        if self.is_mapped() {
-            conflict(&self.mapped.lock(), block, writes)
-        } else {
-            Ok(())
-        }
+        if self.is_mapped() { conflict(&self.mapped.lock(), block, writes) } else { Ok(()) }
     }
 }
 
@@ -57,10 +49,8 @@ fn conflict(mapped: &[(Block, bool)], block: &Block, writes: bool) -> Result<()>
         .iter()
         .find(|(other, host_writes)| (writes || *host_writes) && other.overlaps(block))
     {
-        Some((other, _)) => Err(
-            error!(INVALID_OPERATION, "bytes {:?} are mapped", other.hull())
-                .with_cure("unmap them first"),
-        ),
+        Some((other, _)) => Err(error!(INVALID_OPERATION, "bytes {:?} are mapped", other.hull())
+            .with_cure("unmap them first")),
         None => Ok(()),
     }
 }
@@ -115,11 +105,7 @@ impl Mapped {
         (area, access, blocking): (Area, MapAccess, bool),
     ) -> Result<Self> {
         let block = area.locate(&memory.info)?.shifted(memory.offset);
-        ensure!(
-            block.bytes() > 0,
-            INVALID_VALUE,
-            "an empty region cannot be mapped"
-        );
+        ensure!(block.bytes() > 0, INVALID_VALUE, "an empty region cannot be mapped");
         let reservation = Reservation::new(&memory.storage, block, access.writes())?;
         let flags = match access {
             MapAccess::Read => CL_MAP_READ,
@@ -139,10 +125,9 @@ impl Mapped {
                 let (row, slice) = (&raw mut pitch.row, &raw mut pitch.slice);
                 enqueue!(slot, create clEnqueueMapImage(raw, blocking, flags, origin.as_ptr(), size.as_ptr(), row, slice))
             },
-            Area::Rect { .. } => Err(error!(
-                INVALID_VALUE,
-                "a rectangle of a buffer cannot be mapped"
-            )),
+            Area::Rect { .. } => {
+                Err(error!(INVALID_VALUE, "a rectangle of a buffer cannot be mapped"))
+            }
         }?;
         let mut mapped = Self {
             pointer: NonNull::new(pointer.cast())
@@ -158,10 +143,7 @@ impl Mapped {
         if let Some(image) = mapped.memory.info.image() {
             let pitch = match image.kind {
                 ImageKind::IMAGE3D | ImageKind::IMAGE2D_ARRAY => pitch,
-                ImageKind::IMAGE1D_ARRAY if pitch.slice > 0 => Pitch {
-                    row: pitch.slice,
-                    slice: 0,
-                },
+                ImageKind::IMAGE1D_ARRAY if pitch.slice > 0 => Pitch { row: pitch.slice, slice: 0 },
                 _ => Pitch { slice: 0, ..pitch },
             };
             let rows = Block::new([0; 3], block.size(), pitch)?;
@@ -179,18 +161,10 @@ impl Mapped {
     /// Enqueues the unmap of a mapping, and takes it away.
     pub(crate) fn unmap(slot: &mut Slot<'_>, mapping: &mut Option<Mapping>) -> Result<()> {
         let this = mapping.as_ref().and_then(Mapping::keep::<Self>);
-        let this = this.ok_or_else(|| {
-            error!(
-                INVALID_VALUE,
-                "there is no mapping of this backend's to end"
-            )
-        })?;
-        let context_of = |queue: &Queue| {
-            queue
-                .handle
-                .query(opencl3::command_queue::CL_QUEUE_CONTEXT)?
-                .handle()
-        };
+        let this = this
+            .ok_or_else(|| error!(INVALID_VALUE, "there is no mapping of this backend's to end"))?;
+        let context_of =
+            |queue: &Queue| queue.handle.query(opencl3::command_queue::CL_QUEUE_CONTEXT)?.handle();
         ensure!(
             std::ptr::eq(slot.queue, &*this.queue)
                 || context_of(slot.queue)? == context_of(&this.queue)?,
@@ -220,9 +194,7 @@ impl Drop for Mapped {
         let map = self.event.as_ref().map(|event| event.handle.raw());
         // SAFETY: `self` keeps the event alive.
         let mut slot = unsafe { Slot::behind(&self.queue, map.as_slice(), false) };
-        let _ = self
-            .enqueue_unmap(&mut slot)
-            .and_then(|()| self.queue.flush());
+        let _ = self.enqueue_unmap(&mut slot).and_then(|()| self.queue.flush());
     }
 }
 
@@ -239,25 +211,14 @@ impl Pinned {
     pub(crate) fn new(context: &Context, bytes: usize) -> Result<Self> {
         let mut new = NewMemory::buffer(bytes.saturating_add(Self::ALIGNMENT));
         new.info.flags = MemoryFlags::ALLOC_HOST_PTR;
-        let (memory, queue) = (
-            Arc::new(Memory::new(context, new)?),
-            context.private_queue()?,
-        );
+        let (memory, queue) = (Arc::new(Memory::new(context, new)?), context.private_queue()?);
         let request = (Area::whole(&new.info), MapAccess::Write, true);
-        let mapped = Mapped::new(
-            &mut Slot::new(&queue, false),
-            Arc::clone(&queue),
-            memory,
-            request,
-        )?;
+        let mapped =
+            Mapped::new(&mut Slot::new(&queue, false), Arc::clone(&queue), memory, request)?;
         // SAFETY: those bytes are mapped for writing, and nobody else knows of them.
         unsafe { mapped.pointer.write_bytes(0, mapped.bytes) };
         let start = mapped.pointer.addr().get().wrapping_neg() % Self::ALIGNMENT;
-        Ok(Self {
-            mapped,
-            start,
-            bytes,
-        })
+        Ok(Self { mapped, start, bytes })
     }
 
     fn as_ptr(&self) -> NonNull<[u8]> {

@@ -33,9 +33,7 @@ pub(crate) struct Memory {
 impl Memory {
     pub(crate) fn new(
         context: &Context,
-        NewMemory {
-            mut info, contents, ..
-        }: NewMemory<'_>,
+        NewMemory { mut info, contents, .. }: NewMemory<'_>,
     ) -> Result<Self> {
         if let Contents::Leftover(spent) = contents
             && let Some(memory) = context.memory(spent)?.hand_over(info)
@@ -44,11 +42,7 @@ impl Memory {
         }
         let parent = info.parent().map(|(parent, offset)| {
             let parent = context.memory(parent)?;
-            Area::Span {
-                offset,
-                bytes: info.bytes(),
-            }
-            .locate(&parent.info)?;
+            Area::Span { offset, bytes: info.bytes() }.locate(&parent.info)?;
             ensure!(
                 contents.host().is_none(),
                 INVALID_VALUE,
@@ -57,28 +51,18 @@ impl Memory {
             Ok((parent, offset))
         });
         let parent = parent.transpose()?;
-        let parent_handle = parent
-            .as_ref()
-            .map_or(ptr::null_mut(), |(parent, _)| parent.handle.raw());
+        let parent_handle =
+            parent.as_ref().map_or(ptr::null_mut(), |(parent, _)| parent.handle.raw());
         let handle = match info.shape {
             Shape::Buffer { bytes } => buffer(context, bytes, info.flags, contents),
             Shape::SubBuffer { offset, bytes, .. } => {
                 require(context.version, V1_1, "clCreateSubBuffer")?;
-                ensure!(
-                    bytes > 0,
-                    INVALID_BUFFER_SIZE,
-                    "a sub-buffer cannot be empty"
-                );
+                ensure!(bytes > 0, INVALID_BUFFER_SIZE, "a sub-buffer cannot be empty");
                 let (flags, _) = host_arguments(info.flags, contents)?;
                 let (kind, region) = (CL_BUFFER_CREATE_TYPE_REGION, [offset, bytes]);
                 // SAFETY: the parent is a live buffer, and a `cl_buffer_region` is two sizes.
                 unsafe {
-                    own!(clCreateSubBuffer(
-                        parent_handle,
-                        flags,
-                        kind,
-                        region.as_ptr().cast()
-                    ))
+                    own!(clCreateSubBuffer(parent_handle, flags, kind, region.as_ptr().cast()))
                 }
             }
             // SAFETY: `parent` keeps the buffer alive, and it holds the image's bytes.
@@ -93,12 +77,7 @@ impl Memory {
             }
             None => (Storage::new(handle.raw()), 0),
         };
-        Ok(Self {
-            handle,
-            info,
-            storage,
-            offset,
-        })
+        Ok(Self { handle, info, storage, offset })
     }
 
     /// The same allocation as a new buffer, if it is just what `info` asks for.
@@ -125,10 +104,7 @@ impl Memory {
     pub(crate) fn image_pitch(info: &MemoryInfo, pitch: Pitch) -> Pitch {
         match info.image().map(|image| image.kind) {
             Some(ImageKind::IMAGE3D | ImageKind::IMAGE2D_ARRAY) => pitch,
-            Some(ImageKind::IMAGE1D_ARRAY) => Pitch {
-                slice: pitch.row,
-                ..pitch
-            },
+            Some(ImageKind::IMAGE1D_ARRAY) => Pitch { slice: pitch.row, ..pitch },
             _ => Pitch { slice: 0, ..pitch },
         }
     }
@@ -218,23 +194,13 @@ unsafe fn image(
     unsafe {
         match image.kind {
             ImageKind::IMAGE2D if context.version < V1_2 => {
-                own!(clCreateImage2D(
-                    raw, flags, format, width, height, row, host
-                ))
+                own!(clCreateImage2D(raw, flags, format, width, height, row, host))
             }
             ImageKind::IMAGE3D if context.version < V1_2 => {
-                own!(clCreateImage3D(
-                    raw, flags, format, width, height, depth, row, slice, host
-                ))
+                own!(clCreateImage3D(raw, flags, format, width, height, depth, row, slice, host))
             }
             _ => require(context.version, V1_2, "clCreateImage").and_then(|()| {
-                own!(clCreateImage(
-                    raw,
-                    flags,
-                    format,
-                    &raw const description,
-                    host
-                ))
+                own!(clCreateImage(raw, flags, format, &raw const description, host))
             }),
         }
     }
@@ -255,10 +221,7 @@ fn describe(image: ImageInfo) -> Result<cl_image_desc> {
         (ImageKind::IMAGE2D_ARRAY, [_, height, layers]) => (height, 0, layers),
         (ImageKind::IMAGE3D, [_, height, depth]) => (height, depth, 0),
         (kind, size) => {
-            return Err(error!(
-                INVALID_IMAGE_DESCRIPTOR,
-                "a {kind} cannot measure {size:?}"
-            ));
+            return Err(error!(INVALID_IMAGE_DESCRIPTOR, "a {kind} cannot measure {size:?}"));
         }
     };
     ensure!(
@@ -283,11 +246,7 @@ fn pack(bytes: &[u8], rows: Block) -> Cow<'_, [u8]> {
     if rows.hull().len() == rows.bytes() {
         return bytes.into();
     }
-    rows.rows()
-        .map(|row| &bytes[row])
-        .collect::<Vec<_>>()
-        .concat()
-        .into()
+    rows.rows().map(|row| &bytes[row]).collect::<Vec<_>>().concat().into()
 }
 
 pub(crate) fn image_formats(
@@ -295,21 +254,13 @@ pub(crate) fn image_formats(
     kind: ImageKind,
     flags: MemoryFlags,
 ) -> Result<Vec<ImageFormat>> {
-    ensure!(
-        kind.type_name().is_some(),
-        INVALID_VALUE,
-        "{kind} is no kind of image"
-    );
+    ensure!(kind.type_name().is_some(), INVALID_VALUE, "{kind} is no kind of image");
     // Only the kernel's access decides, and some drivers refuse to assume the default.
     let access = MemoryFlags::READ_WRITE
         | MemoryFlags::READ_ONLY
         | MemoryFlags::WRITE_ONLY
         | MemoryFlags::KERNEL_READ_AND_WRITE;
-    let flags = if flags.intersects(access) {
-        flags & access
-    } else {
-        MemoryFlags::READ_WRITE
-    };
+    let flags = if flags.intersects(access) { flags & access } else { MemoryFlags::READ_WRITE };
     let context = context.handle()?;
     // SAFETY: the context is live, and a `cl_image_format` is two `cl_uint`s.
     let formats = fetch([0_u32; 2], |capacity, list, count| unsafe {
@@ -348,17 +299,9 @@ pub(crate) fn sampler(context: &Context, info: SamplerInfo) -> Result<Owned<ClSa
     // SAFETY: the context is live, the list is terminated, and the version has the function.
     unsafe {
         if context.version >= V2_0 {
-            own!(clCreateSamplerWithProperties(
-                handle.raw(),
-                properties.as_ptr()
-            ))
+            own!(clCreateSamplerWithProperties(handle.raw(), properties.as_ptr()))
         } else {
-            own!(clCreateSampler(
-                handle.raw(),
-                normalized,
-                addressing,
-                filter
-            ))
+            own!(clCreateSampler(handle.raw(), normalized, addressing, filter))
         }
     }
 }

@@ -20,11 +20,8 @@ struct Registry {
     last: usize,
 }
 
-static REGISTRY: Mutex<Registry> = Mutex::new(Registry {
-    listeners: BTreeMap::new(),
-    closed: VecDeque::new(),
-    last: 0,
-});
+static REGISTRY: Mutex<Registry> =
+    Mutex::new(Registry { listeners: BTreeMap::new(), closed: VecDeque::new(), last: 0 });
 
 /// The listeners of one context.
 pub(crate) struct Audience(usize);
@@ -92,9 +89,7 @@ mod tests {
         let (audience, (sender, heard)) = (Audience::new(), mpsc::channel());
         audience.add(Arc::new(|_| panic!("a listener's bug")));
         audience.add(Arc::new(move |notice| {
-            sender
-                .send((notice.message.to_owned(), notice.private.to_vec()))
-                .unwrap();
+            sender.send((notice.message.to_owned(), notice.private.to_vec())).unwrap();
         }));
         let token = audience.token();
         drop(audience);
@@ -104,9 +99,6 @@ mod tests {
             deliver(ptr::null(), ptr::null(), 8, token);
         }
         let heard: Vec<_> = heard.try_iter().collect();
-        assert_eq!(
-            heard,
-            [("late".into(), vec![1, 2]), (String::new(), vec![])]
-        );
+        assert_eq!(heard, [("late".into(), vec![1, 2]), (String::new(), vec![])]);
     }
 }

@@ -60,14 +60,7 @@ impl Outstanding {
         // A program that never waits must not pile up ended transfers.
         self.sweep(false);
         let age = self.count.fetch_add(1, Ordering::Relaxed);
-        self.commands.lock().insert(
-            (queue, age),
-            Followed {
-                event,
-                in_order,
-                _loan: loan,
-            },
-        );
+        self.commands.lock().insert((queue, age), Followed { event, in_order, _loan: loan });
     }
 
     /// Lets go of every command that has ended. Whoever has heard that one command ended may

@@ -48,11 +48,7 @@ impl Prepared {
     fn is_for(&self, queue: QueueId, args: &[Arg<'_>]) -> bool {
         self.queue_id == queue
             && self.held.len() == args.len()
-            && self
-                .held
-                .iter()
-                .zip(args)
-                .all(|(held, arg)| held.is_for(arg))
+            && self.held.iter().zip(args).all(|(held, arg)| held.is_for(arg))
     }
 }
 
@@ -68,10 +64,7 @@ impl Objects {
     /// Amends the last gathering, in place unless another thread is launching with it. What this
     /// lets go of is still in its table, so the driver is not called.
     fn prepare_anew(&mut self, queue_id: QueueId, launch: Launch<'_>) -> Result<Arc<Prepared>> {
-        let (queue, kernel) = (
-            self.queues.get(queue_id)?,
-            self.kernels.get(launch.kernel())?,
-        );
+        let (queue, kernel) = (self.queues.get(queue_id)?, self.kernels.get(launch.kernel())?);
         queue.check_is_on_host()?;
         let shared = self.prepared.entry(launch.kernel()).or_insert_with(|| {
             Arc::new(Prepared {
@@ -86,11 +79,8 @@ impl Objects {
             (prepared.queue_id, prepared.queue) = (queue_id, Arc::clone(queue));
         }
         prepared.held.resize(launch.args().len(), Held::Nothing);
-        for (held, arg) in prepared
-            .held
-            .iter_mut()
-            .zip(launch.args())
-            .filter(|(held, arg)| !held.is_for(arg))
+        for (held, arg) in
+            prepared.held.iter_mut().zip(launch.args()).filter(|(held, arg)| !held.is_for(arg))
         {
             *held = match *arg {
                 Arg::Memory(id) => Held::Memory(id, Arc::clone(self.memory.get(id)?)),

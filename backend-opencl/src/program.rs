@@ -65,10 +65,7 @@ impl Program {
             ProgramKind::Executable => kernel_names(&handle)?,
             ProgramKind::Object | ProgramKind::Library => Vec::new(),
         };
-        let logs = devices
-            .iter()
-            .map(|&index| log(&handle, &context.devices[index]))
-            .collect();
+        let logs = devices.iter().map(|&index| log(&handle, &context.devices[index])).collect();
         // Before OpenCL 2.0 there is neither such a variable nor the query.
         let globals = devices.first().and_then(|&index| {
             let name = CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE;
@@ -89,9 +86,7 @@ impl Program {
 
     /// Some drivers make a kernel of any name.
     pub(crate) fn check_has_kernel(&self, name: &str) -> Result<()> {
-        let ProgramInfo {
-            kind, kernel_names, ..
-        } = &*self.info;
+        let ProgramInfo { kind, kernel_names, .. } = &*self.info;
         ensure!(
             *kind == ProgramKind::Executable,
             INVALID_PROGRAM_EXECUTABLE,
@@ -107,12 +102,8 @@ impl Program {
 
     pub(crate) fn binary(&self, context: &Context, index: usize) -> Result<Vec<u8>> {
         let device = context.device(index)?;
-        let unbuilt = || {
-            error!(
-                INVALID_DEVICE,
-                "the program was not built for {}", device.info.name
-            )
-        };
+        let unbuilt =
+            || error!(INVALID_DEVICE, "the program was not built for {}", device.info.name);
         if !self.info.devices.contains(&index) {
             return Err(unbuilt());
         }
@@ -128,11 +119,7 @@ impl Program {
         let mut binaries: Vec<_> = sizes.into_iter().map(|bytes| vec![0_u8; bytes]).collect();
         binaries.resize(binaries.len().max(devices.len()), Vec::new());
         let or_null = |binary: &mut Vec<u8>| {
-            if binary.is_empty() {
-                ptr::null_mut()
-            } else {
-                binary.as_mut_ptr()
-            }
+            if binary.is_empty() { ptr::null_mut() } else { binary.as_mut_ptr() }
         };
         let mut pointers: Vec<_> = binaries.iter_mut().map(or_null).collect();
         let (bytes, pointers) = (size_of_val(&*pointers), pointers.as_mut_ptr().cast());
@@ -147,11 +134,7 @@ impl Program {
             ))
         }?;
         let binary = binaries.swap_remove(position);
-        ensure!(
-            !binary.is_empty(),
-            INVALID_OPERATION,
-            "the driver keeps no binary of the program"
-        );
+        ensure!(!binary.is_empty(), INVALID_OPERATION, "the driver keeps no binary of the program");
         Ok(binary)
     }
 }
@@ -161,11 +144,7 @@ impl<'a> Builder<'a> {
         let devices = build.devices.iter().map(|&index| context.device(index));
         let devices = devices.collect::<Result<Vec<_>>>()?;
         let is_repeated = |(at, index)| build.devices[..at].contains(index);
-        ensure!(
-            !devices.is_empty(),
-            INVALID_VALUE,
-            "the build is for no device"
-        );
+        ensure!(!devices.is_empty(), INVALID_VALUE, "the build is for no device");
         ensure!(
             !build.devices.iter().enumerate().any(is_repeated),
             INVALID_DEVICE,
@@ -187,11 +166,7 @@ impl<'a> Builder<'a> {
 
     /// Null if there are none, since PoCL takes an empty string as a wish for no argument info.
     fn options(&self) -> *const c_char {
-        if self.options.is_empty() {
-            ptr::null()
-        } else {
-            self.options.as_ptr()
-        }
+        if self.options.is_empty() { ptr::null() } else { self.options.as_ptr() }
     }
 
     fn source(&self, source: &str) -> Result<Handle> {
@@ -213,14 +188,7 @@ impl<'a> Builder<'a> {
         let ((count, devices), options) = (counted(&self.device_handles), self.options());
         // SAFETY: the program and the devices are live, and the options are a C string.
         let outcome = unsafe {
-            call!(clBuildProgram(
-                program.raw(),
-                count,
-                devices,
-                options,
-                None,
-                ptr::null_mut()
-            ))
+            call!(clBuildProgram(program.raw(), count, devices, options, None, ptr::null_mut()))
         };
         self.conclude(program, outcome, ProgramKind::Executable)
     }
@@ -233,10 +201,8 @@ impl<'a> Builder<'a> {
             Ok((self.source(&header.source)?, name))
         };
         let headers = headers.iter().map(prepare).collect::<Result<Vec<_>>>()?;
-        let (texts, names): (Vec<_>, Vec<_>) = headers
-            .iter()
-            .map(|(text, name)| (text.raw(), name.as_ptr()))
-            .unzip();
+        let (texts, names): (Vec<_>, Vec<_>) =
+            headers.iter().map(|(text, name)| (text.raw(), name.as_ptr())).unzip();
         let ((headers, texts), (_, names)) = (counted(&texts), counted(&names));
         let ((count, devices), options) = (counted(&self.device_handles), self.options());
         // SAFETY: all handles are live, and there is one C string for each header.
@@ -258,11 +224,7 @@ impl<'a> Builder<'a> {
 
     fn link(&self, inputs: &[ProgramId], is_library: bool) -> Result<(Handle, ProgramKind)> {
         require(self.context.version, V1_2, "clLinkProgram")?;
-        ensure!(
-            !inputs.is_empty(),
-            INVALID_VALUE,
-            "there is nothing to link"
-        );
+        ensure!(!inputs.is_empty(), INVALID_VALUE, "there is nothing to link");
         let linkable = |&id| {
             let input = self.context.program(id)?;
             let has = |device: &&Device| {
@@ -305,22 +267,10 @@ impl<'a> Builder<'a> {
         }?;
         // A failed link may still give a program, for the sake of its log.
         let has_log = status == Code::LINK_PROGRAM_FAILURE.0 && !raw.is_null();
-        let raw = if has_log {
-            raw
-        } else {
-            created("clLinkProgram", raw, status)?
-        };
-        let kind = if is_library {
-            ProgramKind::Library
-        } else {
-            ProgramKind::Executable
-        };
+        let raw = if has_log { raw } else { created("clLinkProgram", raw, status)? };
+        let kind = if is_library { ProgramKind::Library } else { ProgramKind::Executable };
         // SAFETY: the new program comes with a reference.
-        self.conclude(
-            unsafe { Owned::new(raw) },
-            check("clLinkProgram", status),
-            kind,
-        )
+        self.conclude(unsafe { Owned::new(raw) }, check("clLinkProgram", status), kind)
     }
 
     fn binaries(&self, binaries: &[Binary]) -> Result<(Handle, ProgramKind)> {
@@ -331,10 +281,8 @@ impl<'a> Builder<'a> {
             "there are {} binaries for {count} devices",
             binaries.len()
         );
-        let (sizes, starts): (Vec<_>, Vec<_>) = binaries
-            .iter()
-            .map(|binary| (binary.bytes().len(), binary.bytes().as_ptr()))
-            .unzip();
+        let (sizes, starts): (Vec<_>, Vec<_>) =
+            binaries.iter().map(|binary| (binary.bytes().len(), binary.bytes().as_ptr())).unzip();
         ensure!(!sizes.contains(&0), INVALID_VALUE, "a binary is empty");
         // SAFETY: all handles are live, each device has a binary, and their makers vouch for those.
         let program = unsafe {
@@ -357,10 +305,8 @@ impl<'a> Builder<'a> {
         type Create =
             unsafe extern "system" fn(RawHandle, *const c_void, usize, *mut i32) -> RawHandle;
         for Device { info, .. } in &self.devices {
-            let is_core = info
-                .il_version
-                .as_ref()
-                .is_some_and(|languages| !languages.trim().is_empty());
+            let is_core =
+                info.il_version.as_ref().is_some_and(|languages| !languages.trim().is_empty());
             ensure!(
                 is_core || info.has_extension("cl_khr_il_program"),
                 INVALID_OPERATION,
@@ -379,16 +325,11 @@ impl<'a> Builder<'a> {
             (self.devices[0].platform, c"clCreateProgramWithILKHR", 0);
         // SAFETY: `cl_khr_il_program` gives the function this type, and its arguments are as above.
         unsafe {
-            let address = invoke!(clGetExtensionFunctionAddressForPlatform(
-                platform,
-                name.as_ptr()
-            ))?;
+            let address =
+                invoke!(clGetExtensionFunctionAddressForPlatform(platform, name.as_ptr()))?;
             let create =
                 mem::transmute::<*mut c_void, Option<Create>>(address).ok_or_else(|| {
-                    error!(
-                        INVALID_OPERATION,
-                        "the driver has no clCreateProgramWithILKHR"
-                    )
+                    error!(INVALID_OPERATION, "the driver has no clCreateProgramWithILKHR")
                 })?;
             let raw = create(context, start, bytes, &raw mut status);
             created("clCreateProgramWithILKHR", raw, status).map(|raw| Owned::new(raw))
@@ -401,12 +342,7 @@ impl<'a> Builder<'a> {
         outcome: Result<()>,
         kind: ProgramKind,
     ) -> Result<(Handle, ProgramKind)> {
-        let logs = || {
-            self.devices
-                .iter()
-                .map(|device| log(&program, device))
-                .collect()
-        };
+        let logs = || self.devices.iter().map(|device| log(&program, device)).collect();
         outcome.map_err(|error| error.with_logs(logs()))?;
         Ok((program, kind))
     }
@@ -438,10 +374,7 @@ fn log(program: &Handle, device: &Device) -> BuildLog {
 fn kernel_names(program: &Handle) -> Result<Vec<String>> {
     // Of an executable with no code, one driver says that it is none, and another crashes when
     // asked for the names.
-    match program
-        .query(CL_PROGRAM_NUM_KERNELS)
-        .and_then(|answer| answer.one::<usize>())
-    {
+    match program.query(CL_PROGRAM_NUM_KERNELS).and_then(|answer| answer.one::<usize>()) {
         Ok(0) => return Ok(Vec::new()),
         Err(error) if error.code() == Code::INVALID_PROGRAM_EXECUTABLE => return Ok(Vec::new()),
         count => count?,
@@ -454,20 +387,10 @@ fn kernel_names(program: &Handle) -> Result<Vec<String>> {
 fn names_of_all_kernels(program: &Handle) -> Result<Vec<String>> {
     // SAFETY: the program is live, and `fetch` passes an array of that capacity.
     let handles = fetch(ptr::null_mut(), |capacity, list, count| unsafe {
-        call!(clCreateKernelsInProgram(
-            program.raw(),
-            capacity,
-            list,
-            count
-        ))
+        call!(clCreateKernelsInProgram(program.raw(), capacity, list, count))
     })?;
     // SAFETY: each new kernel comes with a reference.
-    let kernels: Vec<Owned<ClKernel>> = handles
-        .into_iter()
-        .map(|raw| unsafe { Owned::new(raw) })
-        .collect();
-    kernels
-        .iter()
-        .map(|kernel| Ok(kernel.query(CL_KERNEL_FUNCTION_NAME)?.text()))
-        .collect()
+    let kernels: Vec<Owned<ClKernel>> =
+        handles.into_iter().map(|raw| unsafe { Owned::new(raw) }).collect();
+    kernels.iter().map(|kernel| Ok(kernel.query(CL_KERNEL_FUNCTION_NAME)?.text())).collect()
 }

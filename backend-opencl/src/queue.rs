@@ -31,20 +31,12 @@ impl Queue {
         // SAFETY: context and device are live, the list is terminated, and the version has the function.
         let handle = unsafe {
             if version >= V2_0 {
-                own!(clCreateCommandQueueWithProperties(
-                    context,
-                    device.raw(),
-                    properties.as_ptr()
-                ))
+                own!(clCreateCommandQueueWithProperties(context, device.raw(), properties.as_ptr()))
             } else {
                 own!(clCreateCommandQueue(context, device.raw(), flags))
             }
         }?;
-        Ok(Self {
-            handle,
-            info,
-            version,
-        })
+        Ok(Self { handle, info, version })
     }
 
     pub(crate) fn is_on_host(&self) -> bool {
@@ -101,12 +93,7 @@ impl<'a> Slot<'a> {
         after: &'a [RawHandle],
         wants_event: bool,
     ) -> Self {
-        Self {
-            queue,
-            after,
-            wants_event,
-            event: ptr::null_mut(),
-        }
+        Self { queue, after, wants_event, event: ptr::null_mut() }
     }
 
     pub(crate) fn new(queue: &'a Queue, wants_event: bool) -> Self {
@@ -117,11 +104,7 @@ impl<'a> Slot<'a> {
     #[inline]
     pub(crate) fn arguments(&mut self) -> (RawHandle, u32, *const RawHandle, *mut RawHandle) {
         let (count, after) = counted(self.after);
-        let event = if self.wants_event {
-            &raw mut self.event
-        } else {
-            ptr::null_mut()
-        };
+        let event = if self.wants_event { &raw mut self.event } else { ptr::null_mut() };
         (self.queue.handle.raw(), count, after, event)
     }
 

@@ -30,17 +30,10 @@ pub(crate) unsafe fn with_host(
     host: &Host,
 ) -> Result<()> {
     let block = memory.access(area, !host.is_target)?;
-    let pitch = if matches!(area, Area::Span { .. }) {
-        Pitch::TIGHT
-    } else {
-        host.pitch
-    };
+    let pitch = if matches!(area, Area::Span { .. }) { Pitch::TIGHT } else { host.pitch };
     let pitch = block.on_host(pitch, host.memory.len())?.pitch();
-    let (raw, blocking, pointer) = (
-        memory.handle.raw(),
-        host.blocking.into(),
-        host.memory.as_ptr().cast(),
-    );
+    let (raw, blocking, pointer) =
+        (memory.handle.raw(), host.blocking.into(), host.memory.as_ptr().cast());
     macro_rules! either {
         ($read:ident, $write:ident, $($argument:expr),*) => {
             // SAFETY: the object is live and of the area's kind. The area lies within it and, at
@@ -106,11 +99,7 @@ pub(crate) fn copy(
     }
     let is_alike = std::mem::discriminant(&source) == std::mem::discriminant(&target);
     let shape = |block: &Block| {
-        if is_alike {
-            block.size()
-        } else {
-            [block.bytes(), 1, 1]
-        }
+        if is_alike { block.size() } else { [block.bytes(), 1, 1] }
     };
     ensure!(
         shape(&read) == shape(&written),
@@ -133,12 +122,7 @@ pub(crate) fn copy(
             (Area::Span { offset: a, bytes }, Area::Span { offset: b, .. }) => {
                 enqueue!(slot, call clEnqueueCopyBuffer(from, to, a, b, bytes))
             }
-            (
-                Area::Rect {
-                    origin: a, size, ..
-                },
-                Area::Rect { origin: b, .. },
-            ) => {
+            (Area::Rect { origin: a, size, .. }, Area::Rect { origin: b, .. }) => {
                 require(slot.queue.version, V1_1, "clEnqueueCopyBufferRect")?;
                 let (p, q) = (read.pitch(), written.pitch());
                 let (a, b, size) = (a.as_ptr(), b.as_ptr(), size.as_ptr());
@@ -187,20 +171,13 @@ pub(crate) fn fill(slot: &mut Slot<'_>, memory: &Memory, area: Area, pattern: &[
             enqueue!(slot, call clEnqueueFillBuffer(raw, pattern, step, offset, bytes))
         },
         Area::Pixels { origin, size } => {
-            ensure!(
-                step == 16,
-                INVALID_VALUE,
-                "a colour has 16 bytes, not {step}"
-            );
+            ensure!(step == 16, INVALID_VALUE, "a colour has 16 bytes, not {step}");
             // SAFETY: the pixels lie within a live image, and the driver copies the colour at once.
             unsafe {
                 enqueue!(slot, call clEnqueueFillImage(raw, pattern, origin.as_ptr(), size.as_ptr()))
             }
         }
-        Area::Rect { .. } => Err(error!(
-            INVALID_VALUE,
-            "a rectangle of a buffer cannot be filled"
-        )),
+        Area::Rect { .. } => Err(error!(INVALID_VALUE, "a rectangle of a buffer cannot be filled")),
     }
 }
 
@@ -209,16 +186,9 @@ pub(crate) fn migrate(
     objects: &[Arc<Memory>],
     migration: Migration,
 ) -> Result<()> {
-    ensure!(
-        !objects.is_empty(),
-        INVALID_VALUE,
-        "there is nothing to migrate"
-    );
+    ensure!(!objects.is_empty(), INVALID_VALUE, "there is nothing to migrate");
     for memory in objects {
-        memory.access(
-            Area::whole(&memory.info),
-            migration.contains(Migration::DISCARD),
-        )?;
+        memory.access(Area::whole(&memory.info), migration.contains(Migration::DISCARD))?;
     }
     if slot.queue.version < V1_2 {
         // The driver moves memory when it is needed: a migration only does so early.

@@ -40,10 +40,7 @@ fn main() -> Result<()> {
     options.kernels()?;
     println!("\n| | Mock | Oclgrind | PoCL |\n|---|--:|--:|--:|");
     let first = each(|contender| options.first_result(contender))?;
-    println!(
-        "| Context to first result | {} |",
-        first.map(duration).join(" | ")
-    );
+    println!("| Context to first result | {} |", first.map(duration).join(" | "));
     for element in ["float", "uchar"] {
         let bytes = each(|contender| options.memory(contender, element))?;
         let cells = bytes.map(|bytes| format!("{bytes:.1}")).join(" | ");
@@ -71,14 +68,8 @@ impl Options {
             .args(["--on", contender, "--oclgrind"])
             .arg(&self.oclgrind)
             .args(task)
-            .envs([
-                ("OCLGRIND_DATA_RACES", "1"),
-                ("OCLGRIND_UNINITIALIZED", "1"),
-            ])
-            .envs([
-                ("CLADDING_CACHE_DIR", cache.path()),
-                ("POCL_CACHE_DIR", cache.path()),
-            ])
+            .envs([("OCLGRIND_DATA_RACES", "1"), ("OCLGRIND_UNINITIALIZED", "1")])
+            .envs([("CLADDING_CACHE_DIR", cache.path()), ("POCL_CACHE_DIR", cache.path())])
             .output()?;
         let complaints = String::from_utf8_lossy(&output.stderr);
         // Printing findings would take a checker's time.
@@ -86,10 +77,7 @@ impl Options {
             output.status.success() && complaints.is_empty(),
             "{contender} {task:?}: {complaints:.2000}"
         );
-        Ok(str::from_utf8(&output.stdout)?
-            .lines()
-            .map(str::parse)
-            .collect::<Result<_, _>>()?)
+        Ok(str::from_utf8(&output.stdout)?.lines().map(str::parse).collect::<Result<_, _>>()?)
     }
 
     fn kernels(&self) -> Result<()> {
@@ -131,11 +119,7 @@ impl Options {
 
     /// How peak memory grows with the size of a buffer. Oclgrind has time only for small ones.
     fn memory(&self, contender: &str, element: &str) -> Result<f64> {
-        let bytes: usize = if contender == "oclgrind" {
-            1 << 18
-        } else {
-            1 << 24
-        };
+        let bytes: usize = if contender == "oclgrind" { 1 << 18 } else { 1 << 24 };
         let peak = |bytes: usize| self.ask(contender, &["memory", element, &bytes.to_string()]);
         Ok((peak(2 * bytes)?[0] - peak(bytes)?[0]) / bytes as f64)
     }
@@ -150,9 +134,7 @@ fn compare(workload: &Workload, results: &Path) -> Result<()> {
             Contents::Floats(_) | Contents::Float4s(_) => {
                 let [ours, theirs] =
                     [&result, &pocl].map(|it| bytemuck::pod_collect_to_vec::<u8, f32>(it));
-                ours.iter()
-                    .zip(theirs)
-                    .all(|(a, b)| (a - b).abs() <= 1e-3 * b.abs().max(1.0))
+                ours.iter().zip(theirs).all(|(a, b)| (a - b).abs() <= 1e-3 * b.abs().max(1.0))
             }
             _ => result == pocl,
         };

@@ -38,9 +38,7 @@ impl Task {
             Contender::Mock => Startup::new().mock(),
             // SAFETY: whoever runs the benchmark names the library.
             Contender::Oclgrind => Startup::new().driver(unsafe { OpenCl::load(oclgrind) }?),
-            Contender::Pocl => Startup::new()
-                .driver(OpenCl::system()?)
-                .named("Portable Computing"),
+            Contender::Pocl => Startup::new().driver(OpenCl::system()?).named("Portable Computing"),
         };
         let start = Instant::now();
         let context = startup.open()?;
@@ -69,10 +67,7 @@ impl Task {
 fn time(context: &Context, workload: &Workload, results: &Path) -> Result<Duration> {
     let kernel = context.build(SOURCE)?.kernel(workload.kernel)?;
     let mut args = kernel.args();
-    let buffers = workload
-        .buffers
-        .iter()
-        .map(|&contents| pass(context, &mut args, contents));
+    let buffers = workload.buffers.iter().map(|&contents| pass(context, &mut args, contents));
     let result = buffers.collect::<Result<Vec<_>>>()?.remove(0);
     match workload.scalar {
         Some(Scalar::Float(value)) => args.push(value)?,
@@ -80,10 +75,7 @@ fn time(context: &Context, workload: &Workload, results: &Path) -> Result<Durati
         None => &mut args,
     };
 
-    let (queue, range) = (
-        context.queue(),
-        NdRange::from(workload.global).local(workload.local),
-    );
+    let (queue, range) = (context.queue(), NdRange::from(workload.global).local(workload.local));
     let launch = || -> Result<Duration> {
         queue.finish()?;
         let start = Instant::now();
@@ -133,10 +125,7 @@ fn increment<T: Pod>(context: &Context, element: &str, bytes: usize) -> Result<(
     let range = NdRange::from(bytes / size_of::<T>()).local(256);
     // SAFETY: there is a work-item for each element.
     unsafe { queue.launch(&kernel, range, (&data.cast::<T>()?,)) }?;
-    ensure!(
-        queue.read(data.range(..4))? != [0; 4],
-        "the kernel did nothing"
-    );
+    ensure!(queue.read(data.range(..4))? != [0; 4], "the kernel did nothing");
     Ok(())
 }
 
@@ -144,8 +133,6 @@ fn peak_bytes() -> Result<u64> {
     let status =
         fs::read_to_string("/proc/self/status").context("peak memory is read as on Linux")?;
     let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
-    let kib = line
-        .and_then(|line| line.split_whitespace().next())
-        .context("no VmHWM")?;
+    let kib = line.and_then(|line| line.split_whitespace().next()).context("no VmHWM")?;
     Ok(kib.parse::<u64>()? * 1024)
 }

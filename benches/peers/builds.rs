@@ -41,9 +41,7 @@ pub(crate) fn child(device: &DeviceInfo, contender: usize, salts: &[u64], saves:
             Work::Launch(Then::Finish).prepare(&mut host, &input(16))(1, true);
             built(&host, &source);
         }
-        report
-            .iter()
-            .for_each(|time| println!("{}", time.as_secs_f64()));
+        report.iter().for_each(|time| println!("{}", time.as_secs_f64()));
     }
 
     println!("{}", device.name);
@@ -75,27 +73,17 @@ fn spawn(
     saves: bool,
 ) -> Report {
     let mut command = Command::new(std::env::current_exe().unwrap());
-    command
-        .args(["--child", &contender.to_string()])
-        .args(saves.then_some("--saves"));
+    command.args(["--child", &contender.to_string()]).args(saves.then_some("--saves"));
     command.args(salts.iter().map(|salt| format!("--salt={salt}")));
     command.envs(environment.iter().cloned());
     let output = command.output().unwrap();
     let ended = now().as_secs_f64();
-    assert!(
-        output.status.success(),
-        "{}",
-        String::from_utf8_lossy(&output.stderr)
-    );
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let text = String::from_utf8_lossy(&output.stdout);
     let mut lines = text.lines();
     assert_eq!(lines.next(), Some(&*device.name));
     let numbers: Vec<f64> = lines.map(|line| line.parse().unwrap()).collect();
-    Report {
-        until_exit: ended - numbers[0],
-        open: numbers[1],
-        builds: numbers[2..].into(),
-    }
+    Report { until_exit: ended - numbers[0], open: numbers[1], builds: numbers[2..].into() }
 }
 
 /// The rows about builds.
@@ -112,11 +100,7 @@ pub(crate) fn time(
         let salt = salts.next().unwrap();
         let first = spawn(contender, &[salt], false);
         known[contender].push(salt);
-        [
-            first.builds[0],
-            first.until_exit,
-            spawn(contender, &[salt], true).builds[0],
-        ]
+        [first.builds[0], first.until_exit, spawn(contender, &[salt], true).builds[0]]
     });
     let [warm, later, open] = medians(rounds, Duration::ZERO, |contender| {
         let salts = &known[contender];

@@ -27,9 +27,7 @@ pub(crate) enum Kernel {
 
 /// What `spin` computes.
 pub(crate) fn spun(start: u32, rounds: u32) -> u32 {
-    (0..rounds).fold(start, |value, round| {
-        (value ^ value >> 7).wrapping_mul(5).wrapping_add(round)
-    })
+    (0..rounds).fold(start, |value, round| (value ^ value >> 7).wrapping_mul(5).wrapping_add(round))
 }
 
 /// A kernel and its arguments.

@@ -126,9 +126,8 @@ pub(crate) fn time(mut runners: [Runner<'_>; 4], budget: Duration) -> Timing {
 
 /// The time of doing the work so many times, with no warming up.
 pub(crate) fn time_job(mut runners: [Runner<'_>; 4], times: usize, budget: Duration) -> Times {
-    let [wall] = medians(1, budget, |contender| {
-        [clock(&mut runners[contender], times)[0] * times as f64]
-    });
+    let [wall] =
+        medians(1, budget, |contender| [clock(&mut runners[contender], times)[0] * times as f64]);
     runners.iter_mut().for_each(|runner| runner(2, true));
     wall
 }

@@ -28,26 +28,14 @@ use work::{FRAMES, Work, input};
 const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;
 /// Two odd numbers of elements among the round ones.
-const ALL_SIZES: &[usize] = &[
-    64,
-    4 * 16_387,
-    MIB,
-    8 * MIB,
-    4 * 10_000_019,
-    256 * MIB,
-    1024 * MIB,
-];
+const ALL_SIZES: &[usize] = &[64, 4 * 16_387, MIB, 8 * MIB, 4 * 10_000_019, 256 * MIB, 1024 * MIB];
 const FEW_SIZES: &[usize] = &[4 * KIB, MIB, 16 * MIB, 256 * MIB];
 const TINY: &[usize] = &[256];
 
 const CASES: &[(&str, Work, &[usize])] = &[
     ("tiny launch", Work::Launch(Then::Continue), TINY),
     ("launch and finish", Work::Launch(Then::Finish), TINY),
-    (
-        "launch and wait for its event",
-        Work::Launch(Then::WaitForEvent),
-        TINY,
-    ),
+    ("launch and wait for its event", Work::Launch(Then::WaitForEvent), TINY),
     ("launch and read", Work::LaunchAndRead, TINY),
     ("upload from a slice", Work::Write, ALL_SIZES),
     ("download into a slice", Work::Read, ALL_SIZES),
@@ -55,16 +43,8 @@ const CASES: &[(&str, Work, &[usize])] = &[
     ("pinned upload", Work::PinnedWrite, &[MIB, 256 * MIB]),
     ("pinned download", Work::PinnedRead, &[MIB, 256 * MIB]),
     ("kernel on a new upload", Work::Upload, FEW_SIZES),
-    (
-        "kernel with a temporary",
-        Work::Temporary(Then::Finish),
-        FEW_SIZES,
-    ),
-    (
-        "temporaries with no wait",
-        Work::Temporary(Then::Continue),
-        &[MIB, 16 * MIB],
-    ),
+    ("kernel with a temporary", Work::Temporary(Then::Finish), FEW_SIZES),
+    ("temporaries with no wait", Work::Temporary(Then::Continue), &[MIB, 16 * MIB]),
     ("fill and copy", Work::FillAndCopy, &[4 * KIB, 16 * MIB]),
     ("map and unmap", Work::Map, &[4 * KIB, 16 * MIB]),
     ("image up and down", Work::Image, &[4 * KIB, 64 * MIB]),
@@ -115,9 +95,7 @@ struct Session {
 
 impl Session {
     fn wants(&self, name: &str, bytes: usize) -> bool {
-        let Options {
-            filters, max_mib, ..
-        } = &self.options;
+        let Options { filters, max_mib, .. } = &self.options;
         bytes.div_ceil(MIB) <= *max_mib
             && (filters.is_empty() || filters.iter().any(|part| name.contains(part)))
     }
@@ -167,11 +145,9 @@ impl Session {
     fn run(&mut self, device: &DeviceInfo) {
         let budget = self.budget;
         if self.wants("build", 0) {
-            for (name, times) in builds::time(
-                &self.environment,
-                device,
-                if self.options.bench { 5 } else { 1 },
-            ) {
+            for (name, times) in
+                builds::time(&self.environment, device, if self.options.bench { 5 } else { 1 })
+            {
                 self.record(name, times);
             }
         }
@@ -184,26 +160,18 @@ impl Session {
                 field::time_job(field.prepare(Work::Frame, &frames), 100, 15 * budget),
             );
         }
-        self.cases(CASES, "", |work, data| {
-            field::time(field.prepare(work, data), budget).wall
-        });
+        self.cases(CASES, "", |work, data| field::time(field.prepare(work, data), budget).wall);
         self.long_wait(&mut field);
         let mut forks: Vec<_> = (0..THREADS).map(|_| field.fork()).collect();
-        self.cases(
-            THREADED_CASES,
-            &format!("{THREADS} threads: "),
-            |work, data| field::time(field::in_parallel(&mut forks, work, data), budget).wall,
-        );
+        self.cases(THREADED_CASES, &format!("{THREADS} threads: "), |work, data| {
+            field::time(field::in_parallel(&mut forks, work, data), budget).wall
+        });
     }
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
     let mut options = Options::parse();
-    let scratch = options
-        .child
-        .is_none()
-        .then(tempfile::tempdir)
-        .transpose()?;
+    let scratch = options.child.is_none().then(tempfile::tempdir).transpose()?;
     if let Some(scratch) = &scratch {
         // SAFETY: no other thread exists yet.
         unsafe { std::env::set_var("CLADDING_CACHE_DIR", scratch.path()) };
@@ -230,22 +198,13 @@ fn main() -> Result<(), Box<dyn Error>> {
     let room = device.max_mem_alloc_bytes.min(device.global_mem_bytes / 10);
     options.max_mib = options.max_mib.min((room >> 20) as usize);
     let budget = Duration::try_from_secs_f64(options.seconds)?;
-    let mut session = Session {
-        options,
-        environment,
-        budget,
-        rows: Vec::new(),
-    };
+    let mut session = Session { options, environment, budget, rows: Vec::new() };
     session.run(device);
 
     let title = format!("{}, driver {}", device.name.trim(), device.driver_version);
     if let Some(path) = &session.options.plot {
         std::fs::write(path, report::plot(&title, &session.rows)?)?;
     }
-    print!(
-        "{title}\nLayers: {}\n\n{}",
-        plan.stack,
-        report::table(&session.rows)
-    );
+    print!("{title}\nLayers: {}\n\n{}", plan.stack, report::table(&session.rows));
     Ok(())
 }

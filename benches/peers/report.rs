@@ -29,10 +29,8 @@ pub(crate) fn duration(seconds: f64) -> String {
 
 pub(crate) fn size(bytes: usize) -> String {
     let units = [(30, "GiB"), (20, "MiB"), (10, "KiB"), (0, "B")];
-    let (shift, unit) = units
-        .into_iter()
-        .find(|unit| bytes.trailing_zeros() >= unit.0)
-        .unwrap_or(units[3]);
+    let (shift, unit) =
+        units.into_iter().find(|unit| bytes.trailing_zeros() >= unit.0).unwrap_or(units[3]);
     format!("{} {unit}", bytes >> shift)
 }
 
@@ -40,10 +38,7 @@ pub(crate) fn size(bytes: usize) -> String {
 pub(crate) fn table(rows: &[Row]) -> String {
     let width = rows.iter().map(|row| row.name.len()).max().unwrap_or(0);
     let line = |name: &str, cells: [String; 6]| {
-        format!(
-            "| {name:width$} | {}\n",
-            cells.map(|cell| format!("{cell:>9}")).join(" | ")
-        )
+        format!("| {name:width$} | {}\n", cells.map(|cell| format!("{cell:>9}")).join(" | "))
     };
     let [a, b, c, d] = NAMES;
     let mut text = line("Case", [a, b, c, d, "vs C", "vs crates"].map(String::from));
@@ -79,11 +74,7 @@ pub(crate) fn plot(title: &str, rows: &[Row]) -> Result<String, std::fmt::Error>
         r#"<text x="12" y="22" font-size="14">{title}: times faster than the better of opencl3 and ocl</text>"#
     )?;
     for (column, rows) in rows.chunks(per_column).enumerate() {
-        writeln!(
-            svg,
-            r#"<g transform="translate({})">"#,
-            column as f64 * COLUMN
-        )?;
+        writeln!(svg, r#"<g transform="translate({})">"#, column as f64 * COLUMN)?;
         for tick in [0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0] {
             let (x, y) = (at(tick), TOP - 8.0);
             writeln!(

@@ -148,10 +148,7 @@ fn binary_path(source: &str) -> PathBuf {
 fn kernels(program: &Handle) -> Vec<Handle> {
     let create = |name| {
         let name = CString::new(name).unwrap();
-        Handle(
-            make!(clCreateKernel(program.0, name.as_ptr())),
-            clReleaseKernel,
-        )
+        Handle(make!(clCreateKernel(program.0, name.as_ptr())), clReleaseKernel)
     };
     KERNELS.map(create).into()
 }
@@ -164,11 +161,7 @@ impl Contender for PlainC {
     fn open(device: &DeviceInfo) -> Self {
         let device = Handle(find(device).id(), clReleaseDevice);
         let context = make!(clCreateContext(null(), 1, &device.0, None, null_mut()));
-        Self::new(
-            Arc::new(device),
-            Arc::new(Handle(context, clReleaseContext)),
-            None,
-        )
+        Self::new(Arc::new(device), Arc::new(Handle(context, clReleaseContext)), None)
     }
 
     fn build(&mut self, source: &str) {
@@ -182,39 +175,23 @@ impl Contender for PlainC {
                 &binary.as_ptr(),
                 null_mut()
             )),
-            Err(_) => make!(clCreateProgramWithSource(
-                context,
-                1,
-                &source.as_ptr().cast(),
-                &source.len()
-            )),
+            Err(_) => {
+                make!(clCreateProgramWithSource(context, 1, &source.as_ptr().cast(), &source.len()))
+            }
         };
         let program = Handle(program, clReleaseProgram);
-        call!(clBuildProgram(
-            program.0,
-            1,
-            device,
-            c"".as_ptr(),
-            None,
-            null_mut()
-        ));
+        call!(clBuildProgram(program.0, 1, device, c"".as_ptr(), None, null_mut()));
         self.kernels = kernels(&program);
         self.program = Some(Arc::new(program));
     }
 
     fn fork(&self) -> Self {
-        Self::new(
-            self.device.clone(),
-            self.context.clone(),
-            self.program.clone(),
-        )
+        Self::new(self.device.clone(), self.context.clone(), self.program.clone())
     }
 
     fn buffer(&mut self, len: usize) -> Buffer {
         self.spares.retain(|spare| spare.1 == len);
-        self.spares
-            .pop()
-            .unwrap_or_else(|| self.create(CL_MEM_READ_WRITE, len))
+        self.spares.pop().unwrap_or_else(|| self.create(CL_MEM_READ_WRITE, len))
     }
 
     fn discard(&mut self, buffer: Buffer) {
@@ -275,28 +252,8 @@ impl Contender for PlainC {
 
     fn fill_and_copy(&self, from: &mut Buffer, to: &mut Buffer, len: usize, value: u32) {
         let (queue, pattern) = (self.queue.0, (&raw const value).cast());
-        call!(clEnqueueFillBuffer(
-            queue,
-            from.0.0,
-            pattern,
-            4,
-            0,
-            4 * len,
-            0,
-            null(),
-            null_mut()
-        ));
-        call!(clEnqueueCopyBuffer(
-            queue,
-            from.0.0,
-            to.0.0,
-            0,
-            0,
-            4 * len,
-            0,
-            null(),
-            null_mut()
-        ));
+        call!(clEnqueueFillBuffer(queue, from.0.0, pattern, 4, 0, 4 * len, 0, null(), null_mut()));
+        call!(clEnqueueCopyBuffer(queue, from.0.0, to.0.0, 0, 0, 4 * len, 0, null(), null_mut()));
     }
 
     fn image(&self, side: usize) -> Handle {
@@ -321,11 +278,7 @@ impl Contender for PlainC {
     }
 
     fn write_image(&self, image: &mut Handle, side: usize, pixels: &[u32]) {
-        let (origin, size, host) = (
-            [0; 3],
-            [side, side, 1],
-            pixels[..side * side].as_ptr().cast(),
-        );
+        let (origin, size, host) = ([0; 3], [side, side, 1], pixels[..side * side].as_ptr().cast());
         call!(clEnqueueWriteImage(
             self.queue.0,
             image.0,
@@ -342,11 +295,8 @@ impl Contender for PlainC {
     }
 
     fn read_image(&self, image: &Handle, side: usize, pixels: &mut [u32]) {
-        let (origin, size, host) = (
-            [0; 3],
-            [side, side, 1],
-            pixels[..side * side].as_mut_ptr().cast(),
-        );
+        let (origin, size, host) =
+            ([0; 3], [side, side, 1], pixels[..side * side].as_mut_ptr().cast());
         call!(clEnqueueReadImage(
             self.queue.0,
             image.0,
@@ -364,25 +314,11 @@ impl Contender for PlainC {
 
     fn launch(&self, call: Call<'_, Buffer>, times: usize, then: Then) {
         let (queue, kernel) = (self.queue.0, self.kernels[call.kernel as usize].0);
-        call!(clSetKernelArg(
-            kernel,
-            0,
-            size_of::<cl_mem>(),
-            (&raw const call.from.0.0).cast()
-        ));
-        call!(clSetKernelArg(
-            kernel,
-            1,
-            size_of::<cl_mem>(),
-            (&raw const call.to.0.0).cast()
-        ));
+        call!(clSetKernelArg(kernel, 0, size_of::<cl_mem>(), (&raw const call.from.0.0).cast()));
+        call!(clSetKernelArg(kernel, 1, size_of::<cl_mem>(), (&raw const call.to.0.0).cast()));
         call!(clSetKernelArg(kernel, 2, 4, (&raw const call.value).cast()));
         let mut event = null_mut();
-        let wanted = if then == Then::WaitForEvent {
-            &raw mut event
-        } else {
-            null_mut()
-        };
+        let wanted = if then == Then::WaitForEvent { &raw mut event } else { null_mut() };
         for _ in 0..times {
             call!(clEnqueueNDRangeKernel(
                 queue,

@@ -19,11 +19,7 @@ impl Contender for Cladding {
 
     fn open(_: &DeviceInfo) -> Self {
         let context = cladding::open().unwrap();
-        Self {
-            kernels: Vec::new(),
-            queue: context.queue().clone(),
-            context,
-        }
+        Self { kernels: Vec::new(), queue: context.queue().clone(), context }
     }
 
     fn build(&mut self, source: &str) {
@@ -83,22 +79,16 @@ impl Contender for Cladding {
     }
 
     fn write_image(&self, image: &mut Image, _: usize, pixels: &[u32]) {
-        self.queue
-            .write(&*image, bytemuck::cast_slice(pixels))
-            .unwrap();
+        self.queue.write(&*image, bytemuck::cast_slice(pixels)).unwrap();
     }
 
     fn read_image(&self, image: &Image, _: usize, pixels: &mut [u32]) {
-        self.queue
-            .read_into(image, bytemuck::cast_slice_mut(pixels))
-            .unwrap();
+        self.queue.read_into(image, bytemuck::cast_slice_mut(pixels)).unwrap();
     }
 
     fn launch(&self, call: Call<'_, Buffer<u32>>, times: usize, then: Then) {
-        let (kernel, args) = (
-            &self.kernels[call.kernel as usize],
-            (call.from, call.to, call.value),
-        );
+        let (kernel, args) =
+            (&self.kernels[call.kernel as usize], (call.from, call.to, call.value));
         for _ in 0..times {
             // SAFETY: both buffers have an element for each work-item.
             unsafe {

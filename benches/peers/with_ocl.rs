@@ -21,10 +21,7 @@ impl Ocl {
     fn new(context: Context, program: Option<Program>) -> Self {
         let queue = Queue::new(&context, context.devices()[0], None).unwrap();
         Self {
-            kernels: program
-                .iter()
-                .flat_map(|program| kernels(program, &queue))
-                .collect(),
+            kernels: program.iter().flat_map(|program| kernels(program, &queue)).collect(),
             program,
             queue,
             context,
@@ -32,12 +29,7 @@ impl Ocl {
     }
 
     fn create(&self, flags: MemFlags, len: usize) -> Buffer<u32> {
-        Buffer::builder()
-            .queue(self.queue.clone())
-            .flags(flags)
-            .len(len)
-            .build()
-            .unwrap()
+        Buffer::builder().queue(self.queue.clone()).flags(flags).len(len).build().unwrap()
     }
 }
 
@@ -65,10 +57,7 @@ impl Contender for Ocl {
         let platform = platforms.find(|platform| platform.name().unwrap() == device.platform.name);
         // SAFETY: it is a root device of the same loader.
         let device = Device::from(unsafe { DeviceId::from_raw(find(device).id()) });
-        let context = Context::builder()
-            .platform(platform.unwrap())
-            .devices(device)
-            .build();
+        let context = Context::builder().platform(platform.unwrap()).devices(device).build();
         Self::new(context.unwrap(), None)
     }
 
@@ -152,11 +141,8 @@ impl Contender for Ocl {
         kernel.set_arg(2, call.value).unwrap();
         for _ in 0..times {
             let (command, mut event) = (kernel.cmd().global_work_size(call.items), Event::empty());
-            let command = if then == Then::WaitForEvent {
-                command.enew(&mut event)
-            } else {
-                command
-            };
+            let command =
+                if then == Then::WaitForEvent { command.enew(&mut event) } else { command };
             // SAFETY: both buffers have an element for each work-item.
             unsafe { command.enq() }.unwrap();
             match then {

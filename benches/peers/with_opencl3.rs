@@ -81,9 +81,7 @@ impl Opencl3 {
 }
 
 fn kernels(program: &Program) -> Vec<Kernel> {
-    KERNELS
-        .map(|name| Kernel::create(program, name).unwrap())
-        .into()
+    KERNELS.map(|name| Kernel::create(program, name).unwrap()).into()
 }
 
 impl Contender for Opencl3 {
@@ -117,30 +115,18 @@ impl Contender for Opencl3 {
 
     fn write(&self, buffer: &mut Buffer<u32>, data: &[u32]) {
         // SAFETY: it blocks.
-        unsafe {
-            self.queue
-                .enqueue_write_buffer(buffer, CL_BLOCKING, 0, data, &[])
-        }
-        .unwrap();
+        unsafe { self.queue.enqueue_write_buffer(buffer, CL_BLOCKING, 0, data, &[]) }.unwrap();
     }
 
     fn read(&self, buffer: &Buffer<u32>, data: &mut [u32]) {
         // SAFETY: it blocks.
-        unsafe {
-            self.queue
-                .enqueue_read_buffer(buffer, CL_BLOCKING, 0, data, &[])
-        }
-        .unwrap();
+        unsafe { self.queue.enqueue_read_buffer(buffer, CL_BLOCKING, 0, data, &[]) }.unwrap();
     }
 
     fn pinned(&self, len: usize) -> Mapped {
         let buffer = self.create(CL_MEM_ALLOC_HOST_PTR, len);
         let data = map(&self.queue, &buffer, len, CL_MAP_READ | CL_MAP_WRITE);
-        Mapped {
-            buffer,
-            queue: self.queue.clone(),
-            data,
-        }
+        Mapped { buffer, queue: self.queue.clone(), data }
     }
 
     fn view(pinned: &mut Mapped) -> &mut [u32] {
@@ -158,12 +144,8 @@ impl Contender for Opencl3 {
     fn fill_and_copy(&self, from: &mut Buffer<u32>, to: &mut Buffer<u32>, len: usize, value: u32) {
         // SAFETY: the driver checks the ranges, and copies the pattern.
         unsafe {
-            self.queue
-                .enqueue_fill_buffer(from, &[value], 0, 4 * len, &[])
-                .unwrap();
-            self.queue
-                .enqueue_copy_buffer(from, to, 0, 0, 4 * len, &[])
-                .unwrap();
+            self.queue.enqueue_fill_buffer(from, &[value], 0, 4 * len, &[]).unwrap();
+            self.queue.enqueue_copy_buffer(from, to, 0, 0, 4 * len, &[]).unwrap();
         }
     }
 
@@ -180,23 +162,14 @@ impl Contender for Opencl3 {
                 image_height: side,
                 ..std::mem::zeroed()
             };
-            Image::create(
-                &self.context,
-                CL_MEM_READ_WRITE,
-                &format,
-                &description,
-                ptr::null_mut(),
-            )
-            .unwrap()
+            Image::create(&self.context, CL_MEM_READ_WRITE, &format, &description, ptr::null_mut())
+                .unwrap()
         }
     }
 
     fn write_image(&self, image: &mut Image, side: usize, pixels: &[u32]) {
-        let (origin, size, host) = (
-            [0; 3],
-            [side, side, 1],
-            pixels[..side * side].as_ptr().cast_mut(),
-        );
+        let (origin, size, host) =
+            ([0; 3], [side, side, 1], pixels[..side * side].as_ptr().cast_mut());
         // SAFETY: it blocks, and there are that many pixels.
         unsafe {
             self.queue.enqueue_write_image(

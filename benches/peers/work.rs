@@ -35,9 +35,7 @@ pub(crate) const FRAMES: usize = 4;
 
 /// Data that does not repeat.
 pub(crate) fn input(len: usize) -> Vec<u32> {
-    (1..=len as u32)
-        .map(|index| index.wrapping_mul(0x9E37_79B9))
-        .collect()
+    (1..=len as u32).map(|index| index.wrapping_mul(0x9E37_79B9)).collect()
 }
 
 fn expect(actual: &[u32], source: &[u32], amount: u32) {
@@ -46,13 +44,7 @@ fn expect(actual: &[u32], source: &[u32], amount: u32) {
 }
 
 fn bump<'a, B>(from: &'a B, to: &'a B, value: u32, items: usize) -> Call<'a, B> {
-    Call {
-        kernel: Kernel::Bump,
-        from,
-        to,
-        value,
-        items,
-    }
+    Call { kernel: Kernel::Bump, from, to, value, items }
 }
 
 /// Makes a runner from some state, a step that is repeated, and a check.
@@ -95,10 +87,7 @@ impl Work {
             Self::Wait(rounds) => repeat(
                 (host.upload(data), host.buffer(len), host),
                 move |(from, to, host)| {
-                    let call = Call {
-                        kernel: Kernel::Spin,
-                        ..bump(&*from, to, rounds, 1)
-                    };
+                    let call = Call { kernel: Kernel::Spin, ..bump(&*from, to, rounds, 1) };
                     host.launch(call, 1, Then::Finish);
                 },
                 move |(_, to, host)| assert_eq!(host.read_new(to, len)[0], spun(data[0], rounds)),
@@ -205,12 +194,7 @@ fn resident<C: Contender>(host: &mut C, data: &[u32]) -> C::Buffer {
 
 fn process<C: Contender>(host: &mut C, frame: &[u32], out: &mut [u32]) {
     let len = frame.len();
-    let buffers = [
-        host.upload(frame),
-        host.buffer(len),
-        host.buffer(len),
-        host.buffer(len),
-    ];
+    let buffers = [host.upload(frame), host.buffer(len), host.buffer(len), host.buffer(len)];
     for (pair, amount) in buffers.windows(2).zip(1..) {
         host.launch(bump(&pair[0], &pair[1], amount, len), 1, Then::Continue);
     }

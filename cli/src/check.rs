@@ -20,12 +20,7 @@ pub(crate) struct Args {
     #[arg(short = 'D', value_name = "NAME[=VALUE]")]
     define: Vec<String>,
     /// More build options, such as "-cl-std=CL3.0 -Werror"
-    #[arg(
-        long,
-        default_value = "",
-        hide_default_value = true,
-        allow_hyphen_values = true
-    )]
+    #[arg(long, default_value = "", hide_default_value = true, allow_hyphen_values = true)]
     options: String,
     /// Links the files into one program, instead of checking each as a program of its own
     #[arg(long)]
@@ -41,30 +36,17 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     options.definitions.extend(args.define);
 
     let mut is_correct = true;
-    for files in args
-        .files
-        .chunks(if args.link { args.files.len() } else { 1 })
-    {
-        let objects = files
-            .iter()
-            .map(|file| object(file, &options))
-            .collect::<Result<Vec<_>>>()?;
-        match objects
-            .into_iter()
-            .collect::<Option<Vec<_>>>()
-            .map(|objects| link(&objects))
-        {
+    for files in args.files.chunks(if args.link { args.files.len() } else { 1 }) {
+        let objects =
+            files.iter().map(|file| object(file, &options)).collect::<Result<Vec<_>>>()?;
+        match objects.into_iter().collect::<Option<Vec<_>>>().map(|objects| link(&objects)) {
             Some(Ok(_)) => continue,
             Some(Err(log)) => printed(write!(io::stderr(), "{log}"))?,
             None => {}
         }
         is_correct = false;
     }
-    Ok(if is_correct {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::FAILURE
-    })
+    Ok(if is_correct { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 /// Compiles a file and prints what there is to say. One that fails does not stop the others.
@@ -86,9 +68,6 @@ fn read(file: &Path) -> Result<Source> {
     };
     // This much is enough for the compiler to refuse, and an endless input ends.
     let mut bytes = Vec::new();
-    input
-        .take(2 * limits::SOURCE_BYTES as u64)
-        .read_to_end(&mut bytes)
-        .with_context(unreadable)?;
+    input.take(2 * limits::SOURCE_BYTES as u64).read_to_end(&mut bytes).with_context(unreadable)?;
     Ok(Source::new(&name, bytes))
 }

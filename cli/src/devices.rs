@@ -45,15 +45,10 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     let listing = list(&startup, chosen)?;
     let mut out = io::stdout().lock();
     printed(if args.json {
-        let platforms: Vec<_> = listing
-            .iter()
-            .map(|listed| to_json(listed, args.all))
-            .collect();
+        let platforms: Vec<_> = listing.iter().map(|listed| to_json(listed, args.all)).collect();
         writeln!(out, "{:#}", json!({ "platforms": platforms }))
     } else {
-        listing
-            .iter()
-            .try_for_each(|listed| print(&mut out, listed, args.all))
+        listing.iter().try_for_each(|listed| print(&mut out, listed, args.all))
     })?;
     // The listing comes first: it is what helps when nothing could be chosen.
     plan?;
@@ -67,19 +62,10 @@ fn list(startup: &Startup, chosen: Option<&Device>) -> Result<Vec<Listed>> {
     };
     let mut indices = 0..;
     let listed = platforms.into_iter().map(|platform| {
-        let rows = platform
-            .devices
-            .iter()
-            .zip(&mut indices)
-            .map(|(device, index)| {
-                let plan = startup.clone().on(slice::from_ref(device)).plan()?;
-                Ok(Row {
-                    index,
-                    device: device.clone(),
-                    is_chosen: Some(device) == chosen,
-                    plan,
-                })
-            });
+        let rows = platform.devices.iter().zip(&mut indices).map(|(device, index)| {
+            let plan = startup.clone().on(slice::from_ref(device)).plan()?;
+            Ok(Row { index, device: device.clone(), is_chosen: Some(device) == chosen, plan })
+        });
         let rows = rows.collect::<Result<_>>()?;
         Ok(Listed { platform, rows })
     });
@@ -87,25 +73,14 @@ fn list(startup: &Startup, chosen: Option<&Device>) -> Result<Vec<Listed>> {
 }
 
 fn print(out: &mut impl Write, Listed { platform, rows }: &Listed, all: bool) -> io::Result<()> {
-    writeln!(
-        out,
-        "{} ({})",
-        platform.info.name.trim(),
-        platform.info.version.trim()
-    )?;
+    writeln!(out, "{} ({})", platform.info.name.trim(), platform.info.version.trim())?;
     if all {
         print_queries(out, platform.info.entries())?;
     }
     if rows.is_empty() {
         writeln!(out, "  no device")?;
     }
-    for Row {
-        index,
-        device,
-        is_chosen,
-        plan,
-    } in rows
-    {
+    for Row { index, device, is_chosen, plan } in rows {
         let (info, mark) = (device.info(), if *is_chosen { '*' } else { ' ' });
         writeln!(out, "{mark} {index}: {}", device.name())?;
         writeln!(
@@ -118,11 +93,7 @@ fn print(out: &mut impl Write, Listed { platform, rows }: &Listed, all: bool) ->
             info.driver_version.trim(),
         )?;
         let policies = plan.stack.policies();
-        let width = policies
-            .iter()
-            .map(|policy| policy.name().len())
-            .max()
-            .unwrap_or(0);
+        let width = policies.iter().map(|policy| policy.name().len()).max().unwrap_or(0);
         for policy in policies {
             writeln!(out, "     {:width$}  {}", policy.name(), policy.reason())?;
         }
@@ -134,24 +105,13 @@ fn print(out: &mut impl Write, Listed { platform, rows }: &Listed, all: bool) ->
 }
 
 fn print_queries(out: &mut impl Write, entries: Vec<Entry>) -> io::Result<()> {
-    entries
-        .into_iter()
-        .try_for_each(|Entry { name, value, .. }| {
-            writeln!(
-                out,
-                "     {name:<50} {}",
-                value.as_deref().unwrap_or("(no answer)")
-            )
-        })
+    entries.into_iter().try_for_each(|Entry { name, value, .. }| {
+        writeln!(out, "     {name:<50} {}", value.as_deref().unwrap_or("(no answer)"))
+    })
 }
 
 fn to_json(Listed { platform, rows }: &Listed, all: bool) -> Value {
-    let device = |Row {
-                      index,
-                      device,
-                      is_chosen,
-                      plan,
-                  }: &Row| {
+    let device = |Row { index, device, is_chosen, plan }: &Row| {
         let (info, policies) = (device.info(), plan.stack.policies().iter());
         let layers: Vec<_> = policies
             .map(|policy| json!({ "name": policy.name(), "reason": policy.reason() }))

@@ -36,8 +36,7 @@ impl Case {
 
     /// Its group and the behaviour, such as `buffers::a_fill_takes_every_pattern_size`.
     pub fn name(&self) -> &'static str {
-        self.path
-            .trim_start_matches("cladding_conformance::cases::")
+        self.path.trim_start_matches("cladding_conformance::cases::")
     }
 
     /// The part of its name before the `::`.
@@ -133,28 +132,20 @@ impl Need {
             ),
             Self::Queues(flags) => (
                 info.queue_on_host_properties.contains(flags),
-                flags
-                    .iter_names()
-                    .map(|(name, _)| format!("{name} queues"))
-                    .collect(),
+                flags.iter_names().map(|(name, _)| format!("{name} queues")).collect(),
             ),
             Self::Partition(how) => (splits(how), format!("two compute units and {how}")),
-            Self::Timers => (
-                info.platform.host_timer_resolution_ns > Some(0),
-                "a host timer".into(),
-            ),
+            Self::Timers => {
+                (info.platform.host_timer_resolution_ns > Some(0), "a host timer".into())
+            }
             Self::TwoDevices => (
                 subject.second.is_some() || splits(PartitionProperty::EQUALLY),
                 "a second device, or sub-devices".into(),
             ),
-            Self::Allocation(bytes) => (
-                info.max_mem_alloc_bytes >= bytes,
-                format!("buffers of {} MiB", bytes >> 20),
-            ),
-            Self::Layer(name) => (
-                subject.stack.get(name).is_some(),
-                format!("the layer `{name}`"),
-            ),
+            Self::Allocation(bytes) => {
+                (info.max_mem_alloc_bytes >= bytes, format!("buffers of {} MiB", bytes >> 20))
+            }
+            Self::Layer(name) => (subject.stack.get(name).is_some(), format!("the layer `{name}`")),
         };
         (!is_met).then(|| format!("it needs {what}"))
     }
@@ -172,11 +163,7 @@ pub(crate) struct Terms {
 pub(crate) const ALWAYS: Terms = given(&[]);
 
 pub(crate) const fn given(needs: &'static [Need]) -> Terms {
-    Terms {
-        needs,
-        hazard: Hazard::None,
-        is_required: true,
-    }
+    Terms { needs, hazard: Hazard::None, is_required: true }
 }
 
 impl Terms {
@@ -186,10 +173,7 @@ impl Terms {
 
     /// The specification lets a driver fail these, commonly by hanging.
     pub(crate) const fn unspecified(self) -> Self {
-        Self {
-            is_required: false,
-            ..self.risking(Hazard::Process)
-        }
+        Self { is_required: false, ..self.risking(Hazard::Process) }
     }
 }
 

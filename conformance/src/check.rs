@@ -68,10 +68,7 @@ pub(crate) fn same_items<T: PartialEq + Debug>(
 pub(crate) fn near(actual: &[f32], expected: &[f32], tolerance: f32) -> Outcome {
     same(actual.len(), expected.len())?;
     for (index, (got, wanted)) in actual.iter().zip(expected).enumerate() {
-        require!(
-            (got - wanted).abs() <= tolerance,
-            "element {index} is {got}, not {wanted}"
-        );
+        require!((got - wanted).abs() <= tolerance, "element {index} is {got}, not {wanted}");
     }
     Ok(())
 }
@@ -81,12 +78,8 @@ pub(crate) fn near(actual: &[f32], expected: &[f32], tolerance: f32) -> Outcome 
 pub(crate) fn refused<T>(result: Result<T, impl Into<Error>>, code: Code) -> Outcome<Error> {
     match result.map_err(Into::into) {
         Err(error) if error.code() == code => Ok(error),
-        Err(error) => Err(Stop::failed(format_args!(
-            "{code} was due, but it is: {error}"
-        ))),
-        Ok(_) => Err(Stop::failed(format_args!(
-            "{code} was due, but the call succeeded"
-        ))),
+        Err(error) => Err(Stop::failed(format_args!("{code} was due, but it is: {error}"))),
+        Ok(_) => Err(Stop::failed(format_args!("{code} was due, but the call succeeded"))),
     }
 }
 

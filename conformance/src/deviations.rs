@@ -61,13 +61,7 @@ const fn left(
     explanation: &'static str,
     cases: &'static [&'static str],
 ) -> Deviation {
-    Deviation {
-        platform,
-        version,
-        explanation,
-        is_mended: false,
-        cases,
-    }
+    Deviation { platform, version, explanation, is_mended: false, cases }
 }
 
 const fn mended(
@@ -75,10 +69,7 @@ const fn mended(
     explanation: &'static str,
     cases: &'static [&'static str],
 ) -> Deviation {
-    Deviation {
-        is_mended: true,
-        ..left(driver, explanation, cases)
-    }
+    Deviation { is_mended: true, ..left(driver, explanation, cases) }
 }
 
 const LOST_CALLBACKS: &[&str] = &[
@@ -93,11 +84,7 @@ const TABLE: &[Deviation] = &[
         "its clock counts work done, and not time passed, so that a seed replays exactly",
         &["profiling::times_are_nanoseconds"],
     ),
-    mended(
-        POCL,
-        "the callbacks of an event that fails are never made",
-        LOST_CALLBACKS,
-    ),
+    mended(POCL, "the callbacks of an event that fails are never made", LOST_CALLBACKS),
     mended(
         POCL,
         "a command behind an event that has failed already stays queued for ever",
@@ -121,11 +108,7 @@ const TABLE: &[Deviation] = &[
         "filling a 1D buffer image crashes the process, so a layer refuses it",
         &["images::a_buffer_image_transfers"],
     ),
-    mended(
-        RUSTICL,
-        "the callbacks of an event that fails are never made",
-        LOST_CALLBACKS,
-    ),
+    mended(RUSTICL, "the callbacks of an event that fails are never made", LOST_CALLBACKS),
     mended(
         RUSTICL,
         "a callback runs with its event locked, so asking about that deadlocks",
@@ -147,10 +130,7 @@ const TABLE: &[Deviation] = &[
     left(
         RUSTICL,
         "the times of every command are 0, 1, 2 and 3, and only the driver knows better",
-        &[
-            "profiling::a_command_starts_after_the_one_before",
-            "profiling::times_are_nanoseconds",
-        ],
+        &["profiling::a_command_starts_after_the_one_before", "profiling::times_are_nanoseconds"],
     ),
     left(
         RUSTICL,
@@ -185,10 +165,7 @@ const TABLE: &[Deviation] = &[
     left(
         RUSTICL,
         "a transfer takes the offset in a 1D buffer image as bytes, so a layer refuses one",
-        &[
-            "images::a_buffer_image_transfers",
-            "images::a_buffer_image_shares_the_buffers_memory",
-        ],
+        &["images::a_buffer_image_transfers", "images::a_buffer_image_shares_the_buffers_memory"],
     ),
     left(
         RUSTICL,

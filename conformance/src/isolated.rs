@@ -41,10 +41,7 @@ impl Isolated {
     /// Prepares to start children with this command, whose standard input and output it takes over.
     pub fn new(mut command: Command) -> Self {
         command.stdin(Stdio::piped()).stdout(Stdio::piped());
-        Self {
-            command,
-            worker: None,
-        }
+        Self { command, worker: None }
     }
 
     /// Runs a case on the subject that the child knows by this name. Fails if no child starts.
@@ -86,23 +83,14 @@ struct Worker {
 impl Worker {
     fn start(command: &mut Command) -> io::Result<Self> {
         let (sender, replies) = channel();
-        let mut worker = Self {
-            child: command.spawn()?,
-            replies,
-        };
-        let output = worker
-            .child
-            .stdout
-            .take()
-            .ok_or(io::ErrorKind::BrokenPipe)?;
+        let mut worker = Self { child: command.spawn()?, replies };
+        let output = worker.child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
         let reply = |line: Vec<u8>| {
             serde_json::from_str(String::from_utf8_lossy(&line).split_once(MARK)?.1).ok()
         };
         std::thread::Builder::new().spawn(move || {
             let lines = BufReader::new(output).split(b'\n').map_while(Result::ok);
-            lines
-                .filter_map(reply)
-                .try_for_each(|reply| sender.send(reply))
+            lines.filter_map(reply).try_for_each(|reply| sender.send(reply))
         })?;
         Ok(worker)
     }
@@ -147,12 +135,7 @@ pub fn serve(mut open: impl FnMut(&str) -> cladding_core::Result<Subject>) -> ! 
         std::process::exit(0)
     });
     let mut current = None;
-    for Request {
-        subject: name,
-        case,
-        patience,
-    } in requests
-    {
+    for Request { subject: name, case, patience } in requests {
         current.take_if(|(known, _)| *known != name);
         let (_, subject) = current.get_or_insert_with(|| (name.clone(), open(&name)));
         reply(&Reply::Ended(match (subject, Case::named(&case)) {

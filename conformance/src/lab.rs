@@ -59,21 +59,14 @@ impl<'a> Lab<'a> {
     ) -> Outcome<Bench> {
         let bench = bench.map_or_else(|| Bench::open(subject), Ok)?;
         // Closing waits for commands, so after a failure it may never return.
-        let lab = ManuallyDrop::new(Self {
-            subject,
-            bench,
-            opened: RefCell::default(),
-        });
+        let lab = ManuallyDrop::new(Self { subject, bench, opened: RefCell::default() });
         let outcome = (case.run)(&lab);
         if let Err(failure @ Stop::Failed(_)) = outcome {
             return Err(failure);
         }
         lab.queue().finish()?;
         let Self { bench, opened, .. } = ManuallyDrop::into_inner(lab);
-        opened
-            .into_inner()
-            .into_iter()
-            .try_for_each(Context::close)?;
+        opened.into_inner().into_iter().try_for_each(Context::close)?;
         outcome.map(|()| bench)
     }
 
@@ -119,16 +112,13 @@ impl<'a> Lab<'a> {
 
     /// A kernel of `kernels/images.cl`.
     pub(crate) fn image_kernel(&self, name: &str) -> Result<Kernel> {
-        self.built(&self.bench.image_kernels, IMAGE_KERNELS)?
-            .kernel(name)
+        self.built(&self.bench.image_kernels, IMAGE_KERNELS)?.kernel(name)
     }
 
     fn built<'p>(&self, cell: &'p OnceCell<Program>, source: &str) -> Result<&'p Program> {
         match cell.get() {
             Some(program) => Ok(program),
-            None => self
-                .build(source)
-                .map(|program| cell.get_or_init(|| program)),
+            None => self.build(source).map(|program| cell.get_or_init(|| program)),
         }
     }
 
@@ -171,10 +161,7 @@ impl<'a> Lab<'a> {
             if status.has_ended() {
                 return Ok(status);
             }
-            require!(
-                start.elapsed() < self.subject.patience,
-                "the command stays {status:?}"
-            );
+            require!(start.elapsed() < self.subject.patience, "the command stays {status:?}");
             std::thread::sleep(Duration::from_micros(200));
         }
     }
@@ -204,7 +191,5 @@ impl<Out: cladding_core::Outcome> Run<Out> for Queue<Out> {
 
 /// `len` numbers, no two alike and none zero, so that a misplaced one shows.
 pub(crate) fn numbers(len: usize) -> Vec<u32> {
-    (1..=len as u32)
-        .map(|index| index.wrapping_mul(0x9E37_79B1))
-        .collect()
+    (1..=len as u32).map(|index| index.wrapping_mul(0x9E37_79B1)).collect()
 }

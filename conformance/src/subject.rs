@@ -36,11 +36,7 @@ impl Subject {
     /// Puts every context under these layers.
     #[must_use]
     pub fn under(self, stack: Stack) -> Self {
-        Self {
-            stack,
-            bench: None,
-            ..self
-        }
+        Self { stack, bench: None, ..self }
     }
 
     /// Takes another device of the same platform from `devices`, if there is one, for the cases
@@ -49,10 +45,7 @@ impl Subject {
     pub fn beside<'a>(self, devices: impl IntoIterator<Item = &'a Device>) -> Self {
         let platform = &self.device.info().platform;
         let fits = |other: &&Device| **other != self.device && other.info().platform == *platform;
-        Self {
-            second: devices.into_iter().find(fits).cloned(),
-            ..self
-        }
+        Self { second: devices.into_iter().find(fits).cloned(), ..self }
     }
 
     /// Runs one case, whatever its hazard.

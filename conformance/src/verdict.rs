@@ -89,10 +89,6 @@ impl fmt::Display for Report {
             writeln!(f, "{} {verdict}", case.name())?;
         }
         let (passed, failed) = (self.passed(), self.count(Verdict::is_fault));
-        write!(
-            f,
-            "{passed} passed, {failed} failed, {} skipped",
-            self.0.len() - passed - failed
-        )
+        write!(f, "{passed} passed, {failed} failed, {} skipped", self.0.len() - passed - failed)
     }
 }

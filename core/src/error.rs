@@ -175,12 +175,7 @@ impl fmt::Display for Details {
             write!(f, "; {cure}")?;
         }
         for log in self.logs.iter().filter(|log| !log.text.trim().is_empty()) {
-            write!(
-                f,
-                "\n--- log of {} ---\n{}",
-                log.device,
-                log.text.trim_end()
-            )?;
+            write!(f, "\n--- log of {} ---\n{}", log.device, log.text.trim_end())?;
         }
         Ok(())
     }

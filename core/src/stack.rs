@@ -69,19 +69,13 @@ impl Policy {
     /// Records why the policy was chosen.
     #[must_use]
     pub fn because(self, reason: impl Into<Cow<'static, str>>) -> Self {
-        Self {
-            reason: reason.into(),
-            ..self
-        }
+        Self { reason: reason.into(), ..self }
     }
 
     /// Gives the policy another name, so that a stack can hold two of one kind.
     #[must_use]
     pub fn named(self, name: impl Into<Cow<'static, str>>) -> Self {
-        Self {
-            name: name.into(),
-            ..self
-        }
+        Self { name: name.into(), ..self }
     }
 
     /// The name by which a stack prints, replaces and removes it.
@@ -168,10 +162,7 @@ impl Stack {
 
     /// Wraps a backend in a fresh layer for each policy.
     pub fn apply(&self, backend: Box<dyn Backend>) -> Box<dyn Backend> {
-        self.0
-            .iter()
-            .rev()
-            .fold(backend, |next, policy| (policy.wrap)(next))
+        self.0.iter().rev().fold(backend, |next, policy| (policy.wrap)(next))
     }
 }
 
@@ -184,10 +175,6 @@ impl FromIterator<Policy> for Stack {
 impl fmt::Display for Stack {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let names: Vec<_> = self.0.iter().map(Policy::name).collect();
-        f.pad(&if names.is_empty() {
-            "none".into()
-        } else {
-            names.join(", ")
-        })
+        f.pad(&if names.is_empty() { "none".into() } else { names.join(", ") })
     }
 }

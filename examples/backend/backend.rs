@@ -44,41 +44,24 @@ impl Host {
 
     /// Puts a command at the end of its queue. Gives what it waits for, and its own signal.
     fn append(&self, queue: QueueId, after: &[EventId]) -> Result<(Vec<Arc<Signal>>, Arc<Signal>)> {
-        let mut before = after
-            .iter()
-            .map(|&event| self.signal(event))
-            .collect::<Result<Vec<_>>>()?;
+        let mut before =
+            after.iter().map(|&event| self.signal(event)).collect::<Result<Vec<_>>>()?;
         let own = Arc::new(Signal::default());
-        before.extend(
-            self.state()
-                .queues
-                .get_mut(queue)?
-                .replace(Arc::clone(&own)),
-        );
+        before.extend(self.state().queues.get_mut(queue)?.replace(Arc::clone(&own)));
         Ok((before, own))
     }
 
     /// The work of a command that does not block, which owns all that it needs.
     fn job(&self, command: Command<'_>) -> Result<Job> {
         Ok(match command {
-            Command::Read {
-                from,
-                to: Target::Owned(loan),
-                pitch,
-            } => {
+            Command::Read { from, to: Target::Owned(loan), pitch } => {
                 let (from, mut claim) = (self.rows(from)?, loan.claim()?);
                 let layout = from.1.on_host(pitch, claim.bytes_mut()?.len())?;
                 Box::new(move || {
-                    _ = claim
-                        .bytes_mut()
-                        .map(|host| scatter(host, layout, &from.load()))
+                    _ = claim.bytes_mut().map(|host| scatter(host, layout, &from.load()))
                 })
             }
-            Command::Write {
-                from: Source::Owned(loan),
-                to,
-                pitch,
-            } => {
+            Command::Write { from: Source::Owned(loan), to, pitch } => {
                 let (to, claim) = (self.rows(to)?, loan.claim()?);
                 let layout = to.1.on_host(pitch, claim.bytes().len())?;
                 Box::new(move || to.store(&gather(claim.bytes(), layout)))
@@ -93,9 +76,8 @@ impl Host {
                 Box::new(move || to.store(&bytes))
             }
             Command::Unmap(mapping) => {
-                let copy = mapping
-                    .as_ref()
-                    .and_then(|map| Some((map.request(), map.keep::<Aligned>()?)));
+                let copy =
+                    mapping.as_ref().and_then(|map| Some((map.request(), map.keep::<Aligned>()?)));
                 let Some((request, copy)) = copy else {
                     return unsupported("such mapping");
                 };
@@ -111,19 +93,11 @@ impl Host {
     /// Does the work of a command that blocks, once its turn has come.
     fn perform(&self, command: Command<'_>) -> Result<()> {
         match command {
-            Command::Read {
-                from,
-                to: Target::Slice(host),
-                pitch,
-            } => {
+            Command::Read { from, to: Target::Slice(host), pitch } => {
                 let from = self.rows(from)?;
                 scatter(host, from.1.on_host(pitch, host.len())?, &from.load());
             }
-            Command::Write {
-                from: Source::Slice(host),
-                to,
-                pitch,
-            } => {
+            Command::Write { from: Source::Slice(host), to, pitch } => {
                 let to = self.rows(to)?;
                 to.store(&gather(host, to.1.on_host(pitch, host.len())?));
             }
@@ -161,13 +135,7 @@ impl Backend for Host {
     }
 
     fn enqueue(&self, submission: Submission<'_>) -> Result<Option<EventId>> {
-        let Submission {
-            queue,
-            command,
-            after,
-            wants_event,
-            ..
-        } = submission;
+        let Submission { queue, command, after, wants_event, .. } = submission;
         let own = if command.blocks() {
             let (before, own) = self.append(queue, after)?;
             let failure = before
@@ -221,10 +189,9 @@ impl Backend for Host {
         let mut state = self.state();
         match object {
             Object::Queue(id) => state.queues.remove(id).map(drop),
-            Object::Memory(id) => state
-                .storage
-                .remove(id)
-                .and_then(|_| state.catalog.remove(object)),
+            Object::Memory(id) => {
+                state.storage.remove(id).and_then(|_| state.catalog.remove(object))
+            }
             Object::Event(id) => {
                 let references = &mut state.events.get_mut(id)?.1;
                 *references -= 1;
@@ -248,25 +215,13 @@ impl Backend for Host {
         let mut state = self.state();
         let storage = match (new.info.shape, new.contents) {
             (Shape::Image(_), _) | (_, Contents::Use(..)) => return unsupported("such memory"),
-            (
-                Shape::SubBuffer {
-                    parent,
-                    offset,
-                    bytes,
-                },
-                _,
-            ) => {
-                state
-                    .catalog
-                    .access(Region::span(parent, offset, bytes), false)?;
+            (Shape::SubBuffer { parent, offset, bytes }, _) => {
+                state.catalog.access(Region::span(parent, offset, bytes), false)?;
                 Arc::clone(state.storage.get(parent)?)
             }
             (Shape::Buffer { bytes }, contents) => {
-                let mut data = if let Contents::Copy(data, _) = contents {
-                    data.to_vec()
-                } else {
-                    Vec::new()
-                };
+                let mut data =
+                    if let Contents::Copy(data, _) = contents { data.to_vec() } else { Vec::new() };
                 data.resize(bytes, 0);
                 Arc::new(data.into())
             }
@@ -285,8 +240,7 @@ impl Backend for Host {
     }
 
     fn set_user_event(&self, event: EventId, outcome: Result<(), Code>, _: Site) -> Result<()> {
-        self.signal(event)?
-            .end(outcome.map_or_else(Status::Failed, |()| Status::Complete));
+        self.signal(event)?.end(outcome.map_or_else(Status::Failed, |()| Status::Complete));
         Ok(())
     }
 
@@ -300,9 +254,7 @@ impl Backend for Host {
     }
 
     fn wait(&self, events: &[EventId], _: Site) -> Result<()> {
-        let ends = events
-            .iter()
-            .map(|&event| self.signal(event)?.wait().check());
+        let ends = events.iter().map(|&event| self.signal(event)?.wait().check());
         ends.collect::<Vec<_>>().into_iter().collect()
     }
 

@@ -24,11 +24,7 @@ fn main() -> Result<ExitCode> {
         println!("{report}\n");
         is_clean &= report.is_clean();
     }
-    Ok(if is_clean {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::FAILURE
-    })
+    Ok(if is_clean { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
 /// What is not set here is zero, false or `None`, which validation takes as "it has none".
@@ -51,10 +47,7 @@ struct HostDriver;
 
 impl Driver for HostDriver {
     fn platforms(&self) -> Result<Vec<Listing>> {
-        Ok(vec![Listing {
-            platform: facts().platform,
-            devices: vec![(DeviceId(0), facts())],
-        }])
+        Ok(vec![Listing { platform: facts().platform, devices: vec![(DeviceId(0), facts())] }])
     }
 
     fn open(&self, _: &[DeviceId]) -> Result<Box<dyn Backend>> {

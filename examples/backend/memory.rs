@@ -23,11 +23,7 @@ impl Rows {
 
 /// The rows of a block, with no gaps between them.
 pub(crate) fn gather(memory: &[u8], block: Block) -> Vec<u8> {
-    block
-        .rows()
-        .map(|row| &memory[row])
-        .collect::<Vec<_>>()
-        .concat()
+    block.rows().map(|row| &memory[row]).collect::<Vec<_>>().concat()
 }
 
 pub(crate) fn scatter(memory: &mut [u8], block: Block, packed: &[u8]) {
@@ -47,10 +43,7 @@ pub(crate) struct Aligned {
 
 impl Aligned {
     pub(crate) fn zeroed(len: usize) -> Self {
-        Self {
-            lines: vec![Line::zeroed(); len.div_ceil(size_of::<Line>())],
-            len,
-        }
+        Self { lines: vec![Line::zeroed(); len.div_ceil(size_of::<Line>())], len }
     }
 
     pub(crate) fn slice_mut(&mut self) -> &mut [u8] {

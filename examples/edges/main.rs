@@ -30,20 +30,13 @@ struct Args {
 }
 
 fn main() -> Result<()> {
-    let Args {
-        picture,
-        output,
-        check,
-    } = Args::parse();
+    let Args { picture, output, check } = Args::parse();
     let picture = match picture {
         Some(path) => {
             let picture =
                 picture::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
             let is_output = output.canonicalize().ok() == Some(path.canonicalize()?);
-            ensure!(
-                !is_output,
-                "the sketch would replace the picture; choose another --output"
-            );
+            ensure!(!is_output, "the sketch would replace the picture; choose another --output");
             picture
         }
         None => picture::draw(960, 600),
@@ -57,10 +50,7 @@ fn main() -> Result<()> {
 
     let start = Instant::now();
     let sketch = pipeline::sketch(&gpu, &picture, size)?;
-    println!(
-        "built the kernels and sketched {width} x {height} pixels in {:.0?}",
-        start.elapsed()
-    );
+    println!("built the kernels and sketched {width} x {height} pixels in {:.0?}", start.elapsed());
     gpu.close()?;
 
     image::save_buffer_with_format(
@@ -76,11 +66,7 @@ fn main() -> Result<()> {
 
     if check {
         let expected = reference::sketch(&picture, size);
-        let wrong = sketch
-            .iter()
-            .zip(expected)
-            .filter(|(got, expected)| *got != expected)
-            .count();
+        let wrong = sketch.iter().zip(expected).filter(|(got, expected)| *got != expected).count();
         ensure!(wrong == 0, "{wrong} pixels differ from the reference");
         println!("every pixel matches the reference");
     }

@@ -11,10 +11,7 @@ use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, Limits, Rgba, 
 pub(crate) fn read(path: &Path) -> Result<RgbaImage> {
     let file = fs::read(path)?;
     let format = image::guess_format(&file)?;
-    ensure!(
-        format != ImageFormat::Jpeg || is_whole_jpeg(&file),
-        "the file is cut short"
-    );
+    ensure!(format != ImageFormat::Jpeg || is_whole_jpeg(&file), "the file is cut short");
     let mut decoder = ImageReader::with_format(Cursor::new(file), format).into_decoder()?;
     Limits::default().reserve(decoder.total_bytes())?;
     let orientation = decoder.orientation()?;
@@ -48,10 +45,7 @@ pub(crate) fn draw(width: u32, height: u32) -> RgbaImage {
         let orbit = std::iter::successors(Some(start), |(x, y)| {
             Some((x * x - y * y - 0.8, 2.0 * x * y + 0.156))
         });
-        let steps = orbit
-            .take(63)
-            .take_while(|(x, y)| x * x + y * y < 4.0)
-            .count() as u8;
+        let steps = orbit.take(63).take_while(|(x, y)| x * x + y * y < 4.0).count() as u8;
         Rgba([4 * steps, 4 * steps, 128 + 2 * steps, 255])
     })
 }

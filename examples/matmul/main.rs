@@ -27,9 +27,7 @@ fn main() -> Result<()> {
     // Small whole numbers, whose sums are exact in any order.
     let matrix = |period| Matrix {
         columns: size,
-        values: (0..size * size)
-            .map(|index| (index % period) as f32 - 3.0)
-            .collect(),
+        values: (0..size * size).map(|index| (index % period) as f32 - 3.0).collect(),
     };
     let (a, b) = (matrix(7), matrix(11));
 
@@ -39,14 +37,8 @@ fn main() -> Result<()> {
 
     let start = Instant::now();
     let c = product(&gpus, &a, &b, 64)?;
-    println!(
-        "built the kernel and multiplied {size} x {size} in {:.0?}",
-        start.elapsed()
-    );
-    ensure!(
-        c == reference(&a, &b),
-        "the product differs from the reference"
-    );
+    println!("built the kernel and multiplied {size} x {size} in {:.0?}", start.elapsed());
+    ensure!(c == reference(&a, &b), "the product differs from the reference");
     println!("the product matches the reference");
     Ok(gpus.close()?)
 }

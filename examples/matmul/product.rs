@@ -19,10 +19,7 @@ pub(crate) fn product(gpus: &Context, a: &Matrix, b: &Matrix, band: usize) -> Re
     // Each device gets a copy, since a driver may move a shared buffer back and forth.
     let mut copies = HashMap::new();
     for device in gpus.devices() {
-        copies.insert(
-            device.id(),
-            gpus.upload_with(&b.values, MemoryFlags::READ_ONLY)?,
-        );
+        copies.insert(device.id(), gpus.upload_with(&b.values, MemoryFlags::READ_ONLY)?);
     }
 
     // With two queues, a device computes one band while it transfers another.
@@ -34,20 +31,9 @@ pub(crate) fn product(gpus: &Context, a: &Matrix, b: &Matrix, band: usize) -> Re
         let (a, c) = (gpus.upload(values)?, gpus.buffer::<f32>(rows * columns)?);
         let b = &copies[&queue.device().id()];
         let side = tile_side(&kernel, queue.device())?;
-        let range = NdRange::from([columns, rows])
-            .local([side, side])
-            .rounded_up();
+        let range = NdRange::from([columns, rows]).local([side, side]).rounded_up();
         let tile = Local::<f32>::new(side * side);
-        let args = (
-            &a,
-            b,
-            &c,
-            rows as u64,
-            inner as u64,
-            columns as u64,
-            tile,
-            tile,
-        );
+        let args = (&a, b, &c, rows as u64, inner as u64, columns as u64, tile, tile);
         // SAFETY: the buffers have the sizes that the kernel is told, and it checks every index.
         unsafe { queue.launch(&kernel, range, args) }?;
         bands.push(queue.read_async(&c)?);
@@ -73,11 +59,6 @@ pub(crate) fn reference(a: &Matrix, b: &Matrix) -> Matrix {
     let column = |index| b.values.iter().skip(index).step_by(b.columns);
     let dot = |row: &[f32], index| row.iter().zip(column(index)).map(|(a, b)| a * b).sum();
     let rows = a.values.chunks(a.columns);
-    let values = rows
-        .flat_map(|row| (0..b.columns).map(move |index| dot(row, index)))
-        .collect();
-    Matrix {
-        columns: b.columns,
-        values,
-    }
+    let values = rows.flat_map(|row| (0..b.columns).map(move |index| dot(row, index))).collect();
+    Matrix { columns: b.columns, values }
 }

@@ -64,17 +64,10 @@ impl Filter {
         // The transfer owns the chunk, so nothing needs to keep either.
         self.uploads.write_async(window.range(history..), chunk)?;
         let kernels = self.gpu.queue();
-        kernels.copy(
-            self.window.range(self.window.len() - history..),
-            window.range(..history),
-        )?;
+        kernels.copy(self.window.range(self.window.len() - history..), window.range(..history))?;
         // SAFETY: the window has `history` more samples than the range, and `out` as many.
         unsafe {
-            kernels.launch(
-                &self.kernel,
-                len,
-                (&window, &self.taps, self.taps.len() as u32, &out),
-            )
+            kernels.launch(&self.kernel, len, (&window, &self.taps, self.taps.len() as u32, &out))
         }?;
         self.window = window;
         let download = self.downloads.read_async(&out)?;
@@ -86,7 +79,5 @@ impl Filter {
 /// The same filter in plain Rust, over a whole signal.
 pub(crate) fn reference(taps: &[i16], signal: &[i16]) -> Vec<i64> {
     let weigh = |(&sample, &tap)| i64::from(sample) * i64::from(tap);
-    (1..=signal.len())
-        .map(|end| signal[..end].iter().rev().zip(taps).map(weigh).sum())
-        .collect()
+    (1..=signal.len()).map(|end| signal[..end].iter().rev().zip(taps).map(weigh).sum()).collect()
 }

@@ -21,9 +21,8 @@ async fn main() -> Result<()> {
     println!("{plan}");
     let gpu = plan.open()?;
 
-    let signal: Vec<i16> = (0..1_000_000)
-        .map(|tick| (f64::from(tick).sin() * 9e3) as i16)
-        .collect();
+    let signal: Vec<i16> =
+        (0..1_000_000).map(|tick| (f64::from(tick).sin() * 9e3) as i16).collect();
     let expected = reference(&TAPS, &signal);
 
     let (samples, input) = mpsc::channel(1);
@@ -43,15 +42,8 @@ async fn main() -> Result<()> {
         filtered.extend(chunk);
     }
     filter.await??;
-    println!(
-        "filtered {} samples in {:.0?}",
-        filtered.len(),
-        start.elapsed()
-    );
-    ensure!(
-        filtered == expected,
-        "the result differs from the reference"
-    );
+    println!("filtered {} samples in {:.0?}", filtered.len(), start.elapsed());
+    ensure!(filtered == expected, "the result differs from the reference");
     println!("the result matches the reference");
     Ok(gpu.close()?)
 }

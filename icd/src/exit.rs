@@ -12,15 +12,9 @@ use crate::session::{self, Session};
 
 /// Runs after the program's exit handlers and static destructors, which may release objects.
 #[used]
-#[cfg_attr(
-    target_vendor = "apple",
-    unsafe(link_section = "__DATA,__mod_term_func")
-)]
+#[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_term_func"))]
 #[cfg_attr(windows, unsafe(link_section = ".CRT$XPU"))]
-#[cfg_attr(
-    not(any(windows, target_vendor = "apple")),
-    unsafe(link_section = ".fini_array")
-)]
+#[cfg_attr(not(any(windows, target_vendor = "apple")), unsafe(link_section = ".fini_array"))]
 static AT_EXIT: extern "C" fn() = {
     extern "C" fn at_exit() {
         // A panic has printed its message, and must not change how the program ends.
@@ -37,9 +31,7 @@ fn conclude(session: &Session) {
     }
     if session.surveys {
         let points = session.faults.points();
-        session.note(&Record::FaultPoints(
-            points.iter().map(ToString::to_string).collect(),
-        ));
+        session.note(&Record::FaultPoints(points.iter().map(ToString::to_string).collect()));
     }
     if session.faults.struck() > 0 {
         session.note(&Record::Struck);

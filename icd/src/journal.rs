@@ -29,9 +29,7 @@ impl From<&cladding_mock::Finding> for Finding {
         Self {
             kind: finding.kind.name().into(),
             message: finding.message.clone(),
-            calls: calls
-                .map(|call| format!("{} at {}", call.what, call.site))
-                .collect(),
+            calls: calls.map(|call| format!("{} at {}", call.what, call.site)).collect(),
             cure: finding.cure.clone(),
         }
     }
@@ -40,12 +38,8 @@ impl From<&cladding_mock::Finding> for Finding {
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}", self.kind, self.message)?;
-        self.calls
-            .iter()
-            .try_for_each(|call| write!(f, "\n  {call}"))?;
-        self.cure
-            .iter()
-            .try_for_each(|cure| write!(f, "\n  cure: {cure}"))
+        self.calls.iter().try_for_each(|call| write!(f, "\n  {call}"))?;
+        self.cure.iter().try_for_each(|cure| write!(f, "\n  cure: {cure}"))
     }
 }
 
@@ -60,10 +54,7 @@ pub(crate) enum Record {
 impl Record {
     pub(crate) fn append_to(&self, journal: &Path) -> io::Result<()> {
         let line = serde_json::to_string(self)? + "\n";
-        OpenOptions::new()
-            .append(true)
-            .open(journal)?
-            .write_all(line.as_bytes())
+        OpenOptions::new().append(true).open(journal)?.write_all(line.as_bytes())
     }
 }
 

@@ -50,9 +50,7 @@ impl Session {
     pub(crate) fn new(settings: &Settings) -> Result<Self> {
         let journal = settings.get(Setting::Journal).map(PathBuf::from);
         let requested = requested(settings)?;
-        let unrequested = ON_REQUEST
-            .into_iter()
-            .filter(|kind| !requested.contains(kind));
+        let unrequested = ON_REQUEST.into_iter().filter(|kind| !requested.contains(kind));
         let sink = journal.clone();
         let mock = unrequested
             .fold(recipe(settings)?, MockBuilder::allow)
@@ -69,21 +67,14 @@ impl Session {
                     say(&finding);
                 }
             });
-        let planned = settings
-            .list(Setting::Faults)
-            .into_iter()
-            .map(|fault| fault.parse());
+        let planned = settings.list(Setting::Faults).into_iter().map(|fault| fault.parse());
         let planned: Vec<Fault> = planned.collect::<Result<_>>()?;
         let surveys = settings.parsed(Setting::Survey)?.unwrap_or(false);
         let injects = surveys || !planned.is_empty();
         let (stack, faults) = (stack(settings)?, Faults::new(planned));
         Ok(Self {
             mock: mock.build(),
-            stack: if injects {
-                stack.with(faults.policy())
-            } else {
-                stack
-            },
+            stack: if injects { stack.with(faults.policy()) } else { stack },
             faults,
             surveys,
             journal,
@@ -133,16 +124,11 @@ fn recipe(settings: &Settings) -> Result<MockBuilder> {
 
 fn requested(settings: &Settings) -> Result<Vec<Kind>> {
     let parse = |name: &String| {
-        let kind = ON_REQUEST
-            .into_iter()
-            .find(|kind| kind.name().eq_ignore_ascii_case(name));
+        let kind = ON_REQUEST.into_iter().find(|kind| kind.name().eq_ignore_ascii_case(name));
         let [first, second] = ON_REQUEST;
         kind.ok_or_else(|| {
-            error!(
-                INVALID_VALUE,
-                "`{name}` is no check that is made on request"
-            )
-            .with_cure(format!("choose {first} or {second}"))
+            error!(INVALID_VALUE, "`{name}` is no check that is made on request")
+                .with_cure(format!("choose {first} or {second}"))
         })
     };
     settings.list(Setting::Check).iter().map(parse).collect()

@@ -86,10 +86,7 @@ impl Settings {
 
     /// One value.
     pub fn get(&self, setting: Setting) -> Option<&OsStr> {
-        self.0
-            .get(&setting)
-            .map(OsString::as_os_str)
-            .filter(|value| !value.is_empty())
+        self.0.get(&setting).map(OsString::as_os_str).filter(|value| !value.is_empty())
     }
 
     /// Fails if the driver would refuse to start with these.
@@ -111,11 +108,7 @@ impl Settings {
         let parse = |value: &OsStr| {
             let parsed = value.to_string_lossy().parse();
             parsed.map_err(|cause| {
-                error!(
-                    INVALID_VALUE,
-                    "{value:?} will not do for {}: {cause}",
-                    setting.variable()
-                )
+                error!(INVALID_VALUE, "{value:?} will not do for {}: {cause}", setting.variable())
             })
         };
         self.get(setting).map(parse).transpose()
@@ -124,10 +117,6 @@ impl Settings {
     /// The items of a value that is a list.
     pub(crate) fn list(&self, setting: Setting) -> Vec<String> {
         let text = self.get(setting).unwrap_or_default().to_string_lossy();
-        text.split(',')
-            .map(str::trim)
-            .filter(|item| !item.is_empty())
-            .map(str::to_owned)
-            .collect()
+        text.split(',').map(str::trim).filter(|item| !item.is_empty()).map(str::to_owned).collect()
     }
 }

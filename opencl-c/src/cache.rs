@@ -28,14 +28,8 @@ impl Entry {
     }
 
     fn bytes(&self) -> usize {
-        let included = self
-            .lookups
-            .iter()
-            .filter_map(|lookup| lookup.found.as_ref());
-        included
-            .chain([&self.source])
-            .map(|source| source.text().len())
-            .sum()
+        let included = self.lookups.iter().filter_map(|lookup| lookup.found.as_ref());
+        included.chain([&self.source]).map(|source| source.text().len()).sum()
     }
 }
 
@@ -45,17 +39,11 @@ static ENTRIES: Mutex<VecDeque<Arc<Entry>>> = Mutex::new(VecDeque::new());
 /// The program built before from the same input, if no included file has changed since.
 pub(crate) fn get(source: &Source, options: &Options, target: &Target) -> Option<Program> {
     let mut entries = ENTRIES.lock();
-    let index = entries
-        .iter()
-        .position(|entry| entry.is_for(source, options, target))?;
+    let index = entries.iter().position(|entry| entry.is_for(source, options, target))?;
     let entry = entries.remove(index)?;
     entries.push_front(Arc::clone(&entry));
     drop(entries);
-    entry
-        .lookups
-        .iter()
-        .all(Lookup::still_holds)
-        .then(|| entry.program.clone())
+    entry.lookups.iter().all(Lookup::still_holds).then(|| entry.program.clone())
 }
 
 pub(crate) fn insert(

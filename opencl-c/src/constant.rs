@@ -42,11 +42,7 @@ pub(crate) fn complement(scalar: Scalar, bits: u64) -> u64 {
 
 fn lanes_of(bytes: &[u8], ty: Type, lane_bytes: u64) -> Vec<u64> {
     let byte = |at: u64| u64::from(bytes.get(at as usize).copied().unwrap_or(0));
-    let lane = |lane: u64| {
-        (0..lane_bytes)
-            .map(|at| byte(lane * lane_bytes + at) << (8 * at))
-            .sum()
-    };
+    let lane = |lane: u64| (0..lane_bytes).map(|at| byte(lane * lane_bytes + at) << (8 * at)).sum();
     (0..ty.lanes().into()).map(lane).collect()
 }
 
@@ -79,11 +75,7 @@ impl Unit {
                     binary(*operator, from, a, b)
                         .map(|bits| if is_mask { negate(scalar, bits) } else { bits })
                 };
-                self.evaluate(a)?
-                    .into_iter()
-                    .zip(self.evaluate(b)?)
-                    .map(lane)
-                    .collect()
+                self.evaluate(a)?.into_iter().zip(self.evaluate(b)?).map(lane).collect()
             }
             Node::Conditional(parts) => {
                 let [condition, yes, no] = &**parts;
@@ -97,42 +89,25 @@ impl Unit {
                 }
                 let choices = self.evaluate(yes)?.into_iter().zip(self.evaluate(no)?);
                 let choose = |(test, (yes, no))| {
-                    if from.signed().integer(test) < 0 {
-                        yes
-                    } else {
-                        no
-                    }
+                    if from.signed().integer(test) < 0 { yes } else { no }
                 };
                 Some(tests.into_iter().zip(choices).map(choose).collect())
             }
             Node::Vector(parts) => Some(
-                parts
-                    .iter()
-                    .map(|part| self.evaluate(part))
-                    .collect::<Option<Vec<_>>>()?
-                    .concat(),
+                parts.iter().map(|part| self.evaluate(part)).collect::<Option<Vec<_>>>()?.concat(),
             ),
             Node::Swizzle(vector, picks) => {
                 let lanes = self.evaluate(vector)?;
-                picks
-                    .iter()
-                    .map(|&pick| lanes.get(usize::from(pick)).copied())
-                    .collect()
+                picks.iter().map(|&pick| lanes.get(usize::from(pick)).copied()).collect()
             }
-            Node::Native(Native::Reinterpret, arguments) => Some(lanes_of(
-                &self.bytes(&arguments[0])?,
-                expr.ty,
-                scalar.bytes(),
-            )),
+            Node::Native(Native::Reinterpret, arguments) => {
+                Some(lanes_of(&self.bytes(&arguments[0])?, expr.ty, scalar.bytes()))
+            }
             Node::Read(place) => self.evaluate(place),
             _ if expr.ty.is_pointer() => None,
             _ => {
                 let (data, offset) = self.stored(expr)?;
-                Some(lanes_of(
-                    data.bytes.get(offset..).unwrap_or(&[]),
-                    expr.ty,
-                    scalar.bytes(),
-                ))
+                Some(lanes_of(data.bytes.get(offset..).unwrap_or(&[]), expr.ty, scalar.bytes()))
             }
         }
     }
@@ -184,10 +159,7 @@ impl Unit {
             }
             Some(Node::Read(place)) => {
                 let (data, offset) = self.stored(place)?;
-                let stored = data
-                    .pointers
-                    .iter()
-                    .rfind(|stored| stored.0 == offset as u64)?;
+                let stored = data.pointers.iter().rfind(|stored| stored.0 == offset as u64)?;
                 Some((Some(stored.1), stored.2))
             }
             _ => None,
@@ -223,22 +195,11 @@ impl Unit {
             (Type::Record(_), Some(Node::Read(place))) => {
                 let (stored, offset) = self.stored(place)?;
                 let range = offset as u64..offset as u64 + self.types.size(value.ty)?;
-                let inside = stored
-                    .pointers
-                    .iter()
-                    .filter(|pointer| range.contains(&pointer.0));
+                let inside = stored.pointers.iter().filter(|pointer| range.contains(&pointer.0));
                 data.pointers.extend(
                     inside.map(|&(from, target, by)| (at + from - range.start, target, by)),
                 );
-                Some(
-                    stored
-                        .bytes
-                        .iter()
-                        .take(range.end as usize)
-                        .skip(offset)
-                        .copied()
-                        .collect(),
-                )
+                Some(stored.bytes.iter().take(range.end as usize).skip(offset).copied().collect())
             }
             (Type::Record(_), _) => None,
             _ => self.bytes(value),

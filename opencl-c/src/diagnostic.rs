@@ -124,10 +124,7 @@ pub(crate) fn past_limit(span: Span, what: &str, limit: impl fmt::Display) -> Bo
 /// The error for a call of `what` with the wrong number of arguments.
 pub(crate) fn wrong_count(span: Span, what: &str, expected: usize, given: usize) -> Box<Report> {
     let plural = if expected == 1 { "" } else { "s" };
-    error(
-        span,
-        format!("{what} takes {expected} argument{plural}, not {given}"),
-    )
+    error(span, format!("{what} takes {expected} argument{plural}, not {given}"))
 }
 
 /// Returns an error at a span, with a formatted message.
@@ -163,14 +160,9 @@ impl Report {
             Severity::Error => Level::ERROR,
         };
         let site = sources.call_site(self.span);
-        let note = |span, text: String| {
-            Level::NOTE
-                .secondary_title(text)
-                .element(excerpt(sources, span))
-        };
-        let mut first = level
-            .primary_title(&self.message)
-            .element(excerpt(sources, site));
+        let note =
+            |span, text: String| Level::NOTE.secondary_title(text).element(excerpt(sources, span));
+        let mut first = level.primary_title(&self.message).element(excerpt(sources, site));
         if let Some(help) = &self.help {
             first = first.element(Level::HELP.message(help));
         }
@@ -212,10 +204,7 @@ pub(crate) struct Log {
 impl Log {
     pub(crate) fn warn(&mut self, span: Span, message: impl Into<String>) {
         if self.warnings.len() < limits::DIAGNOSTICS {
-            self.warnings.push(Report {
-                severity: Severity::Warning,
-                ..*error(span, message)
-            });
+            self.warnings.push(Report { severity: Severity::Warning, ..*error(span, message) });
         }
     }
 
@@ -239,27 +228,19 @@ impl Log {
         sources: &SourceMap,
         symbols: &Symbols,
     ) -> std::result::Result<Diagnostics, Diagnostics> {
-        let Self {
-            mut warnings,
-            mut errors,
-        } = self;
+        let Self { mut warnings, mut errors } = self;
         if options.no_warnings {
             warnings.clear();
         }
         errors.retain(|report| !report.is_echo);
         errors.dedup_by(|a, b| a.span == b.span);
         if options.warnings_are_errors {
-            let promoted = warnings.drain(..).map(|report| Report {
-                severity: Severity::Error,
-                ..report
-            });
+            let promoted =
+                warnings.drain(..).map(|report| Report { severity: Severity::Error, ..report });
             errors.splice(..0, promoted);
         }
-        let all = warnings
-            .iter()
-            .chain(&errors)
-            .map(|report| report.render(sources, symbols))
-            .collect();
+        let all =
+            warnings.iter().chain(&errors).map(|report| report.render(sources, symbols)).collect();
         if errors.is_empty() { Ok(all) } else { Err(all) }
     }
 }

@@ -33,20 +33,12 @@ impl<'a> Dialect<'a> {
     /// Fails with a message if the target lacks the language version asked for.
     pub(crate) fn new(options: &'a Options, target: &'a Target) -> Result<Self, String> {
         let versions = &target.language_versions;
-        let default = versions
-            .iter()
-            .copied()
-            .filter(|version| version.major == 1)
-            .max();
+        let default = versions.iter().copied().filter(|version| version.major == 1).max();
         let version = options.language.or(default).unwrap_or(Version::V1_2);
         if !versions.contains(&version) {
             return Err(format!("the device does not support OpenCL C {version}"));
         }
-        Ok(Self {
-            version,
-            options,
-            target,
-        })
+        Ok(Self { version, options, target })
     }
 
     /// Whether the feature macro `name` is defined.

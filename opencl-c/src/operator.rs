@@ -16,18 +16,8 @@ const TABLE: [(Binary, Punct, Option<Punct>, u8); 18] = [
     (Binary::Rem, Punct::Percent, Some(Punct::PercentAssign), 10),
     (Binary::Add, Punct::Plus, Some(Punct::PlusAssign), 9),
     (Binary::Sub, Punct::Minus, Some(Punct::MinusAssign), 9),
-    (
-        Binary::Shl,
-        Punct::ShiftLeft,
-        Some(Punct::ShiftLeftAssign),
-        8,
-    ),
-    (
-        Binary::Shr,
-        Punct::ShiftRight,
-        Some(Punct::ShiftRightAssign),
-        8,
-    ),
+    (Binary::Shl, Punct::ShiftLeft, Some(Punct::ShiftLeftAssign), 8),
+    (Binary::Shr, Punct::ShiftRight, Some(Punct::ShiftRightAssign), 8),
     (Binary::Lt, Punct::Less, None, 7),
     (Binary::Gt, Punct::Greater, None, 7),
     (Binary::Le, Punct::LessEqual, None, 7),
@@ -45,19 +35,13 @@ impl Binary {
     /// The operator that `token` is, and its precedence.
     pub(crate) fn from_token(token: &Token) -> Option<(Self, u8)> {
         let punct = Self::candidate(token)?;
-        TABLE
-            .iter()
-            .find(|row| row.1 == punct)
-            .map(|row| (row.0, row.3))
+        TABLE.iter().find(|row| row.1 == punct).map(|row| (row.0, row.3))
     }
 
     /// The operator of a compound assignment such as `+=`.
     pub(crate) fn from_assignment(token: &Token) -> Option<Self> {
         let punct = Self::candidate(token)?;
-        TABLE
-            .iter()
-            .find(|row| row.2 == Some(punct))
-            .map(|row| row.0)
+        TABLE.iter().find(|row| row.2 == Some(punct)).map(|row| row.0)
     }
 
     /// Spares the usual ends of an expression a search of the table.
@@ -80,10 +64,7 @@ impl Binary {
     }
 
     pub(crate) fn is_comparison(self) -> bool {
-        matches!(
-            self,
-            Self::Lt | Self::Gt | Self::Le | Self::Ge | Self::Eq | Self::Ne
-        )
+        matches!(self, Self::Lt | Self::Gt | Self::Le | Self::Ge | Self::Eq | Self::Ne)
     }
 
     pub(crate) fn needs_integers(self) -> bool {

@@ -26,15 +26,9 @@ impl Object {
 
     fn joined(objects: &[Self]) -> Self {
         Self {
-            units: objects
-                .iter()
-                .flat_map(|object| object.units.clone())
-                .collect(),
+            units: objects.iter().flat_map(|object| object.units.clone()).collect(),
             warnings: Diagnostics::default(),
-            lookups: objects
-                .iter()
-                .flat_map(|object| object.lookups.clone())
-                .collect(),
+            lookups: objects.iter().flat_map(|object| object.lookups.clone()).collect(),
         }
     }
 
@@ -53,9 +47,7 @@ impl Object {
 
 impl fmt::Debug for Object {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Object")
-            .field("units", &self.units.len())
-            .finish_non_exhaustive()
+        f.debug_struct("Object").field("units", &self.units.len()).finish_non_exhaustive()
     }
 }
 
@@ -105,9 +97,7 @@ impl Program {
 
 impl fmt::Debug for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Program")
-            .field("kernels", &self.0.kernels)
-            .finish_non_exhaustive()
+        f.debug_struct("Program").field("kernels", &self.0.kernels).finish_non_exhaustive()
     }
 }
 
@@ -196,29 +186,15 @@ fn compile_here(
 
     let mut session = Session::default();
     let tokens = preprocess(&mut session, source, headers, dialect);
-    let Session {
-        sources,
-        symbols,
-        mut log,
-        lookups,
-        half_enabled,
-    } = session;
-    let mut unit = Unit {
-        sources,
-        symbols,
-        denorms_are_zero: options.denorms_are_zero,
-        ..Unit::default()
-    };
+    let Session { sources, symbols, mut log, lookups, half_enabled } = session;
+    let mut unit =
+        Unit { sources, symbols, denorms_are_zero: options.denorms_are_zero, ..Unit::default() };
     let checker = Checker::new(&mut unit, &mut log, dialect, half_enabled);
     if let Err(report) = tokens.and_then(|tokens| parse::parse(tokens, checker)) {
         log.error(*report);
     }
     let warnings = log.render(options, &unit.sources, &unit.symbols)?;
-    Ok(Object {
-        units: vec![Arc::new(unit)],
-        warnings,
-        lookups,
-    })
+    Ok(Object { units: vec![Arc::new(unit)], warnings, lookups })
 }
 
 /// Runs a step on a stack that holds the deepest source within the limits, even unoptimised.
@@ -229,13 +205,9 @@ fn with_deep_stack<T: Send>(
 ) -> Result<T, Diagnostics> {
     const STACK_BYTES: usize = 128 << 20;
     thread::scope(|scope| {
-        let builder = thread::Builder::new()
-            .name("opencl-c".to_owned())
-            .stack_size(STACK_BYTES);
+        let builder = thread::Builder::new().name("opencl-c".to_owned()).stack_size(STACK_BYTES);
         match builder.spawn_scoped(scope, step) {
-            Ok(thread) => thread
-                .join()
-                .unwrap_or_else(|payload| panic::resume_unwind(payload)),
+            Ok(thread) => thread.join().unwrap_or_else(|payload| panic::resume_unwind(payload)),
             Err(cause) => Err(Diagnostics::general(
                 "",
                 format!("cannot start the compiler's thread: {cause}"),

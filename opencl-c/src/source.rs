@@ -21,10 +21,7 @@ impl Source {
     /// by its name. Bytes that are not UTF-8 are harmless in comments.
     pub fn new(name: &str, text: impl AsRef<[u8]>) -> Self {
         let text = String::from_utf8_lossy(text.as_ref());
-        Self {
-            name: name.into(),
-            text: text.trim_start_matches('\u{feff}').into(),
-        }
+        Self { name: name.into(), text: text.trim_start_matches('\u{feff}').into() }
     }
 
     /// The name that messages use.
@@ -57,10 +54,7 @@ impl Span {
     /// From this span to the end of `other`, where both are in the same text.
     pub(crate) fn to(self, other: Self) -> Self {
         if self.expansion == other.expansion && self.start <= other.start {
-            Self {
-                end: other.end,
-                ..self
-            }
+            Self { end: other.end, ..self }
         } else if other.expansion.is_none() {
             other
         } else {
@@ -151,9 +145,7 @@ impl SourceMap {
 
     /// The text outside any macro that `span` came from.
     pub(crate) fn call_site(&self, span: Span) -> Span {
-        self.trail(span)
-            .next()
-            .map_or(span, |innermost| innermost.site)
+        self.trail(span).next().map_or(span, |innermost| innermost.site)
     }
 
     /// Gives the line after the one that holds `directive` another number and file name.
@@ -162,11 +154,7 @@ impl SourceMap {
         let (file, index) = self.find(directive.start);
         let known = &mut self.files[file].renumberings;
         if known.last().is_none_or(|last| last.from_index <= index) {
-            known.push(Renumbering {
-                from_index: index + 1,
-                line,
-                file: name,
-            });
+            known.push(Renumbering { from_index: index + 1, line, file: name });
         }
     }
 
@@ -174,57 +162,34 @@ impl SourceMap {
         let (file, index) = self.find(span.start);
         let file = &self.files[file];
         let from = file.line_starts[index] as usize;
-        let to = file
-            .line_starts
-            .get(index + 1)
-            .map_or(file.source.text.len(), |&to| to as usize);
+        let to = file.line_starts.get(index + 1).map_or(file.source.text.len(), |&to| to as usize);
         let text = file.source.text[from..to].trim_end_matches(['\n', '\r']);
         let column = |offset: u32| text.floor_char_boundary((offset - file.start) as usize - from);
-        let before = file
-            .renumberings
-            .partition_point(|each| each.from_index <= index);
+        let before = file.renumberings.partition_point(|each| each.from_index <= index);
         let (name, line) = match file.renumberings[..before].last() {
             Some(last) => (&last.file, last.line + (index - last.from_index) as u32),
             None => (&file.source.name, index as u32 + 1),
         };
-        Position {
-            file: name,
-            line,
-            text,
-            range: column(span.start)..column(span.end),
-        }
+        Position { file: name, line, text, range: column(span.start)..column(span.end) }
     }
 
     /// The index of the text that `span` came from, with the line and column there, from 1.
     pub(crate) fn locate(&self, span: Span) -> (usize, u32, u32) {
         let offset = self.call_site(span).start;
         let (file, line) = self.find(offset);
-        let File {
-            start, line_starts, ..
-        } = &self.files[file];
-        (
-            file,
-            line as u32 + 1,
-            offset - start - line_starts[line] + 1,
-        )
+        let File { start, line_starts, .. } = &self.files[file];
+        (file, line as u32 + 1, offset - start - line_starts[line] + 1)
     }
 
     /// The name and contents of each text.
     pub(crate) fn texts(&self) -> impl Iterator<Item = (&Arc<str>, &Arc<str>)> {
-        self.files
-            .iter()
-            .map(|file| (&file.source.name, &file.source.text))
+        self.files.iter().map(|file| (&file.source.name, &file.source.text))
     }
 
     /// The indices of the file and of the line that hold `offset`.
     fn find(&self, offset: u32) -> (usize, usize) {
         let file = self.files.partition_point(|file| file.start <= offset) - 1;
-        let File {
-            start, line_starts, ..
-        } = &self.files[file];
-        (
-            file,
-            line_starts.partition_point(|&line| line <= offset - start) - 1,
-        )
+        let File { start, line_starts, .. } = &self.files[file];
+        (file, line_starts.partition_point(|&line| line <= offset - start) - 1)
     }
 }

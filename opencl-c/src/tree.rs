@@ -45,13 +45,7 @@ pub(crate) enum ExprKind {
 
 impl Expr {
     pub(crate) fn constant(bits: u64, ty: Type, span: Span) -> Self {
-        Self {
-            kind: ExprKind::Constant(bits),
-            ty,
-            place: None,
-            span,
-            depth: 0,
-        }
+        Self { kind: ExprKind::Constant(bits), ty, place: None, span, depth: 0 }
     }
 
     pub(crate) fn bits(&self) -> Option<u64> {
@@ -117,11 +111,9 @@ impl Node {
         let deepest = |all: &[Expr]| all.iter().map(|each| each.depth).max().unwrap_or(0);
         match self {
             Self::Local(_) | Self::Global(_) | Self::Previous | Self::Block(..) => 0,
-            Self::Temporary(_, initializer) => initializer
-                .iter()
-                .map(|part| part.1.depth)
-                .max()
-                .unwrap_or(0),
+            Self::Temporary(_, initializer) => {
+                initializer.iter().map(|part| part.1.depth).max().unwrap_or(0)
+            }
             Self::Dereference(a)
             | Self::Field(a, _)
             | Self::Swizzle(a, _)
@@ -134,9 +126,7 @@ impl Node {
             | Self::Offset(a, b, _)
             | Self::Comma(a, b)
             | Self::Assign(a, b)
-            | Self::Update {
-                place: a, value: b, ..
-            } => a.depth.max(b.depth),
+            | Self::Update { place: a, value: b, .. } => a.depth.max(b.depth),
             Self::Conditional(all) => deepest(&**all),
             Self::Vector(all)
             | Self::Call(_, all)

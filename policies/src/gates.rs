@@ -71,10 +71,7 @@ impl Gates {
         if after.iter().any(|event| unset.borrow().contains_key(event)) {
             self.while_open(last_call);
             for event in after {
-                unset
-                    .borrow_mut()
-                    .entry(*event)
-                    .and_modify(|closed| *closed = true);
+                unset.borrow_mut().entry(*event).and_modify(|closed| *closed = true);
             }
         }
     }
@@ -109,8 +106,7 @@ impl Gates {
         next.set_user_event(event, outcome, site)?;
         let unset = self.unset.lock();
         unset.borrow_mut().remove(&event);
-        self.any
-            .store(!unset.borrow().is_empty(), Ordering::Release);
+        self.any.store(!unset.borrow().is_empty(), Ordering::Release);
         Ok(())
     }
 }

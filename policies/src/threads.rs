@@ -39,11 +39,7 @@ struct State {
 
 impl Threads {
     pub(crate) fn new(limit: usize) -> Arc<Self> {
-        Arc::new(Self {
-            limit,
-            state: Mutex::default(),
-            work: Condvar::new(),
-        })
+        Arc::new(Self { limit, state: Mutex::default(), work: Condvar::new() })
     }
 
     pub(crate) fn execute(self: &Arc<Self>, job: Job) {

@@ -9,11 +9,8 @@ use cladding_core::{Device, Error, Platform, Result, ensure, error};
 use super::drivers;
 use super::variables::Variables;
 
-const TYPES: [(&str, DeviceType); 3] = [
-    ("gpu", DeviceType::GPU),
-    ("cpu", DeviceType::CPU),
-    ("accelerator", DeviceType::ACCELERATOR),
-];
+const TYPES: [(&str, DeviceType); 3] =
+    [("gpu", DeviceType::GPU), ("cpu", DeviceType::CPU), ("accelerator", DeviceType::ACCELERATOR)];
 
 #[derive(Clone)]
 pub(super) enum Choice {
@@ -55,29 +52,19 @@ impl Choice {
     ) -> Result<Vec<Device>> {
         let (found, platforms) = match self {
             Self::These(devices) => {
-                ensure!(
-                    !devices.is_empty(),
-                    DEVICE_NOT_FOUND,
-                    "the list of devices is empty"
-                );
+                ensure!(!devices.is_empty(), DEVICE_NOT_FOUND, "the list of devices is empty");
                 return Ok(devices.clone());
             }
-            Self::Mock(persona) => (
-                Self::Any,
-                Platform::all(drivers::mock(persona.as_deref(), variables)?)?,
-            ),
+            Self::Mock(persona) => {
+                (Self::Any, Platform::all(drivers::mock(persona.as_deref(), variables)?)?)
+            }
             _ => (self.clone(), platforms()?),
         };
         let devices = platforms.iter().flat_map(|platform| &platform.devices);
-        let meant = devices
-            .enumerate()
-            .filter(|(index, device)| found.means(*index, device.info()));
+        let meant =
+            devices.enumerate().filter(|(index, device)| found.means(*index, device.info()));
         let meant: Vec<_> = meant.map(|(_, device)| device.clone()).collect();
-        if meant.is_empty() {
-            Err(self.not_among(&platforms))
-        } else {
-            Ok(meant)
-        }
+        if meant.is_empty() { Err(self.not_among(&platforms)) } else { Ok(meant) }
     }
 
     fn means(&self, index: usize, device: &DeviceInfo) -> bool {
@@ -95,15 +82,11 @@ impl Choice {
 
     fn not_among(&self, platforms: &[Platform]) -> Error {
         let devices = platforms.iter().flat_map(|platform| &platform.devices);
-        let devices: Vec<_> = devices
-            .enumerate()
-            .map(|(index, device)| format!("{index}: {device}"))
-            .collect();
+        let devices: Vec<_> =
+            devices.enumerate().map(|(index, device)| format!("{index}: {device}")).collect();
         if devices.is_empty() {
-            let names: Vec<_> = platforms
-                .iter()
-                .map(|platform| platform.info.name.trim())
-                .collect();
+            let names: Vec<_> =
+                platforms.iter().map(|platform| platform.info.name.trim()).collect();
             return error!(
                 DEVICE_NOT_FOUND,
                 "no platform has a device (tried {})",
@@ -111,11 +94,7 @@ impl Choice {
             )
             .with_cure("install or enable your device's OpenCL driver, or PoCL for the CPU");
         }
-        let mock = if cfg!(feature = "mock") {
-            "; mock; mock:PERSONA"
-        } else {
-            ""
-        };
+        let mock = if cfg!(feature = "mock") { "; mock; mock:PERSONA" } else { "" };
         error!(DEVICE_NOT_FOUND, "there is no {self}")
             .with_cure(format!("the choices are {}{mock}", devices.join("; ")))
     }

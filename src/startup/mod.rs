@@ -226,11 +226,7 @@ impl Startup {
             devices.truncate(if self.takes_all { usize::MAX } else { 1 });
         }
         let stack = self.stack_under(&rules, &devices)?;
-        Ok(Plan {
-            devices,
-            stack,
-            fell_back,
-        })
+        Ok(Plan { devices, stack, fell_back })
     }
 
     /// Every device that is considered, on whatever platform, the preferred one first.
@@ -248,11 +244,7 @@ impl Startup {
 
     /// The devices of those platforms. An index in `CLADDING_DEVICE` counts in this list.
     pub fn devices(&self) -> Result<Vec<Device>> {
-        Ok(self
-            .platforms()?
-            .into_iter()
-            .flat_map(|platform| platform.devices)
-            .collect())
+        Ok(self.platforms()?.into_iter().flat_map(|platform| platform.devices).collect())
     }
 
     #[cfg(feature = "mock")]
@@ -268,11 +260,7 @@ impl Startup {
     }
 
     fn choosing(self, choice: Choice, is_outright: bool) -> Self {
-        Self {
-            choice,
-            is_outright,
-            ..self
-        }
+        Self { choice, is_outright, ..self }
     }
 
     /// At least one device, and why they are the mock's if that is a fall-back.
@@ -285,9 +273,7 @@ impl Startup {
             Ok(devices)
         };
         if !self.is_outright
-            && let Some(devices) = self
-                .variables
-                .with_device(|name| find(&Choice::parse(name)))?
+            && let Some(devices) = self.variables.with_device(|name| find(&Choice::parse(name)))?
         {
             return Ok((devices, None));
         }

@@ -41,20 +41,12 @@ impl Variables {
             TIME_LIMIT,
             TRACE_FILE,
         ];
-        let set = names
-            .into_iter()
-            .filter_map(|name| Some((name, lookup(name)?)));
-        Self {
-            values: set.filter(|(_, value)| !value.is_empty()).collect(),
-            is_trusted: true,
-        }
+        let set = names.into_iter().filter_map(|name| Some((name, lookup(name)?)));
+        Self { values: set.filter(|(_, value)| !value.is_empty()).collect(), is_trusted: true }
     }
 
     pub(super) fn untrusted(self) -> Self {
-        Self {
-            is_trusted: false,
-            ..self
-        }
+        Self { is_trusted: false, ..self }
     }
 
     pub(super) fn names_a_driver(&self) -> bool {
@@ -73,10 +65,7 @@ impl Variables {
             );
             load(path)
         };
-        self.path(DRIVER)
-            .map(load)
-            .transpose()
-            .map_err(|error| error.during(DRIVER))
+        self.path(DRIVER).map(load).transpose().map_err(|error| error.during(DRIVER))
     }
 
     pub(super) fn with_device<T>(&self, find: impl FnOnce(&str) -> Result<T>) -> Result<Option<T>> {
@@ -138,11 +127,9 @@ impl Variables {
         parse: impl FnOnce(&str) -> Result<T>,
     ) -> Result<Option<T>> {
         let parse = |value: &OsString| {
-            let text = value
-                .to_str()
-                .ok_or_else(|| error!(INVALID_VALUE, "{value:?} is not UTF-8"));
-            text.and_then(parse)
-                .map_err(|error: Error| error.during(name))
+            let text =
+                value.to_str().ok_or_else(|| error!(INVALID_VALUE, "{value:?} is not UTF-8"));
+            text.and_then(parse).map_err(|error: Error| error.during(name))
         };
         self.values.get(name).map(parse).transpose()
     }
@@ -153,15 +140,9 @@ fn asked(policy: Policy, variable: &str) -> Policy {
 }
 
 fn seconds(text: &str) -> Result<Duration> {
-    let limit = text
-        .trim()
-        .parse()
-        .ok()
-        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    limit.filter(|limit| !limit.is_zero()).ok_or_else(|| {
-        error!(
-            INVALID_VALUE,
-            "{text:?} is not a positive number of seconds"
-        )
-    })
+    let limit =
+        text.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    limit
+        .filter(|limit| !limit.is_zero())
+        .ok_or_else(|| error!(INVALID_VALUE, "{text:?} is not a positive number of seconds"))
 }

@@ -104,10 +104,7 @@ impl Limits {
 
 impl From<Schedule> for Case {
     fn from(schedule: Schedule) -> Self {
-        Self {
-            schedule,
-            ..Self::default()
-        }
+        Self { schedule, ..Self::default() }
     }
 }
 
@@ -123,9 +120,7 @@ impl fmt::Display for Case {
         }
         self.limits.write(f)?;
         // It comes last, since it may be the path of a file.
-        self.persona
-            .iter()
-            .try_for_each(|persona| write!(f, "/persona={persona}"))
+        self.persona.iter().try_for_each(|persona| write!(f, "/persona={persona}"))
     }
 }
 

@@ -189,10 +189,7 @@ impl Check {
         }
         let personas = self.personas.iter().cloned().map(Some);
         for persona in [self.base.persona.clone()].into_iter().chain(personas) {
-            let base = self.with_own_faults(Case {
-                persona,
-                ..self.base.clone()
-            });
+            let base = self.with_own_faults(Case { persona, ..self.base.clone() });
             let mut search = self.search(&base, &mut test, &mut summary)?;
             let first = search.run(&base)?;
             match self.schedules {
@@ -264,10 +261,7 @@ impl Search<'_> {
     }
 
     fn run_under(&mut self, base: &Case, schedule: Schedule) -> Result<Run, Box<Failure>> {
-        self.run(&Case {
-            schedule,
-            ..base.clone()
-        })
+        self.run(&Case { schedule, ..base.clone() })
     }
 
     fn walk(&mut self, base: &Case, first: &Run, most: u64) -> Result<(), Box<Failure>> {

@@ -29,11 +29,7 @@ pub struct Failure {
 
 impl Failure {
     pub(super) fn of(case: &Case, findings: Findings) -> Self {
-        Self {
-            case: case.clone(),
-            findings,
-            ..Self::default()
-        }
+        Self { case: case.clone(), findings, ..Self::default() }
     }
 
     /// What a smaller case must keep, so that shrinking does not wander to another bug.
@@ -45,11 +41,7 @@ impl Failure {
 
 impl From<Error> for Box<Failure> {
     fn from(error: Error) -> Self {
-        Box::new(Failure {
-            error: Some(error.to_string()),
-            is_misuse: true,
-            ..Failure::default()
-        })
+        Box::new(Failure { error: Some(error.to_string()), is_misuse: true, ..Failure::default() })
     }
 }
 

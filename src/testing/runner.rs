@@ -44,20 +44,13 @@ impl<'a> Runner<'a> {
         if !case.layers.contains(PROGRAM_CACHE) {
             stack = stack.without(PROGRAM_CACHE);
         }
-        Ok(Self {
-            recipe,
-            stack,
-            test,
-        })
+        Ok(Self { recipe, stack, test })
     }
 
     pub(super) fn run(&mut self, case: &Case) -> Run {
         let mock = self.recipe.clone().schedule(case.schedule.clone()).build();
         let faults = Faults::new(case.faults.iter().copied());
-        let stack = self
-            .stack
-            .clone()
-            .with(faults.policy().named("test-faults"));
+        let stack = self.stack.clone().with(faults.policy().named("test-faults"));
         let ended = catch_unwind(AssertUnwindSafe(|| self.attempt(&mock, stack)));
         Run {
             failure: judge(case, &mock, ended, faults.struck() > 0),

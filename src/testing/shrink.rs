@@ -21,12 +21,7 @@ pub(super) fn shrink(
     failure: Box<Failure>,
     choices: Vec<Choice>,
 ) -> Box<Failure> {
-    let mut shrinker = Shrinker {
-        runner,
-        smallest: failure,
-        choices: choices.clone(),
-        runs: 0,
-    };
+    let mut shrinker = Shrinker { runner, smallest: failure, choices: choices.clone(), runs: 0 };
     if shrinker.smallest.case.schedule != Schedule::default() && shrinker.attempt(&choices) {
         shrinker.zero_stretches();
         shrinker.lower_choices();
@@ -41,10 +36,7 @@ impl Shrinker<'_, '_> {
             return false;
         }
         self.runs += 1;
-        let case = Case {
-            schedule: Schedule::replaying(choices),
-            ..self.smallest.case.clone()
-        };
+        let case = Case { schedule: Schedule::replaying(choices), ..self.smallest.case.clone() };
         let run = self.runner.run(&case);
         let is_alike = |it: &Failure| it.signature() == self.smallest.signature();
         let Some((failure, made)) = run.failure.filter(|it| is_alike(it)).zip(run.choices) else {

@@ -79,10 +79,8 @@ pub fn faults() -> impl Strategy<Value = Vec<Fault>> {
         Call::Command(CommandKind::Read),
         Call::Command(CommandKind::Write),
     ];
-    let calls = prop_oneof![
-        sample::select(&COMMON[..]),
-        sample::select(Vec::from_iter(Call::all())),
-    ];
+    let calls =
+        prop_oneof![sample::select(&COMMON[..]), sample::select(Vec::from_iter(Call::all())),];
     let numbers = prop_oneof![3 => 1..4_u64, 1 => 1..33_u64];
     let fault = (calls, numbers, any::<sample::Index>())
         .prop_map(|(call, n, way)| *way.get(&Vec::from_iter(Fault::all(call, n))));
@@ -127,19 +125,15 @@ pub fn launch_shapes<const N: usize>(
 where
     [usize; N]: Into<Extent>,
 {
-    let (group_limit, axis_limits) = (
-        device.max_work_group_size,
-        device.max_work_item_sizes.clone(),
-    );
+    let (group_limit, axis_limits) =
+        (device.max_work_group_size, device.max_work_item_sizes.clone());
     let axes = most.map(|most| (1..=most.max(1), any::<sample::Index>()));
     (axes, any::<bool>()).prop_map(move |(axes, has_local)| {
         let range = NdRange::from(axes.map(|(global, _)| global));
         let mut room = group_limit.max(1);
         let local: [usize; N] = std::array::from_fn(|axis| {
             let (global, pick) = axes[axis];
-            let limit = axis_limits
-                .get(axis)
-                .map_or(1, |&limit| limit.clamp(1, room));
+            let limit = axis_limits.get(axis).map_or(1, |&limit| limit.clamp(1, room));
             let sizes = Vec::from_iter((1..=limit).filter(|&size| global.is_multiple_of(size)));
             room /= pick.get(&sizes);
             *pick.get(&sizes)

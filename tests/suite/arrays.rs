@@ -25,11 +25,7 @@ pub(crate) fn trials() -> Vec<Trial> {
 fn slices_behave_as_those_of_ndarray() -> Outcome {
     let gpu = Startup::new().mock().open()?;
     let cut = (0..3_usize, 0..6_usize, 0..6_usize, 1..4_usize);
-    let inputs = (
-        [1..6_usize, 1..6, 1..6],
-        Just(vec![0, 1, 2]).prop_shuffle(),
-        [cut.clone(), cut],
-    );
+    let inputs = ([1..6_usize, 1..6, 1..6], Just(vec![0, 1, 2]).prop_shuffle(), [cut.clone(), cut]);
     property(200, inputs, |(shape, axes, cuts)| {
         let mut host = Array3::from_shape_fn(shape, |(i, j, k)| (i * 36 + j * 6 + k) as u16)
             .reversed_axes()
@@ -55,22 +51,10 @@ fn anything_but_arithmetic_is_refused_before_a_build() -> Outcome {
     let x = gpu.array(&[1], &[1_i8])?;
     let (deep, long) = ("(".repeat(5000), "x+".repeat(1 << 20));
     for (expression, name, words) in [
-        (
-            "x; out[9] = 0",
-            "x",
-            "\";\" stands where an operator should, at column 2",
-        ),
-        (
-            "x\n#include \"f\"",
-            "x",
-            "\"#\" stands where an operator should",
-        ),
+        ("x; out[9] = 0", "x", "\";\" stands where an operator should, at column 2"),
+        ("x\n#include \"f\"", "x", "\"#\" stands where an operator should"),
         ("x /* */", "x", "\"*\" stands where an operand should"),
-        (
-            "x + len",
-            "x",
-            "\"len\" is none of the operands [\"x\"], at column 5",
-        ),
+        ("x + len", "x", "\"len\" is none of the operands [\"x\"], at column 5"),
         ("printf(x)", "x", "there is no function printf/1"),
         ("sqrt(x)", "x", "use one of abs/1, min/2, max/2"),
         ("x + 128", "x", "\"128\" is no i8"),
@@ -96,17 +80,13 @@ fn whatever_is_accepted_also_compiles() -> Outcome {
         "é",
     ];
     let accepted = std::cell::Cell::new(0);
-    property(
-        3000,
-        prop::collection::vec(prop::sample::select(tokens.to_vec()), 0..7),
-        |tokens| {
-            match Array::eval(&tokens.concat(), &[("x", &x)]) {
-                Ok(result) => accepted.set(accepted.get() + result.to_vec()?.len()),
-                Err(error) => prop_assert_eq!(error.code(), Code::INVALID_VALUE, "{}", error),
-            }
-            Ok(())
-        },
-    )?;
+    property(3000, prop::collection::vec(prop::sample::select(tokens.to_vec()), 0..7), |tokens| {
+        match Array::eval(&tokens.concat(), &[("x", &x)]) {
+            Ok(result) => accepted.set(accepted.get() + result.to_vec()?.len()),
+            Err(error) => prop_assert_eq!(error.code(), Code::INVALID_VALUE, "{}", error),
+        }
+        Ok(())
+    })?;
     assert!(accepted.get() > 100);
     Ok(())
 }
@@ -130,14 +110,9 @@ fn integers_of_every_width_wrap_as_in_rust(subject: &Subject) -> Outcome {
         expected: fn(T, T) -> T,
     ) -> Outcome {
         let (a, b) = (gpu.array(&[5, 1], &edges)?, gpu.array(&[5], &edges)?);
-        let result = Array::eval(
-            "a * b - a / b + a % b + abs(-a) + max(b, 2)",
-            &[("a", &a), ("b", &b)],
-        )?;
-        assert_eq!(
-            result.to_vec()?,
-            edges.map(|a| edges.map(|b| expected(a, b))).concat()
-        );
+        let result =
+            Array::eval("a * b - a / b + a % b + abs(-a) + max(b, 2)", &[("a", &a), ("b", &b)])?;
+        assert_eq!(result.to_vec()?, edges.map(|a| edges.map(|b| expected(a, b))).concat());
         Ok(())
     }
     let gpu = subject.context()?;

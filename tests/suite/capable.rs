@@ -10,12 +10,8 @@ const MIB: usize = 1 << 20;
 const LARGE: usize = 4352 * MIB;
 
 pub(crate) fn trials() -> Vec<Trial> {
-    let takes_spirv = |device: &DeviceInfo| {
-        device
-            .il_version
-            .as_ref()
-            .is_some_and(|il| il.contains("SPIR-V"))
-    };
+    let takes_spirv =
+        |device: &DeviceInfo| device.il_version.as_ref().is_some_and(|il| il.contains("SPIR-V"));
     let is_roomy = |device: &DeviceInfo| device.max_mem_alloc_bytes >= LARGE as u64;
     let refuses_spirv = move |device: &DeviceInfo| !takes_spirv(device);
     let trials = [
@@ -38,17 +34,8 @@ pub(crate) fn trials() -> Vec<Trial> {
 
 /// Builds `kernel void put(global uint *to, uint value) { *to = value; }` from SPIR-V.
 fn put(gpu: &Context) -> Result<Program> {
-    let [
-        void,
-        uint,
-        pointer,
-        signature,
-        function,
-        to,
-        value,
-        block,
-        bound,
-    ] = [1, 2, 3, 4, 5, 6, 7, 8, 9];
+    let [void, uint, pointer, signature, function, to, value, block, bound] =
+        [1, 2, 3, 4, 5, 6, 7, 8, 9];
     let instructions: &[(u32, &[u32])] = &[
         (17, &[4]),                                          // OpCapability Addresses
         (17, &[6]),                                          // OpCapability Kernel
@@ -104,10 +91,7 @@ fn a_buffer_past_4_gib_round_trips(subject: &Subject) -> Outcome {
     queue.write(&buffer, &host)?;
     drop(host);
     let (rewritten, mark) = (4100, 1_000_000);
-    queue.write(
-        buffer.range(rewritten * MIB..(rewritten + 1) * MIB),
-        &block(mark),
-    )?;
+    queue.write(buffer.range(rewritten * MIB..(rewritten + 1) * MIB), &block(mark))?;
     assert!(queue.read(buffer.range(LARGE - MIB..))? == block(LARGE / MIB - 1));
     let whole = queue.read(&buffer)?;
     assert_eq!(whole.len(), LARGE);

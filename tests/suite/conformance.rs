@@ -31,10 +31,8 @@ const PLACE: &str = "CLADDING_TEST_SERVE";
 const RISKY: &str = "CLADDING_TEST_RISK_GPU_HANG";
 
 /// The cases that never unmap, on purpose, which the mock rightly calls a leak.
-const LEFT_MAPPED: [&str; 2] = [
-    "maps::a_forgotten_guard_leaves_the_buffer_locked",
-    "closing::a_guard_outlives_the_closing",
-];
+const LEFT_MAPPED: [&str; 2] =
+    ["maps::a_forgotten_guard_leaves_the_buffer_locked", "closing::a_guard_outlives_the_closing"];
 
 /// The cases that a layer fails by design on drivers other than the one that it is for.
 const UNSUITED: [(&str, &str); 5] = [
@@ -42,10 +40,7 @@ const UNSUITED: [(&str, &str); 5] = [
     ("scale-profiles", "profiling::times_are_nanoseconds"),
     ("defer-flush", "callbacks::a_callback_sets_a_user_event"),
     ("pack-rows", "images::rows_with_gaps_are_transferred"),
-    (
-        "unquote-includes",
-        "programs::a_folder_with_spaces_is_searched_for_includes",
-    ),
+    ("unquote-includes", "programs::a_folder_with_spaces_is_searched_for_includes"),
 ];
 
 /// The cases whose callbacks make calls. A driver may lock an event during its callbacks, and
@@ -62,9 +57,8 @@ static ENVIRONMENT: OnceLock<Vec<(OsString, OsString)>> = OnceLock::new();
 /// Does not return in a child process.
 pub(crate) fn serve_if_child() {
     ENVIRONMENT.get_or_init(|| env::vars_os().collect());
-    if let Some(place) = env::var(PLACE)
-        .ok()
-        .and_then(|index| ALL.get(index.parse::<usize>().ok()?))
+    if let Some(place) =
+        env::var(PLACE).ok().and_then(|index| ALL.get(index.parse::<usize>().ok()?))
     {
         let device = place.find().expect("the parent has found it").device;
         serve(|layers| subject(&device, layers));
@@ -72,10 +66,7 @@ pub(crate) fn serve_if_child() {
 }
 
 pub(crate) fn trials() -> Vec<Trial> {
-    let mut trials = plain![
-        every_deviation_names_cases_that_exist,
-        a_broken_backend_fails
-    ];
+    let mut trials = plain![every_deviation_names_cases_that_exist, a_broken_backend_fails];
     for case in Case::all() {
         trials.extend(support::on_or_skip(
             ALL,
@@ -94,14 +85,9 @@ pub(crate) fn trials() -> Vec<Trial> {
     for layer in general_layers() {
         let name = format!("conformance::under::{}", layer.name());
         trials.extend(support::on(ALL, &name, move |target| {
-            let report: Report = Case::all()
-                .map(|case| (case, judge(target, layer.name(), case)))
-                .collect();
-            if report.is_clean() {
-                Ok(())
-            } else {
-                Err(report.into())
-            }
+            let report: Report =
+                Case::all().map(|case| (case, judge(target, layer.name(), case))).collect();
+            if report.is_clean() { Ok(()) } else { Err(report.into()) }
         }));
     }
     trials
@@ -113,9 +99,7 @@ fn subject(device: &Device, layers: &str) -> cladding::Result<Subject> {
         DEFAULT => rules().stack([device.info()]),
         name => rules().layer(name).cloned().into_iter().collect(),
     };
-    Ok(Subject::new(device)
-        .beside(&Device::all(device.driver())?)
-        .under(stack))
+    Ok(Subject::new(device).beside(&Device::all(device.driver())?).under(stack))
 }
 
 /// Runs a case, and holds its verdict against what is known of the driver.
@@ -149,9 +133,9 @@ fn judge(target: &support::Subject, layers: &str, case: &Case) -> Verdict {
     };
     match (verdict, deviation) {
         (Err(error), _) => Verdict::Failed(error.message().unwrap_or_default().into()),
-        (Ok(Verdict::Passed), Some(known)) if known.is_certain_on(info) => Verdict::Failed(
-            format!("it passes, so this is out of date: {}", known.explanation),
-        ),
+        (Ok(Verdict::Passed), Some(known)) if known.is_certain_on(info) => {
+            Verdict::Failed(format!("it passes, so this is out of date: {}", known.explanation))
+        }
         (Ok(verdict), Some(known)) if verdict.is_fault() => {
             Verdict::Skipped(format!("known deviation: {}", known.explanation))
         }
@@ -188,14 +172,8 @@ fn in_child(place: On, layers: &str, case: &Case, limit: Duration) -> io::Result
     /// A place, and whether the stack is bare or the default. The single layers share their children.
     type Key = (usize, Option<bool>);
     static IDLE: LazyLock<Mutex<HashMap<Key, Vec<Isolated>>>> = LazyLock::new(Mutex::default);
-    let index = ALL
-        .iter()
-        .position(|&other| other == place)
-        .unwrap_or_default();
-    let key = (
-        index,
-        [BARE, DEFAULT].contains(&layers).then_some(layers == BARE),
-    );
+    let index = ALL.iter().position(|&other| other == place).unwrap_or_default();
+    let key = (index, [BARE, DEFAULT].contains(&layers).then_some(layers == BARE));
     let mut command = Command::new(env::current_exe()?);
     command.envs(ENVIRONMENT.get().into_iter().flatten().cloned());
     command.env(PLACE, index.to_string()).stderr(Stdio::null());
@@ -216,9 +194,7 @@ fn every_deviation_names_cases_that_exist() -> support::Outcome {
 fn a_broken_backend_fails() -> support::Outcome {
     for (harm, name) in HARMS {
         let device = &Device::all(Arc::new(Mock::new()))?[0];
-        let verdict = Subject::new(device)
-            .under(doing(harm))
-            .run(Case::named(name).ok_or(name)?);
+        let verdict = Subject::new(device).under(doing(harm)).run(Case::named(name).ok_or(name)?);
         assert!(verdict.is_fault(), "{name} {verdict}");
     }
     Ok(())

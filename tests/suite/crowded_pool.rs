@@ -24,11 +24,8 @@ fn no_queue_or_job_is_lost_and_no_waiter_starves(subject: &Subject) -> Outcome {
     let faults = Faults::new([Fault::by_chance(Fill, 0.01, 1)]);
     let gpu = subject.startup().layer(faults.policy()).open()?;
     let pool = gpu.queue_pool(3, QueueFlags::empty())?;
-    let (served, refused, lent) = (
-        AtomicUsize::new(0),
-        AtomicUsize::new(0),
-        Mutex::new(HashSet::new()),
-    );
+    let (served, refused, lent) =
+        (AtomicUsize::new(0), AtomicUsize::new(0), Mutex::new(HashSet::new()));
 
     let work = || -> cladding::Result<()> {
         let buffer = gpu.zeros::<u32>(1)?;
@@ -38,10 +35,7 @@ fn no_queue_or_job_is_lost_and_no_waiter_starves(subject: &Subject) -> Outcome {
                 _ => acquire_in_turn(&pool, &served)?,
             };
             served.fetch_add(1, SeqCst);
-            assert!(
-                lent.lock().unwrap().insert(queue.id()),
-                "a queue was lent twice"
-            );
+            assert!(lent.lock().unwrap().insert(queue.id()), "a queue was lent twice");
             // One job in a hundred is refused, and another fails after it has returned its queue.
             let gate = (job % 100 == 0).then(|| gpu.user_event()).transpose()?;
             let gated = queue.after(gate.iter().map(UserEvent::event));
@@ -58,22 +52,14 @@ fn no_queue_or_job_is_lost_and_no_waiter_starves(subject: &Subject) -> Outcome {
     };
     thread::scope(|scope| {
         let threads: Vec<_> = (0..THREADS).map(|_| scope.spawn(work)).collect();
-        threads
-            .into_iter()
-            .try_for_each(|thread| thread.join().unwrap())
+        threads.into_iter().try_for_each(|thread| thread.join().unwrap())
     })?;
 
     assert_eq!(served.into_inner(), JOBS);
     // The buffer pool retries a few, having given up its spares.
     assert!((500..=faults.struck()).contains(&(refused.into_inner() as u64)));
     let all = [pool.acquire()?, pool.acquire()?, pool.acquire()?];
-    assert_eq!(
-        all.iter()
-            .map(|queue| queue.id())
-            .collect::<HashSet<_>>()
-            .len(),
-        pool.size()
-    );
+    assert_eq!(all.iter().map(|queue| queue.id()).collect::<HashSet<_>>().len(), pool.size());
     Ok(())
 }
 
@@ -85,10 +71,7 @@ fn acquire_in_turn(pool: &QueuePool, served: &AtomicUsize) -> cladding::Result<c
         let so_far = served.load(SeqCst);
         let poll = waiter.as_mut().poll(context);
         let joined_at = *joined_at.get_or_insert_with(|| served.load(SeqCst));
-        assert!(
-            poll.is_ready() || so_far < joined_at + THREADS,
-            "a waiter was overtaken"
-        );
+        assert!(poll.is_ready() || so_far < joined_at + THREADS, "a waiter was overtaken");
         poll
     }))
 }

@@ -74,11 +74,7 @@ fn every_kind_of_png_reads_alike_under_any_name() -> Outcome {
         grey.to_rgba16().into(),
     ];
     for (kind, name) in kinds.iter().zip(["a.png", "a.jpg", "a", "a.txt"]) {
-        assert_eq!(
-            read(name, &encode(kind, ImageFormat::Png)?)?,
-            grey.to_rgba8(),
-            "{name}"
-        );
+        assert_eq!(read(name, &encode(kind, ImageFormat::Png)?)?, grey.to_rgba8(), "{name}");
     }
     Ok(())
 }
@@ -99,16 +95,11 @@ fn a_photograph_is_turned_upright() -> Outcome {
 }
 
 fn a_truncated_file_is_an_error() -> Outcome {
-    let picture = DynamicImage::from(picture::draw(200, 120))
-        .into_rgb8()
-        .into();
+    let picture = DynamicImage::from(picture::draw(200, 120)).into_rgb8().into();
     for format in [ImageFormat::Png, ImageFormat::Jpeg] {
         let file = encode(&picture, format)?;
         for kept in [0, 20, file.len() / 2] {
-            assert!(
-                read("a.png", &file[..kept]).is_err(),
-                "{kept} bytes of {format:?}"
-            );
+            assert!(read("a.png", &file[..kept]).is_err(), "{kept} bytes of {format:?}");
         }
     }
     Ok(())

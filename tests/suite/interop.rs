@@ -40,27 +40,15 @@ fn cladding_works_on_the_objects_of_opencl3(subject: &Subject) -> Outcome {
         unsafe { queue.enqueue_write_buffer(&mut buffer, CL_BLOCKING, 0, &[1, 2, 3], &[]) }?;
 
     // SAFETY: the context is live.
-    let gpu = Startup::new()
-        .driver(unsafe { OpenCl::of_context(context.get()) }?)
-        .open()?;
+    let gpu = Startup::new().driver(unsafe { OpenCl::of_context(context.get()) }?).open()?;
     assert_eq!(gpu.as_raw()?, context.get());
     // SAFETY: each handle is live and of its type, and the kernel stays within the buffer.
     unsafe {
-        let (numbers, written) = (
-            gpu.adopt_buffer::<i32>(buffer.get())?,
-            gpu.adopt_event(written.get())?,
-        );
+        let (numbers, written) =
+            (gpu.adopt_buffer::<i32>(buffer.get())?, gpu.adopt_event(written.get())?);
         let queue = gpu.adopt_queue(queue.get())?.after([&written]);
-        queue.launch(
-            &gpu.adopt_kernel(kernel.get())?,
-            numbers.len(),
-            (&numbers, 10),
-        )?;
-        queue.launch(
-            &gpu.adopt_program(program.get())?.only_kernel()?,
-            1,
-            (&numbers, 100),
-        )?;
+        queue.launch(&gpu.adopt_kernel(kernel.get())?, numbers.len(), (&numbers, 10))?;
+        queue.launch(&gpu.adopt_program(program.get())?.only_kernel()?, 1, (&numbers, 100))?;
     }
     gpu.close()?;
 
@@ -108,17 +96,11 @@ fn an_image_is_adopted_with_its_shape(subject: &Subject) -> Outcome {
     let guest = Startup::new().on(&devices).open()?;
     // SAFETY: it is a live memory object.
     let mistaken = unsafe { guest.adopt_buffer::<u8>(image.as_raw()?) };
-    assert_eq!(
-        mistaken.unwrap_err().cause(),
-        "it is an image, not a buffer"
-    );
+    assert_eq!(mistaken.unwrap_err().cause(), "it is an image, not a buffer");
     // SAFETY: it is a live image.
     let adopted = unsafe { guest.adopt_image(image.as_raw()?) }?;
     drop((image, owner));
-    assert_eq!(
-        (adopted.size(), adopted.format()),
-        ([3, 2, 1], ImageFormat::RGBA8)
-    );
+    assert_eq!((adopted.size(), adopted.format()), ([3, 2, 1], ImageFormat::RGBA8));
     assert_eq!(guest.queue().read(&adopted)?, pixels);
     Ok(())
 }
@@ -130,12 +112,7 @@ fn memory_that_is_foreign_or_known_already_is_refused(subject: &Subject) -> Outc
     let refusal =
         |context: &cladding::Context| unsafe { context.adopt_buffer::<u8>(buffer.as_raw()?) };
     assert_eq!(refusal(&other).unwrap_err().code(), Code::INVALID_CONTEXT);
-    assert!(
-        refusal(&gpu)
-            .unwrap_err()
-            .cause()
-            .contains("shares its memory")
-    );
+    assert!(refusal(&gpu).unwrap_err().cause().contains("shares its memory"));
     Ok(())
 }
 

@@ -186,9 +186,7 @@ pub(crate) fn trials() -> Vec<Trial> {
     let trials = |&(name, mistake, words): &(&str, Mistake, &'static str)| {
         support::on(ALL, &format!("mistakes::{name}"), move |subject| {
             let context = subject.context()?;
-            let error = mistake(&Scene { subject, context })
-                .err()
-                .ok_or("there is no error")?;
+            let error = mistake(&Scene { subject, context }).err().ok_or("there is no error")?;
             // A driver's layers make events of their own, which take up numbers.
             let text = match error.object().filter(|name| name.starts_with("event ")) {
                 Some(event) => error.to_string().replacen(event, "event N", 1),

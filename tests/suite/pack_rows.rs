@@ -32,10 +32,7 @@ impl Layer for IgnorePitch {
 /// Writes a column of a buffer from spaced rows, and reads a column of an image into them.
 fn columns(gpu: &Context) -> Result<[Vec<u8>; 2]> {
     let (queue, buffer) = (gpu.queue(), gpu.upload(&[0_u8; 4])?);
-    queue.write(
-        buffer.rect([2, 2], [1, 0], [1, 2]).host_pitch(3, 0),
-        &[1, 9, 9, 2],
-    )?;
+    queue.write(buffer.rect([2, 2], [1, 0], [1, 2]).host_pitch(3, 0), &[1, 9, 9, 2])?;
     let image = gpu.upload_image([1, 2], ImageFormat::RGBA8, &[[1_u8; 4], [2; 4]])?;
     let mut spaced = vec![9; 12];
     queue.read_into(image.region([0, 0], [1, 2]).host_pitch(8, 0), &mut spaced)?;
@@ -47,23 +44,14 @@ fn expected() -> [Vec<u8>; 2] {
 }
 
 fn spaced_rows_need_the_layer_where_pitches_are_ignored(subject: &Subject) -> Outcome {
-    let startup = subject
-        .startup()
-        .layer(Policy::new("bug", |_| IgnorePitch).at(Place::Faults));
+    let startup = subject.startup().layer(Policy::new("bug", |_| IgnorePitch).at(Place::Faults));
     assert_ne!(columns(&startup.open()?)?, expected());
     let gpu = startup.layer(layers::pack_rows()).open()?;
     assert_eq!(columns(&gpu)?, expected());
     let buffer = gpu.upload(&[0_u8; 4])?;
     let column = buffer.rect([2, 2], [1, 0], [1, 2]).host_pitch(3, 0);
-    let refusal = gpu
-        .queue()
-        .write_async(column, vec![0; 4])
-        .map(drop)
-        .unwrap_err();
-    assert!(
-        refusal.to_string().contains("use a blocking transfer"),
-        "{refusal}"
-    );
+    let refusal = gpu.queue().write_async(column, vec![0; 4]).map(drop).unwrap_err();
+    assert!(refusal.to_string().contains("use a blocking transfer"), "{refusal}");
     Ok(())
 }
 

@@ -33,11 +33,8 @@ fn a_buffer_image_is_filled_rightly_or_not_at_all(subject: &Subject) -> Outcome 
 
 fn a_layer_is_mapped_rightly_or_not_at_all(subject: &Subject) -> Outcome {
     let gpu = subject.context()?;
-    let image = gpu.upload_image(
-        ImageShape::array_1d(2, 3),
-        ImageFormat::RGBA8,
-        &[1_u32, 2, 3, 4, 5, 6],
-    )?;
+    let image =
+        gpu.upload_image(ImageShape::array_1d(2, 3), ImageFormat::RGBA8, &[1_u32, 2, 3, 4, 5, 6])?;
     let mapped = gpu.queue().map(image.region([0, 1], [2, 1]).cast());
     assert_right_or_refused(mapped.map(|pixels| pixels.to_vec()), &[3, 4]);
     Ok(())

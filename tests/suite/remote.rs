@@ -31,54 +31,33 @@ pub(crate) fn trials() -> Vec<Trial> {
         .with_ignored_flag(true)
     };
     let kills = waits.into_iter().enumerate().map(trial);
-    kills
-        .chain(plain![what_the_driver_would_get_wrong_is_refused])
-        .collect()
+    kills.chain(plain![what_the_driver_would_get_wrong_is_refused]).collect()
 }
 
 fn what_the_driver_would_get_wrong_is_refused() -> Outcome {
-    for (version, refusal) in [
-        ("HSTR: cpu", None),
-        ("HSTR: pocl-remote: cpu", Some(Code::INVALID_OPERATION)),
-    ] {
+    for (version, refusal) in
+        [("HSTR: cpu", None), ("HSTR: pocl-remote: cpu", Some(Code::INVALID_OPERATION))]
+    {
         let mut device = cladding::mock::default_device();
         device.platform.name = "Portable Computing Language".into();
         device.version = format!("OpenCL 3.0 PoCL {version}");
         let step = device.sub_buffer_align_bytes();
-        let gpu = Startup::new()
-            .driver(Mock::builder().devices([device]).build())
-            .open()?;
+        let gpu = Startup::new().driver(Mock::builder().devices([device]).build()).open()?;
         let buffer = gpu.buffer::<u8>(2 * step)?;
         buffer.slice(..step)?;
-        assert_eq!(
-            buffer.slice(step..).err().map(|error| error.code()),
-            refusal
-        );
-        assert_eq!(
-            gpu.image([2, 2], ImageFormat::RGBA8)
-                .err()
-                .map(|error| error.code()),
-            refusal
-        );
+        assert_eq!(buffer.slice(step..).err().map(|error| error.code()), refusal);
+        assert_eq!(gpu.image([2, 2], ImageFormat::RGBA8).err().map(|error| error.code()), refusal);
     }
     Ok(())
 }
 
 fn kill_during(server: usize, wait: Wait) -> Result<Completion, Failed> {
     let Ok(servers) = env::var("POCL_SERVERS") else {
-        return Ok(Completion::ignored_with(
-            "it runs under scripts/remote-devices",
-        ));
+        return Ok(Completion::ignored_with("it runs under scripts/remote-devices"));
     };
-    let process = servers
-        .split(' ')
-        .nth(server)
-        .ok_or("there are too few servers")?;
+    let process = servers.split(' ').nth(server).ok_or("there are too few servers")?;
     let variables = [("CLADDING_TIME_LIMIT", "10")];
-    let gpu = Startup::new()
-        .variables(variables)
-        .named(&server.to_string())
-        .open()?;
+    let gpu = Startup::new().variables(variables).named(&server.to_string()).open()?;
     let (spin, go_on) = (gpu.build(SPIN)?.only_kernel()?, gpu.upload(&[0_u32])?);
     // SAFETY: it reads one element.
     let launch = || unsafe { gpu.queue().launch(&spin, (), (&go_on,)) };
@@ -90,13 +69,7 @@ fn kill_during(server: usize, wait: Wait) -> Result<Completion, Failed> {
     let outcome = thread::scope(|scope| {
         scope.spawn(|| {
             thread::sleep(Duration::from_millis(500));
-            assert!(
-                Command::new("kill")
-                    .args(["-KILL", process])
-                    .status()
-                    .unwrap()
-                    .success()
-            );
+            assert!(Command::new("kill").args(["-KILL", process]).status().unwrap().success());
         });
         wait(gpu.queue(), &go_on)
     });

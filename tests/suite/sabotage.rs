@@ -7,10 +7,7 @@ type Harm = fn(&mut Submission<'_>);
 
 /// Each harm, and a case that it must fail.
 pub(crate) const HARMS: [(Harm, &str); 4] = [
-    (
-        |it| it.after = &[],
-        "queues::a_flushed_event_orders_another_queue",
-    ),
+    (|it| it.after = &[], "queues::a_flushed_event_orders_another_queue"),
     (
         |it| {
             if let Command::Copy { from, to } = &mut it.command {

@@ -22,8 +22,5 @@ pub(crate) fn rules() -> &'static Rules {
 
 /// Every built-in layer but the one whose flag and option only Intel's GPUs take.
 pub(crate) fn general_layers() -> impl Iterator<Item = &'static Policy> {
-    rules()
-        .layers()
-        .iter()
-        .filter(|layer| layer.name() != "intel-large-buffers")
+    rules().layers().iter().filter(|layer| layer.name() != "intel-large-buffers")
 }

@@ -92,10 +92,7 @@ pub(crate) fn on_if(
 ) -> Vec<Trial> {
     on_or_skip(places, name, move |subject| {
         if !suits(subject.device.info()) {
-            return Ok(Completion::ignored_with(format!(
-                "it does not suit {}",
-                subject.device
-            )));
+            return Ok(Completion::ignored_with(format!("it does not suit {}", subject.device)));
         }
         test(subject).map(|()| Completion::Completed)
     })
@@ -169,15 +166,8 @@ pub(crate) use {cases, plain};
 ///
 /// No other thread may be running.
 pub(crate) unsafe fn prepare_environment() {
-    let settings = [
-        "DEVICE",
-        "LAYERS",
-        "BUILD_OPTIONS",
-        "DRIVER",
-        "SEED",
-        "TIME_LIMIT",
-        "TRACE_FILE",
-    ];
+    let settings =
+        ["DEVICE", "LAYERS", "BUILD_OPTIONS", "DRIVER", "SEED", "TIME_LIMIT", "TRACE_FILE"];
     // SAFETY: the caller vouches that nothing reads the environment meanwhile.
     unsafe {
         if env::var_os("RUSTICL_ENABLE").is_none() {

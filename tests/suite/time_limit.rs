@@ -15,10 +15,7 @@ pub(crate) fn trials() -> Vec<Trial> {
 }
 
 fn limited(subject: &Subject, seconds: u64) -> Result<Context> {
-    subject
-        .startup()
-        .layer(layers::time_limit(Duration::from_secs(seconds)))
-        .open()
+    subject.startup().layer(layers::time_limit(Duration::from_secs(seconds))).open()
 }
 
 #[track_caller]
@@ -33,10 +30,7 @@ fn work_within_the_limit_is_unchanged(subject: &Subject) -> Outcome {
     queue.write(buffer.range(2..), &[7, 8])?;
     queue.map_mut(&buffer)?[0] = 5;
     let mut column = [9; 3];
-    queue.read_into(
-        buffer.rect([2, 2], [0, 0], [1, 2]).host_pitch(2, 0),
-        &mut column,
-    )?;
+    queue.read_into(buffer.rect([2, 2], [0, 0], [1, 2]).host_pitch(2, 0), &mut column)?;
     assert_eq!(column, [5, 9, 7]);
     assert_eq!(
         pollster::block_on(async { queue.read_async(&buffer)?.await.map_err(Error::from) })?,
@@ -49,11 +43,7 @@ fn a_stalled_read_fails_and_so_does_later_work(subject: &Subject) -> Outcome {
     let gpu = limited(subject, 2)?;
     let (buffer, gate) = (gpu.upload(&[1_u8])?, gpu.user_event()?);
     let mut host = [0];
-    let error = gpu
-        .queue()
-        .after([gate.event()])
-        .read_into(&buffer, &mut host)
-        .unwrap_err();
+    let error = gpu.queue().after([gate.event()]).read_into(&buffer, &mut host).unwrap_err();
     assert_eq!(error.code(), Code::DEVICE_NOT_AVAILABLE);
     assert!(error.cause().contains("time limit of 2s"), "{error}");
     // The abandoned read now runs, into memory of its own.

@@ -155,8 +155,7 @@ impl Backend for MockBackend {
     fn allocate_host(&self, bytes: usize) -> Result<Box<dyn HostMemory>> {
         self.call(|_| {
             let memory: Box<dyn HostMemory> = Box::new(Aligned::new(bytes)?);
-            self.shared
-                .record(Record::new(Operation::AllocateHost, None));
+            self.shared.record(Record::new(Operation::AllocateHost, None));
             Ok(memory)
         })
     }
@@ -171,10 +170,7 @@ impl Backend for MockBackend {
     fn image_formats(&self, _: ImageKind, _: MemoryFlags) -> Result<Vec<ImageFormat>> {
         let has_images = self.devices()?.iter().any(|device| device.image_support);
         let named = |it: run::ImageFormat| {
-            ImageFormat::new(
-                ChannelOrder(it.channel_order()),
-                ChannelType(it.channel_type()),
-            )
+            ImageFormat::new(ChannelOrder(it.channel_order()), ChannelType(it.channel_type()))
         };
         let formats = run::ImageFormat::all().filter(|_| has_images);
         Ok(formats.map(named).collect())
@@ -220,9 +216,7 @@ impl Backend for MockBackend {
     }
 
     fn kernel_info(&self, kernel: KernelId) -> Result<Arc<KernelInfo>> {
-        Ok(Arc::clone(
-            &self.lock()?.objects.kernels.get(kernel)?.0.info,
-        ))
+        Ok(Arc::clone(&self.lock()?.objects.kernels.get(kernel)?.0.info))
     }
 
     fn create_user_event(&self, site: Site) -> Result<EventId> {
@@ -242,11 +236,7 @@ impl Backend for MockBackend {
             if node.doom.take().is_some() {
                 return Ok(());
             }
-            ensure!(
-                !node.status.has_ended(),
-                INVALID_OPERATION,
-                "{event} is set already"
-            );
+            ensure!(!node.status.has_ended(), INVALID_OPERATION, "{event} is set already");
             if let Err(code) = outcome {
                 ensure!(code.0 < 0, INVALID_VALUE, "{code} is no error code");
             }

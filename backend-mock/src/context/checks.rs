@@ -21,11 +21,7 @@ pub(super) struct Checks<'a> {
 
 impl<'a> Checks<'a> {
     pub(super) fn new(op: &'a Arc<Op>, clock: &'a Clock) -> Self {
-        Self {
-            op,
-            clock,
-            findings: Vec::new(),
-        }
+        Self { op, clock, findings: Vec::new() }
     }
 
     pub(super) fn into_findings(self) -> Vec<Finding> {
@@ -66,10 +62,8 @@ impl<'a> Checks<'a> {
         for map in &usage.maps {
             if (writes || map.writes) && overlap(&map.extent, &object.extent()).is_some() {
                 let purpose = if map.writes { "writing" } else { "reading" };
-                let message = format!(
-                    "a command {} {object} while it is mapped for {purpose}",
-                    verb(writes)
-                );
+                let message =
+                    format!("a command {} {object} while it is mapped for {purpose}", verb(writes));
                 let finding = Finding::new(Kind::UseWhileMapped, message)
                     .involving(map.op.involved())
                     .with_cure("unmap it first, and let the command wait for the unmap");
@@ -81,12 +75,7 @@ impl<'a> Checks<'a> {
     fn check_order(&mut self, object: &MemoryObject, bytes: Bytes, writes: bool) {
         let op = Arc::clone(self.op);
         let touch = Touch { op, bytes, writes };
-        let rivals = object
-            .storage
-            .usage
-            .lock()
-            .history
-            .record(touch, self.clock);
+        let rivals = object.storage.usage.lock().history.record(touch, self.clock);
         for (rival, bytes) in rivals {
             if rival.op.node != self.op.node {
                 let mut pair = [(&*rival.op, rival.writes), (&**self.op, writes)];

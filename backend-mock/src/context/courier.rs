@@ -173,9 +173,7 @@ impl Context {
         state.courier.current = Some(due.site);
         let call = AssertUnwindSafe(|| (due.callback)(due.status));
         let panic = MutexGuard::unlocked(state, || {
-            catch_unwind(call)
-                .err()
-                .map(|payload| Finding::of_panic("a callback", &*payload))
+            catch_unwind(call).err().map(|payload| Finding::of_panic("a callback", &*payload))
         });
         (state.courier.current, state.courier.overruns) = (None, 0);
         if let Some(finding) = panic {

@@ -126,11 +126,7 @@ impl Context {
                 if is_unmanaged {
                     state.filling.push((op.node, rows.addresses()));
                 }
-                Work::Read {
-                    from,
-                    to,
-                    element_bytes,
-                }
+                Work::Read { from, to, element_bytes }
             }
             Command::Write { from, to, pitch } => {
                 let pitch = host_pitch(to.area, *pitch);
@@ -150,11 +146,7 @@ impl Context {
             Command::Copy { from, to } => {
                 let (from, to) = (objects.part(*from)?, objects.part(*to)?);
                 let sizes = (from.block.bytes(), to.block.bytes());
-                ensure!(
-                    sizes.0 == sizes.1,
-                    INVALID_VALUE,
-                    "the regions have {sizes:?} bytes"
-                );
+                ensure!(sizes.0 == sizes.1, INVALID_VALUE, "the regions have {sizes:?} bytes");
                 Work::Copy { from, to }
             }
             Command::Fill { to, pattern } => {
@@ -193,11 +185,7 @@ impl Context {
             }
             Command::Launch(launch) => {
                 let device = state.graph.lanes[op.stamp.lane()].info.device;
-                Work::Launch(Launch::new(
-                    *launch,
-                    objects,
-                    (device, &self.devices[device]),
-                )?)
+                Work::Launch(Launch::new(*launch, objects, (device, &self.devices[device]))?)
             }
             Command::Marker | Command::Barrier => Work::Nothing,
         })
@@ -225,11 +213,7 @@ impl State {
 
     pub(super) fn add_event(&mut self, node: NodeId, is_profiled: bool, site: Site) -> EventId {
         self.graph.pin(node);
-        let event = Event {
-            node,
-            references: 1,
-            is_profiled,
-        };
+        let event = Event { node, references: 1, is_profiled };
         self.objects.events.add(tagged(event, site))
     }
 
@@ -260,14 +244,7 @@ fn fill_pattern(to: &Part, pattern: &[u8]) -> Result<SmallVec<[u8; 16]>> {
         ensure!(!pattern.is_empty(), INVALID_VALUE, "the pattern is empty");
         return Ok(SmallVec::from_slice(pattern));
     };
-    let colour = bytemuck::try_pod_read_unaligned(pattern).map_err(|_| {
-        error!(
-            INVALID_VALUE,
-            "a colour has 16 bytes, not {}",
-            pattern.len()
-        )
-    })?;
-    Ok(SmallVec::from_slice(
-        &format.pack(colour)[..format.texel_bytes()],
-    ))
+    let colour = bytemuck::try_pod_read_unaligned(pattern)
+        .map_err(|_| error!(INVALID_VALUE, "a colour has 16 bytes, not {}", pattern.len()))?;
+    Ok(SmallVec::from_slice(&format.pack(colour)[..format.texel_bytes()]))
 }

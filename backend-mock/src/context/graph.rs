@@ -295,11 +295,7 @@ impl Graph {
     pub(super) fn offer(&mut self, id: NodeId) {
         let node = self.node(id);
         if node.is_ready() {
-            let need = if node.needed {
-                Need::Needed
-            } else {
-                Need::Idle
-            };
+            let need = if node.needed { Need::Needed } else { Need::Idle };
             self.ready.insert((need, id));
         }
     }
@@ -379,10 +375,7 @@ impl Graph {
                 self.gates.remove(&id);
             }
         }
-        node.reach(
-            outcome.map_or_else(Status::Failed, |()| Status::Complete),
-            &mut self.due,
-        );
+        node.reach(outcome.map_or_else(Status::Failed, |()| Status::Complete), &mut self.due);
         let (later, clock) = (std::mem::take(&mut node.after), node.clock.clone());
         if node.pins == 0 {
             self.nodes.remove(&id);

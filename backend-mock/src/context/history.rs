@@ -80,10 +80,7 @@ pub(super) struct History(BTreeMap<usize, Segment>);
 
 impl History {
     pub(super) fn new(bytes: usize) -> Self {
-        let untouched = Segment {
-            end: bytes,
-            touches: SmallVec::new(),
-        };
+        let untouched = Segment { end: bytes, touches: SmallVec::new() };
         Self(BTreeMap::from([(0, untouched)]))
     }
 

@@ -13,10 +13,7 @@ pub(super) fn runs(block: Block) -> impl Iterator<Item = Range<usize>> {
     let hull = block.hull();
     let is_solid = hull.len() == block.bytes();
     let rows = (!is_solid).then(|| block.rows()).into_iter().flatten();
-    (is_solid && !hull.is_empty())
-        .then_some(hull)
-        .into_iter()
-        .chain(rows)
+    (is_solid && !hull.is_empty()).then_some(hull).into_iter().chain(rows)
 }
 
 /// Walks two blocks of one size in step, giving each stretch of `a` and where it lies in `b`.
@@ -65,11 +62,7 @@ impl HostRows {
         let first = unsafe { self.memory.cast::<u8>().add(start) };
         let rest = NonNull::slice_from_raw_parts(first, self.memory.len() - start);
         let is_one_row = like.size()[1..] == [1, 1];
-        let pitch = if is_one_row {
-            Pitch::TIGHT
-        } else {
-            self.pitch()
-        };
+        let pitch = if is_one_row { Pitch::TIGHT } else { self.pitch() };
         Self::new(rest, like, pitch)
     }
 

@@ -56,10 +56,7 @@ impl Launch {
     ) -> Result<Self> {
         let kernel = Arc::clone(&objects.kernels.get(launch.kernel())?.0);
         let entry = kernel.entries[index].clone().ok_or_else(|| {
-            error!(
-                INVALID_PROGRAM_EXECUTABLE,
-                "the kernel was not built for the queue's device"
-            )
+            error!(INVALID_PROGRAM_EXECUTABLE, "the kernel was not built for the queue's device")
         })?;
         let signature = entry.signature();
         let (expected, given) = (signature.parameters.len(), launch.args().len());
@@ -81,9 +78,9 @@ impl Launch {
 
     pub(super) fn reach(&self) -> impl Iterator<Item = Reach<'_>> {
         self.args.iter().filter_map(|arg| match arg {
-            Captured::Memory {
-                object, may_write, ..
-            } => Some((&**object, object.extent(), *may_write)),
+            Captured::Memory { object, may_write, .. } => {
+                Some((&**object, object.extent(), *may_write))
+            }
             _ => None,
         })
     }
@@ -159,18 +156,16 @@ fn whole_range(range: &NdRange, kernel: &Signature, device: &DeviceInfo) -> Resu
     let widen = |values: &[usize], unused| [0, 1, 2].map(|i| *values.get(i).unwrap_or(&unused));
     let global = widen(range.global_size(), 1);
     let given = range.local_size().map(|local| widen(local, 1));
-    let local = given
-        .or(kernel.required_work_group_size)
-        .unwrap_or_else(|| {
-            let mut room = device.max_work_group_size.clamp(1, PICKED_GROUP_SIZE);
-            let limits = widen(&device.max_work_item_sizes, 1);
-            [0, 1, 2].map(|axis| {
-                let sizes = 1..=room.min(limits[axis]).min(global[axis]);
-                let size = sizes.rev().find(|&size| global[axis].is_multiple_of(size));
-                room /= size.unwrap_or(1);
-                size.unwrap_or(1)
-            })
-        });
+    let local = given.or(kernel.required_work_group_size).unwrap_or_else(|| {
+        let mut room = device.max_work_group_size.clamp(1, PICKED_GROUP_SIZE);
+        let limits = widen(&device.max_work_item_sizes, 1);
+        [0, 1, 2].map(|axis| {
+            let sizes = 1..=room.min(limits[axis]).min(global[axis]);
+            let size = sizes.rev().find(|&size| global[axis].is_multiple_of(size));
+            room /= size.unwrap_or(1);
+            size.unwrap_or(1)
+        })
+    });
     let may_be_ragged = device.has_non_uniform_groups() && !kernel.uniform_work_groups;
     let suits = |i: usize| local[i] > 0 && (may_be_ragged || global[i].is_multiple_of(local[i]));
     ensure!(
@@ -191,13 +186,8 @@ fn whole_range(range: &NdRange, kernel: &Signature, device: &DeviceInfo) -> Resu
 /// Validation checks arguments only as far as the driver describes them, so sizes are ours to check.
 fn capture(arg: Arg<'_>, parameter: &Parameter, objects: &Objects) -> Result<Captured> {
     let refusal = |code, takes: &str| {
-        let Parameter {
-            name, type_name, ..
-        } = parameter;
-        Err(Error::new(
-            code,
-            format!("`{type_name} {name}` takes {takes}"),
-        ))
+        let Parameter { name, type_name, .. } = parameter;
+        Err(Error::new(code, format!("`{type_name} {name}` takes {takes}")))
     };
     let memory = match arg {
         Arg::Memory(id) => Some(objects.memory(id)?),
@@ -267,12 +257,7 @@ impl Captured {
             Self::Null => return Argument::Null,
             Self::Local(bytes) => return Argument::Local(*bytes),
             Self::Sampler(sampler) => return Argument::Sampler(*sampler),
-            Self::Memory {
-                object,
-                label,
-                image,
-                ..
-            } => (object, label, image),
+            Self::Memory { object, label, image, .. } => (object, label, image),
         };
         let flags = object.info.flags;
         let view = run::View {

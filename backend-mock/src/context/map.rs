@@ -45,10 +45,7 @@ impl Map {
             }
             (None, _) => {
                 let copy = Aligned::new(block.hull().len())?;
-                (
-                    HostRows::new(copy.as_ptr(), block, block.pitch())?,
-                    Some(copy),
-                )
+                (HostRows::new(copy.as_ptr(), block, block.pitch())?, Some(copy))
             }
         };
         Ok(Arc::new(Self {
@@ -67,14 +64,7 @@ impl Map {
         let pitch = host.map_or(self.rows.pitch(), |host| host.pitch());
         // SAFETY: the rows lie in our copy, which `keep` owns, or in memory whose maker has
         // vouched for it for as long as the object exists.
-        unsafe {
-            Mapping::new(
-                request,
-                self.rows.as_ptr(),
-                pitch,
-                Box::new(Arc::clone(self)),
-            )
-        }
+        unsafe { Mapping::new(request, self.rows.as_ptr(), pitch, Box::new(Arc::clone(self))) }
     }
 
     pub(super) fn begin(&self, checks: &mut Checks<'_>) {

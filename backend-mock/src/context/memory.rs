@@ -49,15 +49,8 @@ impl Storage {
             let cause = format!("{bytes} bytes are needed, and the device has {left} left");
             Error::new(Code::MEM_OBJECT_ALLOCATION_FAILURE, cause)
         })?;
-        let usage = Usage {
-            history: History::new(bytes),
-            maps: Vec::new(),
-        };
-        Ok(Arc::new(Self {
-            memory,
-            usage: Mutex::new(usage),
-            budget: Arc::clone(budget),
-        }))
+        let usage = Usage { history: History::new(bytes), maps: Vec::new() };
+        Ok(Arc::new(Self { memory, usage: Mutex::new(usage), budget: Arc::clone(budget) }))
     }
 }
 
@@ -95,10 +88,7 @@ impl MemoryObject {
         ensure!(bytes > 0, INVALID_BUFFER_SIZE, "it would be empty");
         let (storage, offset, host) = match parent.zip(info.parent()) {
             Some((parent, (_, start))) => {
-                let span = Area::Span {
-                    offset: start,
-                    bytes,
-                };
+                let span = Area::Span { offset: start, bytes };
                 span.locate(&parent.info)?;
                 info.flags = info.flags.inheriting(parent.info.flags);
                 let block = Area::whole(&info).locate(&info)?;
@@ -112,14 +102,7 @@ impl MemoryObject {
                 (storage, 0, host)
             }
         };
-        Ok(Self {
-            info,
-            storage,
-            offset,
-            host,
-            label: Mutex::default(),
-            site: new.site,
-        })
+        Ok(Self { info, storage, offset, host, label: Mutex::default(), site: new.site })
     }
 
     /// Its bytes within the storage.

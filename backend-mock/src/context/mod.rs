@@ -154,10 +154,7 @@ impl Context {
         for listener in &state.listeners {
             let (listener, message) = (Arc::clone(listener), finding.to_string());
             let tell = move |_| {
-                listener(Notice {
-                    message: &message,
-                    private: &[],
-                });
+                listener(Notice { message: &message, private: &[] });
             };
             state.graph.due.push_back(Due {
                 callback: Box::new(tell),

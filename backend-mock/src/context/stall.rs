@@ -38,13 +38,7 @@ pub(super) struct Stall<'a> {
 
 impl<'a> Stall<'a> {
     pub(super) fn new(what: &'a str, site: Site) -> Self {
-        Self {
-            what,
-            site,
-            deadline: None,
-            extensions: 0,
-            deadlock: None,
-        }
+        Self { what, site, deadline: None, extensions: 0, deadlock: None }
     }
 
     pub(super) fn outcome(self) -> Result<()> {
@@ -65,14 +59,8 @@ pub(super) struct Stalls {
 
 /// The finding for an unflushed command among those that `goal` waits for.
 fn missing_flush(graph: &Graph, goal: NodeId, message: &str) -> Option<Finding> {
-    let mut cone = graph
-        .cone(&[goal])
-        .into_iter()
-        .filter_map(|id| graph.get(id));
-    let op = cone
-        .rfind(|node| node.status == Status::Queued)?
-        .op
-        .as_ref()?;
+    let mut cone = graph.cone(&[goal]).into_iter().filter_map(|id| graph.get(id));
+    let op = cone.rfind(|node| node.status == Status::Queued)?.op.as_ref()?;
     let cure = format!("flush {} after the {}", op.queue_name(), op.name());
     let finding = Finding::new(Kind::MissingFlush, message).involving(op.involved());
     Some(finding.with_cure(cure))
@@ -132,10 +120,9 @@ impl Context {
                     "a user event that nobody sets",
                     "set the event first, or give the mock more patience if another thread will",
                 ),
-                Node { held: true, .. } => (
-                    "a command that the test holds back",
-                    "complete, fail or drop the hold first",
-                ),
+                Node { held: true, .. } => {
+                    ("a command that the test holds back", "complete, fail or drop the hold first")
+                }
                 _ => continue,
             };
             let finding = Finding::new(Kind::Deadlock, format!("the host waits on {obstacle}"));
@@ -235,11 +222,7 @@ impl State {
     /// Counts a spell of the mock's patience in which nothing happened.
     fn is_quiet_for_too_long(&mut self) -> bool {
         let (activity, spells) = self.stalls.quiet;
-        let spells = if activity == self.activity {
-            spells + 1
-        } else {
-            1
-        };
+        let spells = if activity == self.activity { spells + 1 } else { 1 };
         self.stalls.quiet = (self.activity, spells % MOST_SPELLS);
         spells == MOST_SPELLS
     }

@@ -37,12 +37,7 @@ impl Context {
             }
             _ => {}
         }
-        if let Some(gate) = state
-            .graph
-            .gates
-            .first()
-            .and_then(|it| state.graph.get(*it))
-        {
+        if let Some(gate) = state.graph.gates.first().and_then(|it| state.graph.get(*it)) {
             let message =
                 format!("{object} is released while a command waits on an unset user event");
             let mut finding = Finding::new(Kind::EarlyRelease, message)

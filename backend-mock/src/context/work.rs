@@ -21,23 +21,10 @@ const BYTES_PER_NS: usize = 16;
 
 /// A command with everything that it needs, so that releasing its objects does it no harm.
 pub(super) enum Work {
-    Read {
-        from: Part,
-        to: Lent,
-        element_bytes: usize,
-    },
-    Write {
-        from: Lent,
-        to: Part,
-    },
-    Copy {
-        from: Part,
-        to: Part,
-    },
-    Fill {
-        to: Part,
-        pattern: SmallVec<[u8; 16]>,
-    },
+    Read { from: Part, to: Lent, element_bytes: usize },
+    Write { from: Lent, to: Part },
+    Copy { from: Part, to: Part },
+    Fill { to: Part, pattern: SmallVec<[u8; 16]> },
     Map(Arc<Map>),
     Unmap(Arc<Map>),
     Discard(Vec<Part>),
@@ -83,11 +70,7 @@ impl Work {
     /// Does the work, and returns how long it took on the virtual clock.
     pub(super) fn run(self, shared: &Shared, checks: &mut Checks<'_>) -> Result<u64, Code> {
         Ok(match self {
-            Self::Read {
-                from,
-                to,
-                element_bytes,
-            } => {
+            Self::Read { from, to, element_bytes } => {
                 to.check_untouched(&from, checks);
                 checks.uses(&from, false);
                 checks.reads_back(&from, element_bytes);

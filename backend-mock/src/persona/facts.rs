@@ -187,10 +187,7 @@ fn in_order_only(device: &mut DeviceInfo) {
 }
 
 fn indivisible(device: &mut DeviceInfo) {
-    (
-        device.partition_max_sub_devices,
-        device.partition_properties,
-    ) = (Some(0), Some(Vec::new()));
+    (device.partition_max_sub_devices, device.partition_properties) = (Some(0), Some(Vec::new()));
 }
 
 impl Facts {
@@ -201,16 +198,10 @@ impl Facts {
             self.platform.map(String::from);
         (it.name, it.vendor, it.version, it.driver_version) = (name, vendor, version, driver);
         (it.opencl_c_version, it.vendor_id, it.kind) = (Some(language), self.vendor_id, self.kind);
-        (it.numeric_version, it.platform.numeric_version) = (
-            Version::find(&it.version),
-            Version::find(&it.platform.version),
-        );
+        (it.numeric_version, it.platform.numeric_version) =
+            (Version::find(&it.version), Version::find(&it.platform.version));
         (it.max_work_group_size, it.max_work_item_sizes) = (self.items.0, self.items.1.into());
-        [
-            it.local_mem_bytes,
-            it.max_mem_alloc_bytes,
-            it.global_mem_bytes,
-        ] = self.bytes;
+        [it.local_mem_bytes, it.max_mem_alloc_bytes, it.global_mem_bytes] = self.bytes;
         (it.mem_base_addr_align_bits, it.host_unified_memory) =
             (self.align_bits, Some(self.shares_memory));
         it.non_uniform_work_group_support = Some(false);
@@ -222,12 +213,8 @@ impl Facts {
     /// Each optional feature shows in several queries, which have to agree.
     fn remove_what_it_lacks(&self, it: &mut DeviceInfo) {
         let has = |name: &str| !self.lacks.iter().any(|part| name.contains(part));
-        it.extensions = it
-            .extensions
-            .split(' ')
-            .filter(|name| has(name))
-            .collect::<Vec<_>>()
-            .join(" ");
+        it.extensions =
+            it.extensions.split(' ').filter(|name| has(name)).collect::<Vec<_>>().join(" ");
         it.opencl_c_features
             .iter_mut()
             .for_each(|features| features.retain(|feature| has(&feature.name)));
@@ -235,26 +222,18 @@ impl Facts {
         it.work_group_collective_functions_support = Some(has("collective"));
         if !has("fp64") {
             it.double_fp_config = Some(FpConfig::empty());
-            (
-                it.preferred_vector_width_double,
-                it.native_vector_width_double,
-            ) = (0, Some(0));
+            (it.preferred_vector_width_double, it.native_vector_width_double) = (0, Some(0));
         }
         if !has("fp16") {
-            (
-                it.half_fp_config,
-                it.preferred_vector_width_half,
-                it.native_vector_width_half,
-            ) = (None, Some(0), Some(0));
+            (it.half_fp_config, it.preferred_vector_width_half, it.native_vector_width_half) =
+                (None, Some(0), Some(0));
         }
         if !has("read_write_images") {
             it.max_read_write_image_args = Some(0);
         }
         if !has("program_scope") {
-            (
-                it.max_global_variable_bytes,
-                it.global_variable_preferred_total_bytes,
-            ) = (Some(0), Some(0));
+            (it.max_global_variable_bytes, it.global_variable_preferred_total_bytes) =
+                (Some(0), Some(0));
         }
         if !has("c_atomic") {
             let least = AtomicCapabilities::ORDER_RELAXED | AtomicCapabilities::SCOPE_WORK_GROUP;

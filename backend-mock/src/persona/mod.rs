@@ -49,19 +49,13 @@ impl Persona {
         if name.to_ascii_lowercase().ends_with(".json") {
             let text =
                 std::fs::read_to_string(name).map_err(|cause| error!(INVALID_VALUE, "{cause}"));
-            return text
-                .and_then(|text| Self::from_json(&text))
-                .map_err(|error| error.on(name));
+            return text.and_then(|text| Self::from_json(&text)).map_err(|error| error.on(name));
         }
-        let facts = facts::TABLE
-            .iter()
-            .find(|facts| facts.name.eq_ignore_ascii_case(name));
+        let facts = facts::TABLE.iter().find(|facts| facts.name.eq_ignore_ascii_case(name));
         facts.map(Self::built_in).ok_or_else(|| {
             let names: Vec<_> = Self::names().collect();
-            error!(DEVICE_NOT_FOUND, "there is no persona {name:?}").with_cure(format!(
-                "the choices are {}, or a .json file",
-                names.join(", ")
-            ))
+            error!(DEVICE_NOT_FOUND, "there is no persona {name:?}")
+                .with_cure(format!("the choices are {}, or a .json file", names.join(", ")))
         })
     }
 
@@ -75,11 +69,7 @@ impl Persona {
     /// A persona with these devices, and the defects of whichever driver their strings name.
     pub fn new(name: impl Into<String>, devices: impl IntoIterator<Item = DeviceInfo>) -> Self {
         let devices = devices.into_iter().map(runnable::runnable).collect();
-        Self {
-            name: name.into(),
-            devices,
-            assumed: "",
-        }
+        Self { name: name.into(), devices, assumed: "" }
     }
 
     /// Its name.
@@ -104,10 +94,7 @@ impl Persona {
     }
 
     fn built_in(facts: &facts::Facts) -> Self {
-        Self {
-            assumed: facts.assumed,
-            ..Self::new(facts.name, [facts.device()])
-        }
+        Self { assumed: facts.assumed, ..Self::new(facts.name, [facts.device()]) }
     }
 }
 

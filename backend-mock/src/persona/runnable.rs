@@ -30,20 +30,14 @@ pub(super) fn runnable(mut info: DeviceInfo) -> DeviceInfo {
     if let Some(features) = &mut info.opencl_c_features {
         features.retain(|feature| Target::FEATURES.contains(&&*feature.name));
     }
-    let extensions: Vec<_> = Target::EXTENSIONS
-        .iter()
-        .copied()
-        .filter(|name| info.has_extension(name))
-        .collect();
+    let extensions: Vec<_> =
+        Target::EXTENSIONS.iter().copied().filter(|name| info.has_extension(name)).collect();
     (info.extensions, info.extensions_with_version) = listed(&extensions);
 
     let mut platform = info.platform.clone();
     let mut extensions = vec!["cl_khr_icd", MARK];
-    extensions.extend(
-        ["cl_amd_compile_options"]
-            .into_iter()
-            .filter(|name| platform.has_extension(name)),
-    );
+    extensions
+        .extend(["cl_amd_compile_options"].into_iter().filter(|name| platform.has_extension(name)));
     (platform.extensions, platform.extensions_with_version) = listed(&extensions);
 
     // Asking again leaves out the queries that these versions do not have.
@@ -52,9 +46,7 @@ pub(super) fn runnable(mut info: DeviceInfo) -> DeviceInfo {
 }
 
 fn listed(names: &[&str]) -> (String, Option<Vec<NamedVersion>>) {
-    let versioned = |name: &&str| NamedVersion {
-        name: (*name).into(),
-        version: Version::new(1, 0),
-    };
+    let versioned =
+        |name: &&str| NamedVersion { name: (*name).into(), version: Version::new(1, 0) };
     (names.join(" "), Some(names.iter().map(versioned).collect()))
 }

@@ -49,11 +49,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     if args.serve {
         serve(|name| {
             let bare = Subject::new(device).beside(&Device::all(device.driver())?);
-            Ok(if name == LAYERED {
-                bare.under(plan.stack.clone())
-            } else {
-                bare
-            })
+            Ok(if name == LAYERED { bare.under(plan.stack.clone()) } else { bare })
         });
     }
     let cases = args.cases()?;
@@ -63,9 +59,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
         let deviation = Deviation::find(device.info(), case);
         let verdict = |child: &mut Isolated, subject| {
             if case.hazard() == Hazard::Device && !args.risk_gpu_hang {
-                return Ok(Verdict::Skipped(
-                    "it may hang a GPU; --risk-gpu-hang runs it".into(),
-                ));
+                return Ok(Verdict::Skipped("it may hang a GPU; --risk-gpu-hang runs it".into()));
             }
             let mut limit = Duration::from_secs(args.time_limit.into());
             if deviation.is_some_and(|known| {
@@ -73,17 +67,10 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
             }) {
                 limit = limit.min(Deviation::TIME_LIMIT);
             }
-            child
-                .run(subject, case, limit)
-                .context("no child process could be started")
+            child.run(subject, case, limit).context("no child process could be started")
         };
         let (bare, layered) = (verdict(&mut bare, BARE)?, verdict(&mut layered, LAYERED)?);
-        rows.push(Row {
-            case,
-            bare,
-            layered,
-            deviation,
-        });
+        rows.push(Row { case, bare, layered, deviation });
     }
     show_progress("");
 
@@ -94,11 +81,7 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
     } else {
         writeln!(out, "{diagnosis}")
     })?;
-    Ok(if diagnosis.has_unknown_fault() {
-        ExitCode::FAILURE
-    } else {
-        ExitCode::SUCCESS
-    })
+    Ok(if diagnosis.has_unknown_fault() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
 impl Args {

@@ -31,21 +31,9 @@ enum Outcome {
 const OUTCOMES: [(Outcome, &str, Option<&str>); 5] = [
     (Outcome::Passed, "passed", None),
     (Outcome::Skipped, "skipped", Some("Skipped")),
-    (
-        Outcome::Mended,
-        "mended",
-        Some("The driver gets these wrong, and the layers mend them"),
-    ),
-    (
-        Outcome::Known,
-        "known",
-        Some("These are left, and are known faults of the driver"),
-    ),
-    (
-        Outcome::Unknown,
-        "unexplained",
-        Some("These are left, and are unexplained"),
-    ),
+    (Outcome::Mended, "mended", Some("The driver gets these wrong, and the layers mend them")),
+    (Outcome::Known, "known", Some("These are left, and are known faults of the driver")),
+    (Outcome::Unknown, "unexplained", Some("These are left, and are unexplained")),
 ];
 
 impl Row {
@@ -61,9 +49,7 @@ impl Row {
     }
 
     fn explanation(&self) -> Option<&'static str> {
-        self.deviation
-            .filter(|_| self.bare.is_fault())
-            .map(|known| known.explanation)
+        self.deviation.filter(|_| self.bare.is_fault()).map(|known| known.explanation)
     }
 }
 
@@ -126,18 +112,11 @@ impl fmt::Display for Row {
         if let Verdict::Skipped(why) = &self.layered {
             return writeln!(f, "  {name}: {why}");
         }
-        let leeway = if self.case.is_required() {
-            ""
-        } else {
-            " (the specification leaves this open)"
-        };
+        let leeway =
+            if self.case.is_required() { "" } else { " (the specification leaves this open)" };
         writeln!(f, "  {name}{leeway}")?;
         let mut line = |label: &str, text: &dyn fmt::Display| {
-            writeln!(
-                f,
-                "    {label:9}{}",
-                text.to_string().replace('\n', "\n             ")
-            )
+            writeln!(f, "    {label:9}{}", text.to_string().replace('\n', "\n             "))
         };
         line("bare:", &self.bare)?;
         if self.layered.is_fault() && self.layered != self.bare {

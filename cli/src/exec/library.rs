@@ -10,33 +10,23 @@ use anyhow::{Context, Result, ensure};
 /// The library that was `given`, or else the one beside this program or in `../lib`.
 pub(super) fn find(given: Option<&Path>) -> Result<PathBuf> {
     if let Some(given) = given {
-        ensure!(
-            given.is_file(),
-            "there is no driver library at {}",
-            given.display()
-        );
+        ensure!(given.is_file(), "there is no driver library at {}", given.display());
         return Ok(path::absolute(given)?);
     }
     let name = format!("{}cladding_icd{}", consts::DLL_PREFIX, consts::DLL_SUFFIX);
     let program = env::current_exe()?.canonicalize()?;
-    let places = [
-        program.with_file_name(&name),
-        program.with_file_name("..").join("lib").join(&name),
-    ];
-    places
-        .iter()
-        .find(|place| place.is_file())
-        .cloned()
-        .with_context(|| {
-            format!(
-                "the driver library is neither at {} nor at {}\n\
+    let places =
+        [program.with_file_name(&name), program.with_file_name("..").join("lib").join(&name)];
+    places.iter().find(|place| place.is_file()).cloned().with_context(|| {
+        format!(
+            "the driver library is neither at {} nor at {}\n\
              `cargo install` installs no shared library. In a checkout of cladding, run \
              `scripts/install`, or build it with `cargo build --release -p cladding-icd` and pass \
              its path to --library",
-                places[0].display(),
-                places[1].display(),
-            )
-        })
+            places[0].display(),
+            places[1].display(),
+        )
+    })
 }
 
 /// Registers the library in the folder `vendors`.

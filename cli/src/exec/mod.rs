@@ -41,12 +41,8 @@ fn execute(args: &Args) -> Result<Ending> {
     let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
     library::register(&library::find(args.library.as_deref())?, folder.path())?;
     let repeats = args.sweep || args.seeds.is_some();
-    let mut job = Job {
-        args,
-        folder: folder.path(),
-        runner: Runner::new(repeats)?,
-        runs: Vec::new(),
-    };
+    let mut job =
+        Job { args, folder: folder.path(), runner: Runner::new(repeats)?, runs: Vec::new() };
     match args.seeds.clone() {
         None => _ = job.explore(settings)?,
         Some(seeds) => {
@@ -142,10 +138,6 @@ struct Unstartable(io::Error);
 impl Unstartable {
     /// The status that a shell would give.
     fn status(&self) -> i32 {
-        if self.0.kind() == io::ErrorKind::NotFound {
-            127
-        } else {
-            126
-        }
+        if self.0.kind() == io::ErrorKind::NotFound { 127 } else { 126 }
     }
 }

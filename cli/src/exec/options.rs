@@ -87,10 +87,7 @@ impl Args {
     /// The settings of the environment, overridden by the options.
     pub(super) fn settings(&self) -> Result<Settings> {
         let mut settings = Settings::from_env();
-        for (_, setting, value) in self
-            .decisive()
-            .into_iter()
-            .filter(|option| !option.2.is_empty())
+        for (_, setting, value) in self.decisive().into_iter().filter(|option| !option.2.is_empty())
         {
             settings.set(setting, value);
         }
@@ -107,12 +104,8 @@ impl Args {
 
     /// The shell command that repeats one run.
     pub(super) fn replay(&self, settings: &Settings) -> String {
-        let this = std::env::args_os()
-            .next()
-            .unwrap_or_else(|| "cladding".into());
-        let options = self
-            .decisive()
-            .map(|(option, setting, _)| (option, settings.get(setting)));
+        let this = std::env::args_os().next().unwrap_or_else(|| "cladding".into());
+        let options = self.decisive().map(|(option, setting, _)| (option, settings.get(setting)));
         let library = ("--library", self.library.as_deref().map(OsStr::new));
         let mut words = vec![&*this, "exec".as_ref()];
         for (option, value) in options.into_iter().chain([library]) {

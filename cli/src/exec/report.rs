@@ -47,11 +47,8 @@ impl Run {
     ) -> Self {
         let ending = signals::killer(status)
             .map_or(Ending::Status(status.code().unwrap_or(1)), Ending::Signal);
-        let text = |setting| {
-            settings
-                .get(setting)
-                .map(|value| value.to_string_lossy().into_owned())
-        };
+        let text =
+            |setting| settings.get(setting).map(|value| value.to_string_lossy().into_owned());
         let mut findings = journal.findings;
         if is_swept && matches!(ending, Ending::Signal(_)) {
             findings.push(Finding {
@@ -92,10 +89,7 @@ pub(super) fn conclude(runs: &[Run], interruption: Option<i32>) -> Ending {
     if !last.findings.is_empty() || !last.has_passed() && last.seed.is_some() {
         lines.push(format!("replay with: {}", last.replay));
     } else if runs.len() > 1 && ending == Ending::Status(0) {
-        let failed = runs
-            .iter()
-            .filter(|run| run.ending != Ending::Status(0))
-            .count();
+        let failed = runs.iter().filter(|run| run.ending != Ending::Status(0)).count();
         lines.push(match runs.iter().filter(|run| run.is_swept).count() {
             0 => format!("no finding in {} runs", runs.len()),
             swept => format!(
@@ -112,18 +106,13 @@ pub(super) fn conclude(runs: &[Run], interruption: Option<i32>) -> Ending {
         lines.push("the program made no call that the fault could strike".into());
     }
     // A closed standard error must not change the status.
-    let _ = lines
-        .iter()
-        .try_for_each(|line| writeln!(io::stderr(), "cladding: {line}"));
+    let _ = lines.iter().try_for_each(|line| writeln!(io::stderr(), "cladding: {line}"));
     ending
 }
 
 pub(super) fn write_json(file: File, runs: &[Run]) -> io::Result<()> {
     let mut file = BufWriter::new(file);
-    serde_json::to_writer_pretty(
-        &mut file,
-        &serde_json::json!({ "version": 1, "runs": runs }),
-    )?;
+    serde_json::to_writer_pretty(&mut file, &serde_json::json!({ "version": 1, "runs": runs }))?;
     writeln!(file)?;
     file.flush()
 }

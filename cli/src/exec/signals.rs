@@ -25,14 +25,9 @@ mod unix {
     impl Relay {
         pub(crate) fn new() -> io::Result<Self> {
             // The program inherits an ignored signal, as under `nohup`, only if we leave it alone.
-            let relayed = ENDING
-                .into_iter()
-                .chain([SIGUSR1, SIGUSR2])
-                .filter(|&signal| !is_ignored(signal));
-            Ok(Self {
-                signals: SignalsInfo::new(relayed.chain([SIGCHLD]))?,
-                interruption: None,
-            })
+            let relayed =
+                ENDING.into_iter().chain([SIGUSR1, SIGUSR2]).filter(|&signal| !is_ignored(signal));
+            Ok(Self { signals: SignalsInfo::new(relayed.chain([SIGCHLD]))?, interruption: None })
         }
 
         pub(crate) fn wait(&mut self, child: &mut Child) -> io::Result<ExitStatus> {
@@ -81,10 +76,7 @@ mod unix {
 
     /// Returns only if the signal cannot end a process.
     pub(crate) fn die_of(signal: i32) {
-        let no_core = libc::rlimit {
-            rlim_cur: 0,
-            rlim_max: 0,
-        };
+        let no_core = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
         // SAFETY: the pointer is to a local. Our core dump would overwrite the program's.
         unsafe { libc::setrlimit(libc::RLIMIT_CORE, &no_core) };
         let _ = signal_hook::low_level::emulate_default_handler(signal);

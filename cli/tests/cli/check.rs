@@ -8,22 +8,10 @@ use crate::{Ran, cladding, run};
 
 pub(crate) fn trials() -> Vec<Trial> {
     vec![
-        Trial::test(
-            "check::a_correct_program_passes_silently",
-            a_correct_program_passes_silently,
-        ),
-        Trial::test(
-            "check::every_wrong_file_is_reported",
-            every_wrong_file_is_reported,
-        ),
-        Trial::test(
-            "check::warnings_fail_only_on_request",
-            warnings_fail_only_on_request,
-        ),
-        Trial::test(
-            "check::files_are_linked_on_request",
-            files_are_linked_on_request,
-        ),
+        Trial::test("check::a_correct_program_passes_silently", a_correct_program_passes_silently),
+        Trial::test("check::every_wrong_file_is_reported", every_wrong_file_is_reported),
+        Trial::test("check::warnings_fail_only_on_request", warnings_fail_only_on_request),
+        Trial::test("check::files_are_linked_on_request", files_are_linked_on_request),
         Trial::test(
             "check::a_reader_that_leaves_changes_no_verdict",
             a_reader_that_leaves_changes_no_verdict,
@@ -52,11 +40,7 @@ fn a_correct_program_passes_silently() -> Result<(), Failed> {
 }
 
 fn every_wrong_file_is_reported() -> Result<(), Failed> {
-    let files = [
-        ("a.cl", "\nvoid f() { x; }"),
-        ("b.cl", "void f() { y; }"),
-        ("good.cl", ""),
-    ];
+    let files = [("a.cl", "\nvoid f() { x; }"), ("b.cl", "void f() { y; }"), ("good.cl", "")];
     let ran = check(&files, &["a.cl", "absent.cl", "b.cl", "good.cl"])?;
     assert_eq!(ran.code, Some(1));
     for part in ["a.cl:2:12", "cannot read `absent.cl`", "b.cl:1:12"] {
@@ -68,27 +52,15 @@ fn every_wrong_file_is_reported() -> Result<(), Failed> {
 fn warnings_fail_only_on_request() -> Result<(), Failed> {
     let files = [("k.cl", "#warning look")];
     let ran = check(&files, &["k.cl"])?;
-    assert!(
-        ran.code == Some(0) && ran.err.starts_with("warning: #warning look"),
-        "{ran:?}"
-    );
-    assert_eq!(
-        check(&files, &["--options", "-Werror", "k.cl"])?.code,
-        Some(1)
-    );
+    assert!(ran.code == Some(0) && ran.err.starts_with("warning: #warning look"), "{ran:?}");
+    assert_eq!(check(&files, &["--options", "-Werror", "k.cl"])?.code, Some(1));
     Ok(())
 }
 
 fn files_are_linked_on_request() -> Result<(), Failed> {
-    let files = [
-        ("k.cl", "void f(); kernel void k() { f(); }"),
-        ("f.cl", "void f() {}"),
-    ];
+    let files = [("k.cl", "void f(); kernel void k() { f(); }"), ("f.cl", "void f() {}")];
     let apart = check(&files, &["k.cl", "f.cl"])?;
-    assert!(
-        apart.code == Some(1) && apart.err.contains("`f` is never defined"),
-        "{apart:?}"
-    );
+    assert!(apart.code == Some(1) && apart.err.contains("`f` is never defined"), "{apart:?}");
     assert_eq!(check(&files, &["--link", "k.cl", "f.cl"])?.code, Some(0));
     Ok(())
 }

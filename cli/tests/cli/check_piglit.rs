@@ -29,10 +29,7 @@ pub(crate) fn programs_under(folder: &Path, found: &mut Vec<PathBuf>) -> std::io
         let path = entry?.path();
         if path.is_dir() {
             programs_under(&path, found)?;
-        } else if path
-            .extension()
-            .is_some_and(|end| end == "cl" || end == "program_test")
-        {
+        } else if path.extension().is_some_and(|end| end == "cl" || end == "program_test") {
             found.push(path);
         }
     }
@@ -43,12 +40,9 @@ pub(crate) fn programs_under(folder: &Path, found: &mut Vec<PathBuf>) -> std::io
 fn complaint(path: &Path) -> Result<Option<String>, Failed> {
     let text = fs::read_to_string(path)?;
     let setting = |key: &str| {
-        let value = text.lines().find_map(|line| {
-            line.trim()
-                .strip_prefix(key)?
-                .trim_start()
-                .strip_prefix(':')
-        })?;
+        let value = text
+            .lines()
+            .find_map(|line| line.trim().strip_prefix(key)?.trim_start().strip_prefix(':'))?;
         value.split('#').next().map(str::trim)
     };
     // These are for one vendor's processors, in its assembly language.
@@ -57,11 +51,7 @@ fn complaint(path: &Path) -> Result<Option<String>, Failed> {
     }
     let file =
         setting("program_source_file").map_or(path.to_owned(), |name| path.with_file_name(name));
-    let version = if setting("clc_version_min") == Some("20") {
-        "-cl-std=CL2.0"
-    } else {
-        ""
-    };
+    let version = if setting("clc_version_min") == Some("20") { "-cl-std=CL2.0" } else { "" };
     let options = format!("{version} {}", setting("build_options").unwrap_or(""));
     let ran = run(cladding(&["check", "--options", &options]).arg(file))?;
     let must_fail =
@@ -78,20 +68,12 @@ fn build_or_fail_as_expected() -> Result<Completion, Failed> {
     for folder in ["tests/cl/program", "generated_tests/cl"] {
         programs_under(&root.join(folder), &mut programs)?;
     }
-    assert!(
-        programs.len() > 600,
-        "piglit has only {} programs",
-        programs.len()
-    );
+    assert!(programs.len() > 600, "piglit has only {} programs", programs.len());
     let mut complaints = String::new();
     for path in &programs {
         if let Some(why) = complaint(path)? {
             complaints += &format!("{}: {why}\n", path.display());
         }
     }
-    if complaints.is_empty() {
-        Ok(Completion::Completed)
-    } else {
-        Err(complaints.into())
-    }
+    if complaints.is_empty() { Ok(Completion::Completed) } else { Err(complaints.into()) }
 }

@@ -30,10 +30,7 @@ const FOREIGN: &[&str] = &[
 
 pub(crate) fn trials() -> Vec<Trial> {
     vec![
-        Trial::ignorable_test(
-            "clinfo::agrees_on_pocl_and_rusticl",
-            agrees_on_pocl_and_rusticl,
-        ),
+        Trial::ignorable_test("clinfo::agrees_on_pocl_and_rusticl", agrees_on_pocl_and_rusticl),
         Trial::ignorable_test("clinfo::agrees_in_saved_outputs", agrees_in_saved_outputs),
         Trial::test("clinfo::a_difference_is_noticed", a_difference_is_noticed),
     ]
@@ -43,10 +40,7 @@ fn agrees_on_pocl_and_rusticl() -> Result<Completion, Failed> {
     let Ok(theirs) = run(&mut program("clinfo", &["--raw"])) else {
         return missing("clinfo is not installed");
     };
-    if !["Portable Computing Language", "llvmpipe"]
-        .iter()
-        .all(|name| theirs.out.contains(name))
-    {
+    if !["Portable Computing Language", "llvmpipe"].iter().all(|name| theirs.out.contains(name)) {
         return missing("PoCL or rusticl is not installed");
     }
     agree(&theirs.out, &run(&mut cladding(&["devices", "--all"]))?.out)
@@ -74,10 +68,7 @@ fn a_difference_is_noticed() -> Result<(), Failed> {
         ("NAME a", "NAME b"),
         ("SINGLE", "HALF"),
     ] {
-        assert!(
-            agree(theirs, &ours.replace(right, wrong)).is_err(),
-            "{wrong}"
-        );
+        assert!(agree(theirs, &ours.replace(right, wrong)).is_err(), "{wrong}");
     }
     Ok(())
 }
@@ -86,31 +77,18 @@ fn agree(theirs: &str, ours: &str) -> Result<Completion, Failed> {
     // clinfo names each platform a second time, above its devices.
     let theirs = parse(theirs.lines().filter(|line| !line.contains("/*]")));
     let ours = parse(ours.lines());
-    let names = |listing: &Listing| {
-        listing
-            .iter()
-            .map(|(name, _)| name.clone())
-            .collect::<Vec<_>>()
-    };
+    let names =
+        |listing: &Listing| listing.iter().map(|(name, _)| name.clone()).collect::<Vec<_>>();
     if theirs.is_empty() || names(&theirs) != names(&ours) {
-        return Err(format!(
-            "clinfo lists {:?}, and cladding {:?}",
-            names(&theirs),
-            names(&ours)
-        )
-        .into());
+        return Err(
+            format!("clinfo lists {:?}, and cladding {:?}", names(&theirs), names(&ours)).into()
+        );
     }
     let mut differences = Vec::new();
     for ((name, theirs), (_, ours)) in theirs.iter().zip(&ours) {
-        let is_standard = |query: &str| {
-            !FOREIGN
-                .iter()
-                .any(|part| format!("{query}_").contains(part))
-        };
-        let standard: Vec<_> = theirs
-            .iter()
-            .filter(|(query, _)| is_standard(query))
-            .collect();
+        let is_standard =
+            |query: &str| !FOREIGN.iter().any(|part| format!("{query}_").contains(part));
+        let standard: Vec<_> = theirs.iter().filter(|(query, _)| is_standard(query)).collect();
         println!("{name}: {} queries", standard.len());
         for (query, their) in standard {
             let our = ours.get(&query.replace("QUEUE_PROPERTIES", "QUEUE_ON_HOST_PROPERTIES"));
@@ -137,9 +115,8 @@ fn parse<'a>(lines: impl Iterator<Item = &'a str>) -> Listing {
             .and_then(|line| line.split_once(']'))
             .map_or(line, |(_, rest)| rest)
             .trim();
-        let (query, answer) = line
-            .split_once(' ')
-            .map_or((line, ""), |(query, answer)| (query, answer.trim()));
+        let (query, answer) =
+            line.split_once(' ').map_or((line, ""), |(query, answer)| (query, answer.trim()));
         if matches!(query, "CL_PLATFORM_NAME" | "CL_DEVICE_NAME") {
             listing.push((format!("{query} {answer}"), BTreeMap::new()));
         }
@@ -167,9 +144,7 @@ fn is_same(query: &str, theirs: &str, ours: &str) -> bool {
         return ours == "(no answer)";
     }
     let words = |text| {
-        str::split(text, [' ', ':', '|'])
-            .filter(|word| !word.is_empty())
-            .collect::<Vec<_>>()
+        str::split(text, [' ', ':', '|']).filter(|word| !word.is_empty()).collect::<Vec<_>>()
     };
     let (theirs, ours) = (words(theirs), words(ours));
     theirs.len() == ours.len()
@@ -183,16 +158,10 @@ fn is_same(query: &str, theirs: &str, ours: &str) -> bool {
 /// constant without its prefix.
 fn spellings(word: &str) -> Vec<String> {
     let mut spellings = vec![word.to_owned()];
-    if let Some(Ok(number)) = word
-        .strip_prefix("0x")
-        .map(|digits| u64::from_str_radix(digits, 16))
+    if let Some(Ok(number)) = word.strip_prefix("0x").map(|digits| u64::from_str_radix(digits, 16))
     {
         let (major, minor, patch) = (number >> 22, number >> 12 & 0x3FF, number & 0xFFF);
-        let patch = if patch == 0 {
-            String::new()
-        } else {
-            format!(".{patch}")
-        };
+        let patch = if patch == 0 { String::new() } else { format!(".{patch}") };
         spellings.extend([number.to_string(), format!("{major}.{minor}{patch}")]);
     }
     let prefixes = [
@@ -205,14 +174,10 @@ fn spellings(word: &str) -> Vec<String> {
         "CL_DEVICE_QUEUE_",
         "CL_DEVICE_AFFINITY_DOMAIN_",
     ];
-    let bare = prefixes
-        .iter()
-        .filter_map(|prefix| word.strip_prefix(prefix));
-    spellings.extend(bare.map(|bare| {
-        bare.trim_end_matches("_ENABLE")
-            .trim_end_matches("_EXEC_MODE")
-            .into()
-    }));
+    let bare = prefixes.iter().filter_map(|prefix| word.strip_prefix(prefix));
+    spellings.extend(
+        bare.map(|bare| bare.trim_end_matches("_ENABLE").trim_end_matches("_EXEC_MODE").into()),
+    );
     match word {
         "CL_TRUE" => spellings.push("true".into()),
         "CL_FALSE" => spellings.push("false".into()),

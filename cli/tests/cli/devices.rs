@@ -10,47 +10,22 @@ use crate::{Ran, cladding, needing, run};
 
 pub(crate) fn trials() -> Vec<Trial> {
     let mut trials = vec![
-        Trial::test(
-            "devices::the_mock_is_listed_on_request",
-            the_mock_is_listed_on_request,
-        ),
-        Trial::test(
-            "devices::a_bad_driver_path_is_named",
-            a_bad_driver_path_is_named,
-        ),
-        needing(
-            "rusticl",
-            "devices::the_chosen_device_is_marked",
-            the_chosen_device_is_marked,
-        ),
-        needing(
-            "pocl",
-            "devices::a_wrong_name_lists_the_devices",
-            a_wrong_name_lists_the_devices,
-        ),
+        Trial::test("devices::the_mock_is_listed_on_request", the_mock_is_listed_on_request),
+        Trial::test("devices::a_bad_driver_path_is_named", a_bad_driver_path_is_named),
+        needing("rusticl", "devices::the_chosen_device_is_marked", the_chosen_device_is_marked),
+        needing("pocl", "devices::a_wrong_name_lists_the_devices", a_wrong_name_lists_the_devices),
     ];
     // These hide drivers in the ways of Linux's loaders.
     if cfg!(target_os = "linux") {
         trials.extend([
-            Trial::test(
-                "devices::a_missing_loader_is_named",
-                a_missing_loader_is_named,
-            ),
-            needing(
-                "pocl",
-                "devices::a_missing_vendor_is_named",
-                a_missing_vendor_is_named,
-            ),
+            Trial::test("devices::a_missing_loader_is_named", a_missing_loader_is_named),
+            needing("pocl", "devices::a_missing_vendor_is_named", a_missing_vendor_is_named),
             needing(
                 "pocl",
                 "devices::an_unlisted_library_is_opened",
                 an_unlisted_library_is_opened,
             ),
-            needing(
-                "rusticl",
-                "devices::an_empty_platform_is_named",
-                an_empty_platform_is_named,
-            ),
+            needing("rusticl", "devices::an_empty_platform_is_named", an_empty_platform_is_named),
         ]);
     }
     trials
@@ -67,17 +42,13 @@ fn assert_fails(ran: &Ran, cause: &str) {
 /// The command on a machine whose loader lists the `.icd` files of this folder.
 fn with_vendors(folder: &Path) -> std::process::Command {
     let mut command = cladding(&["devices"]);
-    command
-        .env("OCL_ICD_VENDORS", folder)
-        .env_remove("OCL_ICD_FILENAMES");
+    command.env("OCL_ICD_VENDORS", folder).env_remove("OCL_ICD_FILENAMES");
     command
 }
 
 fn the_mock_is_listed_on_request() -> Result<(), Failed> {
-    let ran = run(cladding(&["devices", "--json", "--all"]).envs([
-        ("CLADDING_DEVICE", "mock"),
-        ("CLADDING_LAYERS", "none,+fast-math"),
-    ]))?;
+    let ran = run(cladding(&["devices", "--json", "--all"])
+        .envs([("CLADDING_DEVICE", "mock"), ("CLADDING_LAYERS", "none,+fast-math")]))?;
     let listing: Value = serde_json::from_str(&ran.out)?;
     let device = &listing["platforms"][0]["devices"][0];
     assert_eq!(device["chosen"], true);
@@ -91,15 +62,8 @@ fn the_mock_is_listed_on_request() -> Result<(), Failed> {
 
 fn the_chosen_device_is_marked() -> Result<(), Failed> {
     let ran = run(cladding(&["devices"]).env("CLADDING_DEVICE", "LLVMpipe"))?;
-    let marked: Vec<_> = ran
-        .out
-        .lines()
-        .filter(|line| line.starts_with('*'))
-        .collect();
-    assert!(
-        matches!(marked[..], [line] if line.contains("llvmpipe")),
-        "{ran:?}"
-    );
+    let marked: Vec<_> = ran.out.lines().filter(|line| line.starts_with('*')).collect();
+    assert!(matches!(marked[..], [line] if line.contains("llvmpipe")), "{ran:?}");
     Ok(())
 }
 
@@ -115,10 +79,7 @@ fn a_wrong_name_lists_the_devices() -> Result<(), Failed> {
 
 fn a_bad_driver_path_is_named() -> Result<(), Failed> {
     let ran = run(cladding(&["devices"]).env("CLADDING_DRIVER", "/no/such/driver"))?;
-    assert_fails(
-        &ran,
-        "CLADDING_DRIVER on the driver /no/such/driver: it could not be opened",
-    );
+    assert_fails(&ran, "CLADDING_DRIVER on the driver /no/such/driver: it could not be opened");
     Ok(())
 }
 
@@ -143,10 +104,7 @@ fn a_missing_vendor_is_named() -> Result<(), Failed> {
 fn an_unlisted_library_is_opened() -> Result<(), Failed> {
     let ran =
         run(with_vendors(tempfile::tempdir()?.path()).env("CLADDING_DRIVER", "libpocl.so.2"))?;
-    assert!(
-        ran.code == Some(0) && ran.out.starts_with("Portable Computing Language"),
-        "{ran:?}"
-    );
+    assert!(ran.code == Some(0) && ran.out.starts_with("Portable Computing Language"), "{ran:?}");
     Ok(())
 }
 

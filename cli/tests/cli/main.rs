@@ -57,11 +57,7 @@ struct Ran {
 fn run(command: &mut Command) -> Result<Ran, Failed> {
     let output = command.output()?;
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-    Ok(Ran {
-        code: output.status.code(),
-        out: text(&output.stdout),
-        err: text(&output.stderr),
-    })
+    Ok(Ran { code: output.status.code(), out: text(&output.stdout), err: text(&output.stderr) })
 }
 
 /// The end of a test that lacks a driver or a tool: skipped, except in CI, which installs them.

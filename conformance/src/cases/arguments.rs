@@ -37,17 +37,8 @@ fn scalars_of_every_width_arrive(lab: &Lab) -> Outcome {
         1.0_f32,
     );
     lab.queue().run(&lab.kernel("scalars")?, (), args)?;
-    let expected = [
-        -3,
-        250,
-        -300,
-        65_000,
-        -1 << 31,
-        (1 << 32) - 1,
-        i64::MIN + 1,
-        1 << 40,
-        0x3F80_0000,
-    ];
+    let expected =
+        [-3, 250, -300, 65_000, -1 << 31, (1 << 32) - 1, i64::MIN + 1, 1 << 40, 0x3F80_0000];
     same(lab.queue().read(&out)?, expected)
 }
 
@@ -68,15 +59,8 @@ fn vectors_of_every_width_arrive(lab: &Lab) -> Outcome {
 
 fn three_wide_vectors_are_padded(lab: &Lab) -> Outcome {
     let points = lab.upload(&[[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]].map(Float3::new))?;
-    lab.queue().run(
-        &lab.kernel("translate")?,
-        2,
-        (&points, Float3::new([10.0, 20.0, 30.0])),
-    )?;
-    same(
-        lab.queue().read(&points)?,
-        [[11.0, 22.0, 33.0], [14.0, 25.0, 36.0]].map(Float3::new),
-    )
+    lab.queue().run(&lab.kernel("translate")?, 2, (&points, Float3::new([10.0, 20.0, 30.0])))?;
+    same(lab.queue().read(&points)?, [[11.0, 22.0, 33.0], [14.0, 25.0, 36.0]].map(Float3::new))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
@@ -100,17 +84,13 @@ fn structs_are_elements_and_values(lab: &Lab) -> Outcome {
         spare: 9,
     };
     let particles = lab.upload(&[1, 2].map(particle))?;
-    lab.queue()
-        .run(&lab.kernel("advance")?, 2, (&particles, particle(10)))?;
+    lab.queue().run(&lab.kernel("advance")?, 2, (&particles, particle(10)))?;
     same_items(&lab.queue().read(&particles)?, [11, 12].map(particle))
 }
 
 fn a_null_pointer_arrives_also_after_a_buffer(lab: &Lab) -> Outcome {
-    let (kernel, out, five) = (
-        lab.kernel("first_or")?,
-        lab.buffer::<u32>(1)?,
-        lab.upload(&[5_u32])?,
-    );
+    let (kernel, out, five) =
+        (lab.kernel("first_or")?, lab.buffer::<u32>(1)?, lab.upload(&[5_u32])?);
     for (maybe, expected) in [(&Null as &dyn KernelArg, 7), (&five, 5), (&Null, 7)] {
         lab.queue().run(&kernel, (), &[&out, maybe, &7_u32][..])?;
         same(lab.queue().read(&out)?, [expected])?;
@@ -120,20 +100,15 @@ fn a_null_pointer_arrives_also_after_a_buffer(lab: &Lab) -> Outcome {
 
 fn one_buffer_serves_two_parameters(lab: &Lab) -> Outcome {
     let (terms, sum) = (lab.upload(&[1_u32, 2, 3, 4])?, lab.buffer::<u32>(4)?);
-    lab.queue()
-        .run(&lab.kernel("add")?, 4, (&sum, &terms, &terms))?;
+    lab.queue().run(&lab.kernel("add")?, 4, (&sum, &terms, &terms))?;
     same(lab.queue().read(&sum)?, [2, 4, 6, 8])
 }
 
 fn a_cast_buffer_serves_a_vector_parameter(lab: &Lab) -> Outcome {
     let (kernel, floats) = (lab.kernel("translate")?, lab.upload(&[1.0_f32; 8])?);
     let by = Float3::new([1.0, 2.0, 3.0]);
-    refused(
-        lab.queue().run(&kernel, 2, (&floats, by)),
-        Code::INVALID_ARG_VALUE,
-    )?;
-    lab.queue()
-        .run(&kernel, 2, (floats.cast::<Float3>()?, by))?;
+    refused(lab.queue().run(&kernel, 2, (&floats, by)), Code::INVALID_ARG_VALUE)?;
+    lab.queue().run(&kernel, 2, (floats.cast::<Float3>()?, by))?;
     same(lab.queue().read(floats.range(4..7))?, [2.0, 3.0, 4.0])
 }
 
@@ -147,10 +122,7 @@ fn a_cursor_sets_arguments_one_by_one(lab: &Lab) -> Outcome {
     queue.run(&affine, 4, &args)?;
     args.rewind().push(&second)?.set(2, 4_u32)?;
     queue.run(&affine, 4, &args)?;
-    same(
-        (queue.read(&first)?, queue.read(&second)?),
-        (vec![13; 4], vec![24; 4]),
-    )
+    same((queue.read(&first)?, queue.read(&second)?), (vec![13; 4], vec![24; 4]))
 }
 
 fn a_list_keeps_its_buffers_alive(lab: &Lab) -> Outcome {
@@ -167,10 +139,7 @@ fn wide_values_are_narrowed_on_request(lab: &Lab) -> Outcome {
     let args = (&out, 0.5_f64, -20_i64, 300_u64);
     refused(queue.run(&kernel, (), args), Code::INVALID_ARG_VALUE)?;
     let too_wide = (&out, 0.5_f64, 1_i64 << 31, 0_u64);
-    refused(
-        queue.run(&kernel.narrowing(), (), too_wide),
-        Code::INVALID_ARG_VALUE,
-    )?;
+    refused(queue.run(&kernel.narrowing(), (), too_wide), Code::INVALID_ARG_VALUE)?;
     queue.run(&kernel.narrowing(), (), args)?;
     same(queue.read(&out)?, [280.5])
 }
@@ -178,20 +147,14 @@ fn wide_values_are_narrowed_on_request(lab: &Lab) -> Outcome {
 fn values_are_taken_at_the_launch(lab: &Lab) -> Outcome {
     let (affine, gate) = (lab.kernel("affine")?, lab.user_event()?);
     let (first, second) = (lab.upload(&[1_u32; 4])?, lab.upload(&[1_u32; 4])?);
-    lab.queue()
-        .after([gate.event()])
-        .run(&affine, 4, (&first, 2_u32, 3_u32))?;
+    lab.queue().after([gate.event()]).run(&affine, 4, (&first, 2_u32, 3_u32))?;
     lab.queue().run(&affine, 4, (&second, 4_u32, 5_u32))?;
     gate.complete()?;
-    same(
-        (lab.queue().read(&first)?, lab.queue().read(&second)?),
-        (vec![5; 4], vec![9; 4]),
-    )
+    same((lab.queue().read(&first)?, lab.queue().read(&second)?), (vec![5; 4], vec![9; 4]))
 }
 
 fn doubles_keep_their_precision(lab: &Lab) -> Outcome {
     let (data, tiny) = (lab.upload(&[1.0_f64])?, f64::EPSILON);
-    lab.queue()
-        .run(&lab.kernel("add_double")?.narrowing(), (), (&data, tiny))?;
+    lab.queue().run(&lab.kernel("add_double")?.narrowing(), (), (&data, tiny))?;
     same(lab.queue().read(&data)?, [1.0 + tiny])
 }

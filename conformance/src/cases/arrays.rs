@@ -28,10 +28,7 @@ fn every_element_type_is_stored_and_restored(lab: &Lab) -> Outcome {
         lab: &Lab,
     ) -> Outcome {
         let of = |values: &[u8]| {
-            values
-                .iter()
-                .map(|&value| T::try_from(value))
-                .collect::<Result<Vec<_>, _>>()
+            values.iter().map(|&value| T::try_from(value)).collect::<Result<Vec<_>, _>>()
         };
         let array = lab.array(&[2, 3], &of(&[1, 2, 3, 4, 5, 6])?)?;
         array.slice(0, 1..)?.fill(9.try_into()?)?;
@@ -44,18 +41,9 @@ fn every_element_type_is_stored_and_restored(lab: &Lab) -> Outcome {
         same(lab.array::<T>(&[3, 0], &[])?.to_vec()?, [])
     }
     let integers = [check::<i8>, check::<i16>, check::<i32>, check::<i64>];
-    let others = [
-        check::<u8>,
-        check::<u16>,
-        check::<u32>,
-        check::<u64>,
-        check::<f32>,
-        check::<f64>,
-    ];
-    integers
-        .iter()
-        .chain(&others)
-        .try_for_each(|check| check(lab))
+    let others =
+        [check::<u8>, check::<u16>, check::<u32>, check::<u64>, check::<f32>, check::<f64>];
+    integers.iter().chain(&others).try_for_each(|check| check(lab))
 }
 
 fn swapped_arrays_exchange_their_memory(lab: &Lab) -> Outcome {
@@ -68,23 +56,14 @@ fn swapped_arrays_exchange_their_memory(lab: &Lab) -> Outcome {
 }
 
 fn equal_layouts_share_one_buffer(lab: &Lab) -> Outcome {
-    let a = lab
-        .array(&[2, 3], &[0_u8; 6])?
-        .slice(1, 1..)?
-        .layout_buffer()?;
-    let b = lab
-        .array(&[2, 3], &[0.0_f32; 6])?
-        .slice(1, 1..)?
-        .layout_buffer()?;
+    let a = lab.array(&[2, 3], &[0_u8; 6])?.slice(1, 1..)?.layout_buffer()?;
+    let b = lab.array(&[2, 3], &[0.0_f32; 6])?.slice(1, 1..)?.layout_buffer()?;
     same(a.id(), b.id())?;
     same(lab.queue().read(&a)?, [2, 1, 2, 2, 3, 1])
 }
 
 fn storing_as_f32_rounds(lab: &Lab) -> Outcome {
-    same(
-        lab.array_as_f32(&[2], &[0.1_f64, 16_777_217.0])?.to_vec()?,
-        [0.1, 16_777_216.0],
-    )
+    same(lab.array_as_f32(&[2], &[0.1_f64, 16_777_217.0])?.to_vec()?, [0.1, 16_777_216.0])
 }
 
 fn an_array_is_copied_to_another_context(lab: &Lab) -> Outcome {
@@ -120,15 +99,10 @@ fn a_kernel_finds_the_elements_of_a_slice(lab: &Lab) -> Outcome {
     let source = "kernel void number(global uint *data, global const ulong *layout) {
         data[array_position(layout, get_global_id(0))] = 1 + get_global_id(0);
     }";
-    let kernel = lab
-        .program(ARRAY_INDEXING)
-        .source(source)
-        .build()?
-        .only_kernel()?;
+    let kernel = lab.program(ARRAY_INDEXING).source(source).build()?.only_kernel()?;
     let grid = lab.array(&[2, 3], &[0_u32; 6])?;
     let part = grid.slice(1, 1..)?.permuted(&[1, 0])?;
-    part.queue()
-        .run(&kernel, part.len(), (part.buffer(), part.layout_buffer()?))?;
+    part.queue().run(&kernel, part.len(), (part.buffer(), part.layout_buffer()?))?;
     same(grid.to_vec()?, [0, 1, 3, 0, 2, 4])
 }
 
@@ -136,18 +110,10 @@ fn an_expression_broadcasts_its_operands(lab: &Lab) -> Outcome {
     let row = lab.array(&[3], &[1.0_f32, 4.0, 9.0])?;
     let column = lab.array(&[2, 1], &[10.0, 20.0])?;
     // Names that mean something in OpenCL C are only names here.
-    let operands = [
-        ("float", &row),
-        ("out", &column),
-        ("i", &lab.constant_array(&[], 0.5)?),
-    ];
+    let operands = [("float", &row), ("out", &column), ("i", &lab.constant_array(&[], 0.5)?)];
     let result = Array::eval("out - -sqrt(float) * (i + 2.5e-1) / 3", &operands)?;
     same(result.shape(), [2, 3])?;
-    near(
-        &result.to_vec()?,
-        &[10.25, 10.5, 10.75, 20.25, 20.5, 20.75],
-        1e-5,
-    )
+    near(&result.to_vec()?, &[10.25, 10.5, 10.75, 20.25, 20.5, 20.75], 1e-5)
 }
 
 fn integer_expressions_are_defined_for_every_value(lab: &Lab) -> Outcome {
@@ -159,10 +125,7 @@ fn integer_expressions_are_defined_for_every_value(lab: &Lab) -> Outcome {
 
 fn an_expression_keeps_double_precision(lab: &Lab) -> Outcome {
     let x = lab.array(&[1], &[1e15_f64])?;
-    same(
-        Array::eval("x + 0.25", &[("x", &x)])?.to_vec()?,
-        [1e15 + 0.25],
-    )
+    same(Array::eval("x + 0.25", &[("x", &x)])?.to_vec()?, [1e15 + 0.25])
 }
 
 fn an_array_migrates_between_devices_and_the_host(lab: &Lab) -> Outcome {
@@ -171,10 +134,7 @@ fn an_array_migrates_between_devices_and_the_host(lab: &Lab) -> Outcome {
     let mut array = context.array(&[2], &[1_u32, 2])?;
     array.slice(0, 1..)?.fill(3)?;
     array.migrate(&context.new_queue_on(second, QueueFlags::empty())?)?;
-    same(
-        (array.queue().device(), array.to_vec()?),
-        (second, vec![1, 3]),
-    )?;
+    same((array.queue().device(), array.to_vec()?), (second, vec![1, 3]))?;
     array.migrate_to_host()?;
     same(array.to_vec()?, [1, 3])
 }

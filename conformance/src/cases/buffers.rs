@@ -71,10 +71,7 @@ fn megabytes_transfer(lab: &Lab) -> Outcome {
     let data = numbers(1021).repeat(1300);
     let buffer = lab.zeros(data.len() + 1)?;
     lab.queue().write(buffer.range(1..), &data)?;
-    require!(
-        lab.queue().read(buffer.range(1..))? == data,
-        "5 MB came back changed"
-    );
+    require!(lab.queue().read(buffer.range(1..))? == data, "5 MB came back changed");
     same(lab.queue().read(buffer.range(..1))?, [0])
 }
 
@@ -87,10 +84,7 @@ fn a_copy_moves_a_range(lab: &Lab) -> Outcome {
 
 fn a_copy_works_within_one_buffer(lab: &Lab) -> Outcome {
     let (queue, buffer) = (lab.queue(), lab.upload(&[1_u32, 2, 3, 4, 5])?);
-    refused(
-        queue.copy(buffer.range(..3), buffer.range(2..)),
-        Code::MEM_COPY_OVERLAP,
-    )?;
+    refused(queue.copy(buffer.range(..3), buffer.range(2..)), Code::MEM_COPY_OVERLAP)?;
     queue.copy(buffer.range(..2), buffer.range(2..4))?;
     same(queue.read(&buffer)?, [1, 2, 1, 2, 5])
 }
@@ -103,10 +97,7 @@ fn a_fill_takes_every_pattern_size(lab: &Lab) -> Outcome {
         let (blank, pattern) = ([0; BYTES], std::array::from_fn(|index| index as u8 + 1));
         let buffer = lab.upload(&[blank; 5])?;
         lab.queue().fill(buffer.range(1..4), pattern)?;
-        same_items(
-            &lab.queue().read(&buffer)?,
-            [blank, pattern, pattern, pattern, blank],
-        )
+        same_items(&lab.queue().read(&buffer)?, [blank, pattern, pattern, pattern, blank])
     }
     let sizes = [
         fill::<1>,
@@ -172,19 +163,13 @@ fn migration_keeps_the_contents(lab: &Lab) -> Outcome {
     let (queue, buffer) = (lab.queue(), lab.upload(&[1_u32, 2, 3])?);
     queue.migrate(&buffer, Migration::empty())?;
     queue.fill(buffer.range(..1), 7)?;
-    queue
-        .with_event()
-        .migrate(&buffer, Migration::TO_HOST)?
-        .wait()?;
+    queue.with_event().migrate(&buffer, Migration::TO_HOST)?.wait()?;
     same(queue.read(&buffer)?, [7, 2, 3])
 }
 
 fn a_discarded_buffer_can_be_written_again(lab: &Lab) -> Outcome {
     let buffer = lab.upload(&[1_u32, 2])?;
-    refused(
-        lab.queue().migrate(buffer.range(..1), Migration::DISCARD),
-        Code::INVALID_VALUE,
-    )?;
+    refused(lab.queue().migrate(buffer.range(..1), Migration::DISCARD), Code::INVALID_VALUE)?;
     lab.queue().migrate(&buffer, Migration::DISCARD)?;
     lab.queue().write(&buffer, &[3, 4])?;
     same(lab.queue().read(&buffer)?, [3, 4])
@@ -216,7 +201,6 @@ fn a_buffer_is_not_adopted_beside_its_owner(lab: &Lab) -> Outcome {
 fn kernels_use_read_only_and_write_only_buffers(lab: &Lab) -> Outcome {
     let terms = lab.upload_with(&[1_u32, 2, 3, 4], MemoryFlags::READ_ONLY)?;
     let sum = lab.buffer_with::<u32>(4, MemoryFlags::WRITE_ONLY)?;
-    lab.queue()
-        .run(&lab.kernel("add")?, 4, (&sum, &terms, &terms))?;
+    lab.queue().run(&lab.kernel("add")?, 4, (&sum, &terms, &terms))?;
     same(lab.queue().read(&sum)?, [2, 4, 6, 8])
 }

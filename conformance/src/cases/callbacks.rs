@@ -42,11 +42,7 @@ pub(super) fn is_pending(future: &mut (impl Future + Unpin)) -> Outcome {
 }
 
 fn fill(lab: &Lab, after: Option<&Event>) -> Outcome<Event> {
-    Ok(lab
-        .queue()
-        .after(after)
-        .with_event()
-        .fill(&lab.buffer(16)?, 7_u32)?)
+    Ok(lab.queue().after(after).with_event().fill(&lab.buffer(16)?, 7_u32)?)
 }
 
 fn a_callback_comes_after_the_command(lab: &Lab) -> Outcome {
@@ -54,10 +50,7 @@ fn a_callback_comes_after_the_command(lab: &Lab) -> Outcome {
     let event = fill(lab, Some(gate.event()))?;
     let calls = listen(&event, Stage::Complete)?;
     lab.queue().flush()?;
-    require!(
-        calls.recv_timeout(A_MOMENT).is_err(),
-        "the callback came before the command"
-    );
+    require!(calls.recv_timeout(A_MOMENT).is_err(), "the callback came before the command");
     gate.complete()?;
     same(lab.receive(&calls, "the callback")?, Status::Complete)
 }
@@ -65,23 +58,17 @@ fn a_callback_comes_after_the_command(lab: &Lab) -> Outcome {
 fn a_callback_comes_for_an_event_that_has_ended(lab: &Lab) -> Outcome {
     let event = fill(lab, None)?;
     event.wait()?;
-    same(
-        lab.receive(&listen(&event, Stage::Complete)?, "the callback")?,
-        Status::Complete,
-    )
+    same(lab.receive(&listen(&event, Stage::Complete)?, "the callback")?, Status::Complete)
 }
 
 fn every_callback_comes_although_the_event_is_dropped(lab: &Lab) -> Outcome {
     let gate = lab.user_event()?;
     let event = fill(lab, Some(gate.event()))?;
-    let all = (0..3)
-        .map(|_| listen(&event, Stage::Complete))
-        .collect::<Outcome<Vec<_>>>()?;
+    let all = (0..3).map(|_| listen(&event, Stage::Complete)).collect::<Outcome<Vec<_>>>()?;
     drop(event);
     gate.complete()?;
     lab.queue().flush()?;
-    all.iter()
-        .try_for_each(|calls| same(lab.receive(calls, "a callback")?, Status::Complete))
+    all.iter().try_for_each(|calls| same(lab.receive(calls, "a callback")?, Status::Complete))
 }
 
 fn a_callback_comes_for_a_user_event(lab: &Lab) -> Outcome {
@@ -101,10 +88,7 @@ fn a_callback_comes_for_each_stage(lab: &Lab) -> Outcome {
     lab.queue().flush()?;
     for (stage, calls) in STAGES.into_iter().zip(all) {
         let status = lab.receive(&calls?, &format!("the callback for {stage:?}"))?;
-        require!(
-            status.has_reached(stage),
-            "the callback for {stage:?} got {status:?}"
-        );
+        require!(status.has_reached(stage), "the callback for {stage:?} got {status:?}");
         status.check()?;
     }
     Ok(())
@@ -117,10 +101,7 @@ fn a_callback_asks_about_its_own_event(lab: &Lab) -> Outcome {
     event.on_complete(move |_| _ = sender.send(own.status()))?;
     gate.complete()?;
     lab.queue().flush()?;
-    same(
-        lab.receive(&answers, "the callback's answer")??,
-        Status::Complete,
-    )
+    same(lab.receive(&answers, "the callback's answer")??, Status::Complete)
 }
 
 fn a_callback_enqueues_and_releases(lab: &Lab) -> Outcome {
@@ -172,10 +153,7 @@ fn each_stage_is_awaited(lab: &Lab) -> Outcome {
         let event = fill(lab, None)?;
         lab.block_on(event.reached(stage))??;
         let status = event.status()?;
-        require!(
-            status.has_reached(stage),
-            "the future for {stage:?} resolved at {status:?}"
-        );
+        require!(status.has_reached(stage), "the future for {stage:?} resolved at {status:?}");
     }
     Ok(())
 }
@@ -195,20 +173,12 @@ fn a_future_wakes_the_task_that_polled_it_last(lab: &Lab) -> Outcome {
 
 fn a_dropped_future_leaves_the_command_running(lab: &Lab) -> Outcome {
     let (gate, buffer) = (lab.user_event()?, lab.buffer(1)?);
-    is_pending(
-        &mut lab
-            .queue()
-            .after([gate.event()])
-            .write_async(&buffer, vec![7_u32])?,
-    )?;
+    is_pending(&mut lab.queue().after([gate.event()]).write_async(&buffer, vec![7_u32])?)?;
     gate.complete()?;
     same(lab.queue().read(&buffer)?, [7])
 }
 
 fn a_callback_comes_without_a_flush(lab: &Lab) -> Outcome {
     let event = fill(lab, None)?;
-    same(
-        lab.receive(&listen(&event, Stage::Complete)?, "the callback")?,
-        Status::Complete,
-    )
+    same(lab.receive(&listen(&event, Stage::Complete)?, "the callback")?, Status::Complete)
 }

@@ -22,14 +22,8 @@ fn objects_of_another_context_are_refused(lab: &Lab) -> Outcome {
     let (own, foreign) = (lab.upload(&[1_u32])?, other.upload(&[2_u32])?);
     refused(lab.queue().copy(&foreign, &own), Code::INVALID_CONTEXT)?;
     refused(lab.queue().map(&foreign), Code::INVALID_CONTEXT)?;
-    refused(
-        lab.queue().after([&other.queue().marker()?]).marker(),
-        Code::INVALID_CONTEXT,
-    )?;
-    same(
-        (lab.queue().read(&own)?, other.queue().read(&foreign)?),
-        (vec![1], vec![2]),
-    )
+    refused(lab.queue().after([&other.queue().marker()?]).marker(), Code::INVALID_CONTEXT)?;
+    same((lab.queue().read(&own)?, other.queue().read(&foreign)?), (vec![1], vec![2]))
 }
 
 fn objects_keep_their_context_open(lab: &Lab) -> Outcome {
@@ -60,10 +54,7 @@ fn pinned_memory_outlives_its_context(lab: &Lab) -> Outcome {
 
 fn closing_runs_the_commands_and_their_callbacks(lab: &Lab) -> Outcome {
     let context = lab.open()?;
-    let event = context
-        .queue()
-        .with_event()
-        .fill(&context.buffer(1000)?, 7_u32)?;
+    let event = context.queue().with_event().fill(&context.buffer(1000)?, 7_u32)?;
     let calls = listen(&event, Stage::Complete)?;
     context.close()?;
     Ok(lab.receive(&calls, "the callback")?.check()?)
@@ -72,10 +63,7 @@ fn closing_runs_the_commands_and_their_callbacks(lab: &Lab) -> Outcome {
 fn closing_fails_an_unset_user_event(lab: &Lab) -> Outcome {
     let context = lab.open()?;
     let gate = context.user_event()?;
-    let read = context
-        .queue()
-        .after([gate.event()])
-        .read_async(&context.upload(&[7_u32])?)?;
+    let read = context.queue().after([gate.event()]).read_async(&context.upload(&[7_u32])?)?;
     context.close()?;
     refused(gate.complete(), Code::INVALID_CONTEXT)?;
     refused(read.wait(), Code::INVALID_CONTEXT).map(drop)

@@ -31,39 +31,20 @@ cases! {
 fn the_facts_are_plausible(lab: &Lab) -> Outcome {
     let info = &lab.device_infos()[0];
     require!(!info.name.trim().is_empty(), "the device has no name");
-    require!(
-        info.opencl_version() >= Version::new(1, 0),
-        "{:?} is no version",
-        info.version
-    );
+    require!(info.opencl_version() >= Version::new(1, 0), "{:?} is no version", info.version);
     require!(info.max_compute_units > 0, "it has no compute unit");
-    same(
-        info.max_work_item_sizes.len(),
-        info.max_work_item_dimensions as usize,
-    )?;
+    same(info.max_work_item_sizes.len(), info.max_work_item_dimensions as usize)?;
     let (largest, all) = (info.max_mem_alloc_bytes, info.global_mem_bytes);
-    require!(
-        (1..=all).contains(&largest),
-        "it allocates up to {largest} of {all} bytes"
-    );
+    require!((1..=all).contains(&largest), "it allocates up to {largest} of {all} bytes");
     let align = info.mem_base_addr_align_bits;
-    require!(
-        align.is_power_of_two() && align >= 512,
-        "it aligns to {align} bits"
-    );
+    require!(align.is_power_of_two() && align >= 512, "it aligns to {align} bits");
     Ok(())
 }
 
 fn the_default_device_queue_exists_where_it_is_claimed(lab: &Lab) -> Outcome {
-    let is_claimed = lab
-        .device()
-        .info()
-        .queue_on_device_properties
-        .is_some_and(|flags| !flags.is_empty());
-    same(
-        lab.open()?.default_device_queue(lab.device())?.is_some(),
-        is_claimed,
-    )
+    let is_claimed =
+        lab.device().info().queue_on_device_properties.is_some_and(|flags| !flags.is_empty());
+    same(lab.open()?.default_device_queue(lab.device())?.is_some(), is_claimed)
 }
 
 fn both_timers_advance(lab: &Lab) -> Outcome {
@@ -78,19 +59,11 @@ fn both_timers_advance(lab: &Lab) -> Outcome {
 /// Splits the device, tries out the last part, and gives the compute units of each.
 fn split(lab: &Lab, how: Partition) -> Outcome<Vec<u32>> {
     let parts = lab.device().partition(how.clone())?;
-    let last = parts
-        .last()
-        .ok_or_else(|| Stop::failed("there is no part"))?;
-    same(
-        (last.parent(), last.partitioned_by()),
-        (Some(lab.device()), Some(&how)),
-    )?;
+    let last = parts.last().ok_or_else(|| Stop::failed("there is no part"))?;
+    same((last.parent(), last.partitioned_by()), (Some(lab.device()), Some(&how)))?;
     let context = lab.open_on(slice::from_ref(last))?;
     same(context.queue().read(&context.zeros::<u32>(2)?)?, [0, 0])?;
-    Ok(parts
-        .iter()
-        .map(|part| part.info().max_compute_units)
-        .collect())
+    Ok(parts.iter().map(|part| part.info().max_compute_units).collect())
 }
 
 fn a_device_splits_equally(lab: &Lab) -> Outcome {
@@ -108,24 +81,17 @@ fn a_device_splits_by_counts(lab: &Lab) -> Outcome {
 
 fn a_device_splits_by_affinity(lab: &Lab) -> Outcome {
     let info = lab.device().info();
-    let domain = info
-        .partition_affinity_domain
-        .and_then(|domains| domains.iter().next());
+    let domain = info.partition_affinity_domain.and_then(|domains| domains.iter().next());
     let how = Partition::ByAffinity(domain.ok_or_else(|| Stop::failed("it lists no domain"))?);
     if lab
         .device()
         .partition(how.clone())
         .is_err_and(|error| error.code() == Code::DEVICE_PARTITION_FAILED)
     {
-        return Err(Stop::Skipped(
-            "it needs more than one cache or memory node".into(),
-        ));
+        return Err(Stop::Skipped("it needs more than one cache or memory node".into()));
     }
     let units: u32 = split(lab, how)?.iter().sum();
-    require!(
-        units <= info.max_compute_units,
-        "the parts have {units} compute units"
-    );
+    require!(units <= info.max_compute_units, "the parts have {units} compute units");
     Ok(())
 }
 
@@ -169,24 +135,15 @@ fn a_program_runs_on_both_devices(lab: &Lab) -> Outcome {
 fn a_program_is_built_for_the_second_device_only(lab: &Lab) -> Outcome {
     let (context, first, second) = pair(lab)?;
     let only: [&Device; 1] = [second.device()];
-    let built = context
-        .program(ANSWER)
-        .define("ANSWER", 42)
-        .devices(only)
-        .build()?;
+    let built = context.program(ANSWER).define("ANSWER", 42).devices(only).build()?;
     refused(built.binary(first.device()), Code::INVALID_DEVICE)?;
     let binary = built.binary(second.device())?;
     // SAFETY: the driver has just given this binary for this device.
-    let loaded = unsafe { context.program_from_binaries([binary]) }
-        .devices(only)
-        .build()?;
+    let loaded = unsafe { context.program_from_binaries([binary]) }.devices(only).build()?;
     for program in [built, loaded] {
         same(program.devices().collect::<Vec<_>>(), only)?;
         let (kernel, out) = (program.only_kernel()?, context.buffer::<i32>(1)?);
-        refused(
-            first.run(&kernel, (), (&out, 0)),
-            Code::INVALID_PROGRAM_EXECUTABLE,
-        )?;
+        refused(first.run(&kernel, (), (&out, 0)), Code::INVALID_PROGRAM_EXECUTABLE)?;
         second.run(&kernel, (), (&out, 0))?;
         same(second.read(&out)?, [42])?;
     }
@@ -194,14 +151,8 @@ fn a_program_is_built_for_the_second_device_only(lab: &Lab) -> Outcome {
 }
 
 fn a_failed_build_has_a_log_per_device(lab: &Lab) -> Outcome {
-    let error = refused(
-        lab.open_pair()?.build("misspelt"),
-        Code::BUILD_PROGRAM_FAILURE,
-    )?;
+    let error = refused(lab.open_pair()?.build("misspelt"), Code::BUILD_PROGRAM_FAILURE)?;
     same(error.logs().len(), 2)?;
-    require!(
-        error.logs()[0].text.contains("misspelt"),
-        "the error is: {error}"
-    );
+    require!(error.logs()[0].text.contains("misspelt"), "the error is: {error}");
     Ok(())
 }

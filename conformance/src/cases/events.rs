@@ -33,10 +33,7 @@ fn stays_open(queue: &Queue, event: &Event) -> Outcome {
     queue.flush()?;
     thread::sleep(A_MOMENT);
     let status = event.status()?;
-    require!(
-        !status.has_ended(),
-        "a command is {status:?} before what it waits for"
-    );
+    require!(!status.has_ended(), "a command is {status:?} before what it waits for");
     Ok(())
 }
 
@@ -48,10 +45,7 @@ fn a_command_is_complete_after_a_wait(lab: &Lab) -> Outcome {
 }
 
 fn a_blocking_read_is_complete_when_it_returns(lab: &Lab) -> Outcome {
-    let event = lab
-        .queue()
-        .with_event()
-        .read_into(&lab.upload(&[7_u32])?, &mut [0])?;
+    let event = lab.queue().with_event().read_into(&lab.upload(&[7_u32])?, &mut [0])?;
     same(event.status()?, Status::Complete)
 }
 
@@ -62,16 +56,10 @@ fn a_flushed_command_completes_while_it_is_polled(lab: &Lab) -> Outcome {
 }
 
 fn one_wait_covers_several_queues(lab: &Lab) -> Outcome {
-    let fill = || {
-        lab.other_queue()?
-            .with_event()
-            .fill(&lab.buffer(1000)?, 7_u32)
-    };
+    let fill = || lab.other_queue()?.with_event().fill(&lab.buffer(1000)?, 7_u32);
     let events = [fill()?, fill()?, fill()?];
     Event::wait_all(&events)?;
-    events
-        .iter()
-        .try_for_each(|event| same(event.status()?, Status::Complete))
+    events.iter().try_for_each(|event| same(event.status()?, Status::Complete))
 }
 
 fn a_wait_list_may_be_long_and_repeat_itself(lab: &Lab) -> Outcome {
@@ -79,13 +67,7 @@ fn a_wait_list_may_be_long_and_repeat_itself(lab: &Lab) -> Outcome {
     let fill = |index| queue.fill(buffer.range(index..=index), index as u32);
     let events = (0..100).map(fill).collect::<Result<Vec<_>, _>>()?;
     queue.flush()?;
-    same_items(
-        &lab.queue()
-            .after(&events)
-            .after(&events[..3])
-            .read(&buffer)?,
-        0..100,
-    )
+    same_items(&lab.queue().after(&events).after(&events[..3]).read(&buffer)?, 0..100)
 }
 
 fn an_event_outlives_its_queue(lab: &Lab) -> Outcome {
@@ -144,9 +126,7 @@ fn a_marker_waits_for_its_events(lab: &Lab) -> Outcome {
 
 fn an_empty_command_waits_for_its_events(lab: &Lab) -> Outcome {
     let buffer = lab.buffer::<u32>(1)?;
-    is_held(lab, lab.queue(), |held| {
-        held.with_event().fill(buffer.range(..0), 7)
-    })
+    is_held(lab, lab.queue(), |held| held.with_event().fill(buffer.range(..0), 7))
 }
 
 fn barrier_holds(lab: &Lab, queue: &Queue) -> Outcome {
@@ -169,17 +149,9 @@ fn another_thread_ends_a_wait(lab: &Lab) -> Outcome {
     let held = lab.queue().after([gate.event()]);
     let reader = thread::spawn(move || held.read(&buffer));
     thread::sleep(A_MOMENT);
-    require!(
-        !reader.is_finished(),
-        "a blocking read returned before its event"
-    );
+    require!(!reader.is_finished(), "a blocking read returned before its event");
     gate.complete()?;
-    same(
-        reader
-            .join()
-            .map_err(|_| Stop::failed("the read panicked"))??,
-        [7],
-    )
+    same(reader.join().map_err(|_| Stop::failed("the read panicked"))??, [7])
 }
 
 fn objects_are_dropped_while_a_command_is_held_back(lab: &Lab) -> Outcome {

@@ -41,10 +41,7 @@ fn failed_event(context: &Context) -> Outcome<Event> {
 
 #[track_caller]
 fn is_failure(status: Status) -> Outcome {
-    require!(
-        matches!(status, Status::Failed(_)),
-        "a failure was reported as {status:?}"
-    );
+    require!(matches!(status, Status::Failed(_)), "a failure was reported as {status:?}");
     Ok(())
 }
 
@@ -75,10 +72,7 @@ fn a_failure_reaches_the_commands_that_wait(lab: &Lab) -> Outcome {
 fn a_failure_reaches_another_queue(lab: &Lab) -> Outcome {
     let context = lab.open()?;
     let (gate, first) = held(&context)?;
-    let second = context
-        .new_queue(Default::default())?
-        .after([&first])
-        .marker()?;
+    let second = context.new_queue(Default::default())?.after([&first]).marker()?;
     gate.fail(CAUSE)?;
     refused(second.wait(), FAILED).map(drop)
 }
@@ -89,47 +83,24 @@ fn a_failed_write_changes_nothing_and_hands_its_memory_back(lab: &Lab) -> Outcom
     let other = context.new_queue(Default::default())?;
     let write = other.after([gate.event()]).write_async(&buffer, vec![7])?;
     gate.fail(CAUSE)?;
-    let failure = write
-        .wait()
-        .err()
-        .ok_or_else(|| Stop::failed("the write succeeded"))?;
-    same(
-        (failure.error.code(), failure.data),
-        (FAILED, Some(vec![7])),
-    )?;
+    let failure = write.wait().err().ok_or_else(|| Stop::failed("the write succeeded"))?;
+    same((failure.error.code(), failure.data), (FAILED, Some(vec![7])))?;
     // The specification lets a context refuse all work after a failure.
-    context
-        .queue()
-        .read(&buffer)
-        .map_or(Ok(()), |data| same(data, [1]))
+    context.queue().read(&buffer).map_or(Ok(()), |data| same(data, [1]))
 }
 
 fn a_blocking_read_behind_a_failed_event_fails(lab: &Lab) -> Outcome {
     let context = lab.open()?;
     let buffer = context.upload(&[1_u32])?;
-    refused(
-        context
-            .queue()
-            .after([&failed_event(&context)?])
-            .read(&buffer),
-        FAILED,
-    )
-    .map(drop)
+    refused(context.queue().after([&failed_event(&context)?]).read(&buffer), FAILED).map(drop)
 }
 
 /// Whether the enqueue or the wait reports it is left to the backend.
 fn a_command_behind_a_failed_event_fails(lab: &Lab) -> Outcome {
     let context = lab.open()?;
     let buffer = context.buffer(16)?;
-    let queue = context
-        .queue()
-        .after([&failed_event(&context)?])
-        .with_event();
-    refused(
-        queue.fill(&buffer, 7_u32).and_then(|event| event.wait()),
-        FAILED,
-    )
-    .map(drop)
+    let queue = context.queue().after([&failed_event(&context)?]).with_event();
+    refused(queue.fill(&buffer, 7_u32).and_then(|event| event.wait()), FAILED).map(drop)
 }
 
 fn a_callback_comes_for_a_failed_command(lab: &Lab) -> Outcome {

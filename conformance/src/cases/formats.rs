@@ -28,53 +28,21 @@ enum Colour {
 fn samples() -> Vec<(ImageFormat, Colour, Vec<u8>)> {
     use {ChannelType as T, Colour::*};
     fn rgba(channel: T, colour: Colour, stored: [impl Pod; 4]) -> (ImageFormat, Colour, Vec<u8>) {
-        (
-            ImageFormat::new(ChannelOrder::RGBA, channel),
-            colour,
-            bytes_of(&stored).into(),
-        )
+        (ImageFormat::new(ChannelOrder::RGBA, channel), colour, bytes_of(&stored).into())
     }
     let (unit, real) = (Real([0.0, 0.2, 0.6, 1.0]), [-1.5, 0.25, 3.0, 1024.0]);
     vec![
         rgba(T::UNORM_INT8, unit, [0_u8, 51, 153, 255]),
         rgba(T::UNORM_INT16, unit, [0_u16, 13_107, 39_321, 65_535]),
-        rgba(
-            T::SIGNED_INT8,
-            Signed([-128, -1, 2, 127]),
-            [-128_i8, -1, 2, 127],
-        ),
-        rgba(
-            T::SIGNED_INT16,
-            Signed([-32_768, -1, 2, 300]),
-            [-32_768_i16, -1, 2, 300],
-        ),
-        rgba(
-            T::SIGNED_INT32,
-            Signed([i32::MIN, -1, 2, 70_000]),
-            [i32::MIN, -1, 2, 70_000],
-        ),
-        rgba(
-            T::UNSIGNED_INT8,
-            Unsigned([0, 1, 128, 255]),
-            [0_u8, 1, 128, 255],
-        ),
-        rgba(
-            T::UNSIGNED_INT16,
-            Unsigned([0, 1, 300, 65_535]),
-            [0_u16, 1, 300, 65_535],
-        ),
-        rgba(
-            T::UNSIGNED_INT32,
-            Unsigned([0, 1, 70_000, u32::MAX]),
-            [0, 1, 70_000, u32::MAX],
-        ),
+        rgba(T::SIGNED_INT8, Signed([-128, -1, 2, 127]), [-128_i8, -1, 2, 127]),
+        rgba(T::SIGNED_INT16, Signed([-32_768, -1, 2, 300]), [-32_768_i16, -1, 2, 300]),
+        rgba(T::SIGNED_INT32, Signed([i32::MIN, -1, 2, 70_000]), [i32::MIN, -1, 2, 70_000]),
+        rgba(T::UNSIGNED_INT8, Unsigned([0, 1, 128, 255]), [0_u8, 1, 128, 255]),
+        rgba(T::UNSIGNED_INT16, Unsigned([0, 1, 300, 65_535]), [0_u16, 1, 300, 65_535]),
+        rgba(T::UNSIGNED_INT32, Unsigned([0, 1, 70_000, u32::MAX]), [0, 1, 70_000, u32::MAX]),
         rgba(T::HALF_FLOAT, Real(real), real.map(f16::from_f32)),
         rgba(T::FLOAT, Real(real), real),
-        (
-            ImageFormat::new(ChannelOrder::BGRA, T::UNORM_INT8),
-            unit,
-            vec![153, 51, 0, 255],
-        ),
+        (ImageFormat::new(ChannelOrder::BGRA, T::UNORM_INT8), unit, vec![153, 51, 0, 255]),
     ]
 }
 
@@ -93,11 +61,7 @@ fn each_format(check: impl Fn(ImageFormat, Colour, &[u8]) -> Outcome) -> Outcome
         _ => None,
     };
     let failures: Vec<_> = samples().into_iter().filter_map(failure).collect();
-    if failures.is_empty() {
-        Ok(())
-    } else {
-        Err(Stop::Failed(failures.join("; ")))
-    }
+    if failures.is_empty() { Ok(()) } else { Err(Stop::Failed(failures.join("; "))) }
 }
 
 fn the_required_formats_are_listed(lab: &Lab) -> Outcome {
@@ -119,14 +83,8 @@ fn every_listed_format_keeps_its_bytes(lab: &Lab) -> Outcome {
     listed.into_iter().filter(is_plain).try_for_each(|format| {
         during(format, || {
             // Bytes below 0x3C form no infinity and no NaN, which a device may change.
-            let bytes: Vec<_> = (8..0x3C_u8)
-                .cycle()
-                .take(PIXELS * format.pixel_bytes())
-                .collect();
-            same_items(
-                &lab.queue().read(&lab.upload_image(SIZE, format, &bytes)?)?,
-                bytes,
-            )
+            let bytes: Vec<_> = (8..0x3C_u8).cycle().take(PIXELS * format.pixel_bytes()).collect();
+            same_items(&lab.queue().read(&lab.upload_image(SIZE, format, &bytes)?)?, bytes)
         })
     })
 }
@@ -151,8 +109,7 @@ fn exchange<T: Pod>(
     colour: [T; 4],
 ) -> Outcome<Vec<[T; 4]>> {
     let buffer = lab.upload(&[colour; PIXELS])?;
-    lab.queue()
-        .run(&lab.image_kernel(kernel)?, image.size(), (image, &buffer))?;
+    lab.queue().run(&lab.image_kernel(kernel)?, image.size(), (image, &buffer))?;
     Ok(lab.queue().read(&buffer)?)
 }
 
@@ -164,14 +121,12 @@ fn kernels_read_each_required_format(lab: &Lab) -> Outcome {
                 let read = exchange(lab, "load_real", &image, [0.0_f32; 4])?;
                 near(cast_slice(&read), &colour.repeat(PIXELS), 1e-6)
             }
-            Colour::Signed(colour) => same_items(
-                &exchange(lab, "load_signed", &image, [0; 4])?,
-                [colour; PIXELS],
-            ),
-            Colour::Unsigned(colour) => same_items(
-                &exchange(lab, "load_image2d_t", &image, [0; 4])?,
-                [colour; PIXELS],
-            ),
+            Colour::Signed(colour) => {
+                same_items(&exchange(lab, "load_signed", &image, [0; 4])?, [colour; PIXELS])
+            }
+            Colour::Unsigned(colour) => {
+                same_items(&exchange(lab, "load_image2d_t", &image, [0; 4])?, [colour; PIXELS])
+            }
         }
     })
 }

@@ -54,10 +54,7 @@ fn image_of(lab: &Lab, kind: ImageKind) -> Outcome<(Image, Vec<Pixel>)> {
         ImageKind::IMAGE2D_ARRAY => (ImageShape::array_2d([5, 4], 3), 60),
         _ => ([5, 4, 3].into(), 60),
     };
-    Ok((
-        lab.upload_image(shape, FORMAT, &pixels(count))?,
-        pixels(count),
-    ))
+    Ok((lab.upload_image(shape, FORMAT, &pixels(count))?, pixels(count)))
 }
 
 /// Takes a region, which leaves out the first pixel of each axis, through every command.
@@ -65,24 +62,13 @@ fn transfers(lab: &Lab, kind: ImageKind) -> Outcome {
     let (queue, (image, mut expected)) = (lab.queue(), image_of(lab, kind)?);
     let origin = image.size().map(|extent| usize::from(extent > 1));
     let size = image.size().map(|extent| (extent - 1).max(1));
-    let (region, places) = (
-        image.region(origin, size).cast::<Pixel>(),
-        indices(image.size(), origin, size),
-    );
+    let (region, places) =
+        (image.region(origin, size).cast::<Pixel>(), indices(image.size(), origin, size));
     let mut holds = |step: &str, values: &[Pixel]| {
-        places
-            .iter()
-            .zip(values)
-            .for_each(|(&at, &value)| expected[at] = value);
+        places.iter().zip(values).for_each(|(&at, &value)| expected[at] = value);
         during(step, || {
-            same_items(
-                &queue.read(image.view::<Pixel>())?,
-                expected.iter().copied(),
-            )?;
-            same_items(
-                &queue.read(region.clone())?,
-                places.iter().map(|&at| expected[at]),
-            )
+            same_items(&queue.read(image.view::<Pixel>())?, expected.iter().copied())?;
+            same_items(&queue.read(region.clone())?, places.iter().map(|&at| expected[at]))
         })
     };
     holds("after the upload", &[])?;
@@ -96,24 +82,15 @@ fn transfers(lab: &Lab, kind: ImageKind) -> Outcome {
 
     let (source, data) = image_of(lab, kind)?;
     queue.copy(source.region([0; 3], size).cast(), region.clone())?;
-    let copied: Vec<_> = indices(image.size(), [0; 3], size)
-        .iter()
-        .map(|&at| data[at])
-        .collect();
+    let copied: Vec<_> = indices(image.size(), [0; 3], size).iter().map(|&at| data[at]).collect();
     holds("after a copy", &copied)?;
 
     let mut guard = queue.map_mut(region.clone())?;
     let pitch = guard.pitch_bytes();
     for (index, (&old, &new)) in copied.iter().zip(&written).enumerate() {
-        let (x, y, z) = (
-            index % size[0],
-            index / size[0] % size[1],
-            index / size[0] / size[1],
-        );
+        let (x, y, z) = (index % size[0], index / size[0] % size[1], index / size[0] / size[1]);
         let pixel = guard.get_mut(x + (y * pitch.row + z * pitch.slice) / size_of::<Pixel>());
-        during("in a map", || {
-            same(pixel.map(|pixel| std::mem::replace(pixel, new)), Some(old))
-        })?;
+        during("in a map", || same(pixel.map(|pixel| std::mem::replace(pixel, new)), Some(old)))?;
     }
     guard.unmap()?;
     holds("after a map", &written)
@@ -131,8 +108,7 @@ fn kernels_write(lab: &Lab, kind: ImageKind) -> Outcome {
     let (image, mut expected) = image_of(lab, kind)?;
     expected.reverse();
     let store = lab.image_kernel(&format!("store_{}", kind.type_name().unwrap_or_default()))?;
-    lab.queue()
-        .run(&store, image.size(), (&image, lab.upload(&expected)?))?;
+    lab.queue().run(&store, image.size(), (&image, lab.upload(&expected)?))?;
     same_items(&lab.queue().read(image.view::<Pixel>())?, expected)
 }
 
@@ -188,10 +164,7 @@ fn pixels_are_copied_to_and_from_a_buffer(lab: &Lab) -> Outcome {
     let (queue, (image, data)) = (lab.queue(), image_of(lab, ImageKind::IMAGE2D)?);
     let buffer = lab.zeros::<Pixel>(5)?;
     queue.copy(image.region([3, 1], [2, 2]).cast(), buffer.range(1..))?;
-    same_items(
-        &queue.read(&buffer)?,
-        [[0; 4], data[8], data[9], data[13], data[14]],
-    )?;
+    same_items(&queue.read(&buffer)?, [[0; 4], data[8], data[9], data[13], data[14]])?;
     queue.copy(buffer.range(2..), image.region([1, 1], [1, 3]).cast())?;
     same_items(
         &queue.read(image.region([1, 0], [1, 4]).cast())?,
@@ -210,16 +183,9 @@ fn pixels_are_copied_to_and_from_a_sub_buffer(lab: &Lab) -> Outcome {
 }
 
 fn a_slice_of_a_3d_image_is_copied_to_a_2d_image(lab: &Lab) -> Outcome {
-    let ((volume, data), plane) = (
-        image_of(lab, ImageKind::IMAGE3D)?,
-        lab.image([5, 4], FORMAT)?,
-    );
-    lab.queue()
-        .copy(volume.region([0, 0, 2], [5, 4, 1]), &plane)?;
-    same_items(
-        &lab.queue().read(plane.view::<Pixel>())?,
-        data[40..].iter().copied(),
-    )
+    let ((volume, data), plane) = (image_of(lab, ImageKind::IMAGE3D)?, lab.image([5, 4], FORMAT)?);
+    lab.queue().copy(volume.region([0, 0, 2], [5, 4, 1]), &plane)?;
+    same_items(&lab.queue().read(plane.view::<Pixel>())?, data[40..].iter().copied())
 }
 
 fn access_flags_bar_the_wrong_parameter(lab: &Lab) -> Outcome {

@@ -31,10 +31,7 @@ cases! {
 
 fn a_kernel_knows_its_name_and_program(lab: &Lab) -> Outcome {
     let kernel = lab.kernel("affine")?;
-    same(
-        (kernel.name(), kernel.program()),
-        ("affine", Some(lab.kernels()?)),
-    )?;
+    same((kernel.name(), kernel.program()), ("affine", Some(lab.kernels()?)))?;
     same(&kernel.clone(), &kernel)?;
     require!(kernel != lab.kernel("add")?, "two kernels are equal");
     let hasher = RandomState::new();
@@ -43,14 +40,8 @@ fn a_kernel_knows_its_name_and_program(lab: &Lab) -> Outcome {
 
 fn a_kernel_knows_its_signature(lab: &Lab) -> Outcome {
     let signatures = [
-        (
-            "add",
-            "add(global uint* sum, global const uint* left, constant uint* right)",
-        ),
-        (
-            "reverse_groups",
-            "reverse_groups(global uint* data, local uint* scratch)",
-        ),
+        ("add", "add(global uint* sum, global const uint* left, constant uint* right)"),
+        ("reverse_groups", "reverse_groups(global uint* data, local uint* scratch)"),
         ("translate", "translate(global float3* points, float3 by)"),
     ];
     for (name, signature) in signatures {
@@ -74,24 +65,15 @@ fn a_kernel_knows_its_limits(lab: &Lab) -> Outcome {
     require!(limits.preferred_group_multiple > 0, "{limits:?}");
     same(limits.required_group_size, None)?;
     let local_bytes = lab.kernel("solitary")?.limits(lab.device())?.local_bytes;
-    require!(
-        local_bytes >= 256,
-        "a local array of 256 bytes counts as {local_bytes}"
-    );
+    require!(local_bytes >= 256, "a local array of 256 bytes counts as {local_bytes}");
     Ok(())
 }
 
 fn a_required_group_size_is_known_and_used(lab: &Lab) -> Outcome {
     let (kernel, sizes) = (lab.kernel("solitary")?, lab.buffer::<u32>(4)?);
-    same(
-        kernel.limits(lab.device())?.required_group_size,
-        Some([1, 1, 1]),
-    )?;
+    same(kernel.limits(lab.device())?.required_group_size, Some([1, 1, 1]))?;
     let pairs = NdRange::from(4).local(2);
-    refused(
-        lab.queue().run(&kernel, pairs, (&sizes,)),
-        Code::INVALID_WORK_GROUP_SIZE,
-    )?;
+    refused(lab.queue().run(&kernel, pairs, (&sizes,)), Code::INVALID_WORK_GROUP_SIZE)?;
     lab.queue().run(&kernel, 4, (&sizes,))?;
     same(lab.queue().read(&sizes)?, [1; 4])
 }
@@ -131,9 +113,7 @@ fn an_empty_range_runs_nothing(lab: &Lab) -> Outcome {
 fn group_or_skip(lab: &Lab, name: &str, items: usize) -> Outcome<cladding_core::Kernel> {
     let kernel = lab.kernel(name)?;
     if kernel.limits(lab.device())?.max_group_size < items {
-        return Err(Stop::Skipped(format!(
-            "it needs groups of {items} work-items"
-        )));
+        return Err(Stop::Skipped(format!("it needs groups of {items} work-items")));
     }
     Ok(kernel)
 }
@@ -147,17 +127,11 @@ fn ids_follow(
 ) -> Outcome {
     let locate = group_or_skip(lab, "locate", local.iter().product())?;
     let extent = |values: [usize; 3]| Extent::new(&values[..dimensions]).unwrap_or(().into());
-    let range = NdRange::from(extent(global))
-        .local(extent(local))
-        .offset(extent(offset));
+    let range = NdRange::from(extent(global)).local(extent(local)).offset(extent(offset));
     let out = lab.buffer::<[u32; 4]>(global.iter().product())?;
     lab.queue().run(&locate, range, (&out,))?;
     let ids = |index: usize| {
-        let at = [
-            index % global[0],
-            index / global[0] % global[1],
-            index / global[0] / global[1],
-        ];
+        let at = [index % global[0], index / global[0] % global[1], index / global[0] / global[1]];
         let pack = |id: &dyn Fn(usize) -> usize| (id(0) | id(1) << 8 | id(2) << 16) as u32;
         [
             pack(&|axis| at[axis] + offset[axis]),
@@ -166,10 +140,7 @@ fn ids_follow(
             dimensions as u32,
         ]
     };
-    same_items(
-        &lab.queue().read(&out)?,
-        indices(global, [0; 3], global).into_iter().map(ids),
-    )
+    same_items(&lab.queue().read(&out)?, indices(global, [0; 3], global).into_iter().map(ids))
 }
 
 fn ids_follow_a_range_of_one_dimension(lab: &Lab) -> Outcome {
@@ -185,15 +156,9 @@ fn ids_follow_a_range_of_three_dimensions(lab: &Lab) -> Outcome {
 }
 
 fn a_group_shares_local_memory(lab: &Lab) -> Outcome {
-    let (kernel, data) = (
-        group_or_skip(lab, "reverse_groups", 4)?,
-        lab.upload(&[1_u32, 2, 3, 4, 5, 6, 7, 8])?,
-    );
-    lab.queue().run(
-        &kernel,
-        NdRange::from(8).local(4),
-        (&data, Local::<u32>::new(4)),
-    )?;
+    let (kernel, data) =
+        (group_or_skip(lab, "reverse_groups", 4)?, lab.upload(&[1_u32, 2, 3, 4, 5, 6, 7, 8])?);
+    lab.queue().run(&kernel, NdRange::from(8).local(4), (&data, Local::<u32>::new(4)))?;
     same(lab.queue().read(&data)?, [4, 3, 2, 1, 8, 7, 6, 5])
 }
 
@@ -206,10 +171,7 @@ fn a_kernel_without_arguments_runs(lab: &Lab) -> Outcome {
 fn threads_share_a_kernel(lab: &Lab) -> Outcome {
     let (context, affine) = (&**lab, lab.kernel("affine")?);
     on_threads(|number| {
-        let (queue, data) = (
-            context.new_queue(Default::default())?,
-            context.upload(&[0_u32; 4])?,
-        );
+        let (queue, data) = (context.new_queue(Default::default())?, context.upload(&[0_u32; 4])?);
         (0..25).try_for_each(|_| queue.run(&affine, 4, (&data, 1_u32, number)))?;
         same(queue.read(&data)?, [25 * number; 4])
     })
@@ -219,12 +181,6 @@ fn threads_create_kernels_at_once(lab: &Lab) -> Outcome {
     let program = lab.kernels()?;
     on_threads(|_| {
         let kernels = program.kernels()?;
-        same(
-            kernels
-                .iter()
-                .map(|kernel| kernel.name())
-                .collect::<Vec<_>>(),
-            program.kernel_names(),
-        )
+        same(kernels.iter().map(|kernel| kernel.name()).collect::<Vec<_>>(), program.kernel_names())
     })
 }

@@ -15,16 +15,10 @@ fn words(bytes: u64) -> Outcome<usize> {
 
 fn a_fill_passes_2_gib(lab: &Lab) -> Outcome {
     let context = lab.open()?;
-    let (queue, buffer) = (
-        context.queue(),
-        context.buffer::<u32>(words(2 * GIB + 4096)?)?,
-    );
+    let (queue, buffer) = (context.queue(), context.buffer::<u32>(words(2 * GIB + 4096)?)?);
     queue.fill(&buffer.cast::<u8>()?, 7)?;
     for start in [0, words(2 * GIB)? - 2, buffer.len() - 4] {
-        same(
-            queue.read(buffer.range(start..start + 4))?,
-            [0x0707_0707; 4],
-        )?;
+        same(queue.read(buffer.range(start..start + 4))?, [0x0707_0707; 4])?;
     }
     Ok(())
 }
@@ -40,8 +34,6 @@ fn a_buffer_of_over_4_gib_round_trips(lab: &Lab) -> Outcome {
     same(queue.read(buffer.range(len - 4..))?, &data[len - 4..])?;
     data.fill(0);
     queue.read_into(&buffer, &mut data)?;
-    let changed = data
-        .chunks(period.len())
-        .position(|chunk| *chunk != period[..chunk.len()]);
+    let changed = data.chunks(period.len()).position(|chunk| *chunk != period[..chunk.len()]);
     same(changed.map(|chunk| 4 * chunk * period.len()), None)
 }

@@ -22,16 +22,11 @@ cases! {
 }
 
 fn caller(context: &Context) -> Outcome<Program> {
-    Ok(context
-        .program("int helper(void);\n#define ANSWER helper()")
-        .source(ANSWER)
-        .compile()?)
+    Ok(context.program("int helper(void);\n#define ANSWER helper()").source(ANSWER).compile()?)
 }
 
 fn helper(context: &Context) -> Outcome<Program> {
-    Ok(context
-        .program("int helper(void) { return 42; }")
-        .compile()?)
+    Ok(context.program("int helper(void) { return 42; }").compile()?)
 }
 
 /// Saves a program and loads it into `context`.
@@ -45,10 +40,7 @@ fn headers_are_given_in_memory(lab: &Lab) -> Outcome {
     let program = lab
         .program("#include \"outer.h\"")
         .source(ANSWER)
-        .header(
-            "outer.h",
-            "#include \"inner.h\"\n#define ANSWER (2 * HALF)\n",
-        )
+        .header("outer.h", "#include \"inner.h\"\n#define ANSWER (2 * HALF)\n")
         .header("inner.h", "#define HALF 21\n")
         .build()?;
     same(answer(lab, &program)?, 42)
@@ -57,52 +49,31 @@ fn headers_are_given_in_memory(lab: &Lab) -> Outcome {
 fn objects_are_linked(lab: &Lab) -> Outcome {
     let objects = [caller(lab)?, helper(lab)?];
     same(objects[0].kind(), ProgramKind::Object)?;
-    refused(
-        objects[0].kernel("answer"),
-        Code::INVALID_PROGRAM_EXECUTABLE,
-    )?;
+    refused(objects[0].kernel("answer"), Code::INVALID_PROGRAM_EXECUTABLE)?;
     let program = lab.link(&objects).build()?;
     drop(objects);
     same(answer(lab, &program)?, 42)
 }
 
 fn a_library_is_linked_again(lab: &Lab) -> Outcome {
-    let library = lab
-        .link([&helper(lab)?])
-        .options("-create-library")
-        .build()?;
+    let library = lab.link([&helper(lab)?]).options("-create-library").build()?;
     same(library.kind(), ProgramKind::Library)?;
-    same(
-        answer(lab, &lab.link([&caller(lab)?, &library]).build()?)?,
-        42,
-    )
+    same(answer(lab, &lab.link([&caller(lab)?, &library]).build()?)?, 42)
 }
 
 fn a_compile_error_is_logged(lab: &Lab) -> Outcome {
-    let compiled = lab
-        .program("int helper(void) { return misspelt; }")
-        .compile();
+    let compiled = lab.program("int helper(void) { return misspelt; }").compile();
     let error = refused(compiled, Code::COMPILE_PROGRAM_FAILURE)?;
-    require!(
-        error.logs().iter().any(|log| log.text.contains("misspelt")),
-        "the error is: {error}"
-    );
+    require!(error.logs().iter().any(|log| log.text.contains("misspelt")), "the error is: {error}");
     Ok(())
 }
 
 fn a_missing_function_fails_the_link(lab: &Lab) -> Outcome {
-    refused(
-        lab.link([&caller(lab)?]).build(),
-        Code::LINK_PROGRAM_FAILURE,
-    )
-    .map(drop)
+    refused(lab.link([&caller(lab)?]).build(), Code::LINK_PROGRAM_FAILURE).map(drop)
 }
 
 fn a_binary_loads_in_another_context(lab: &Lab) -> Outcome {
-    let (program, other) = (
-        lab.program(ANSWER).define("ANSWER", 42).build()?,
-        lab.open()?,
-    );
+    let (program, other) = (lab.program(ANSWER).define("ANSWER", 42).build()?, lab.open()?);
     same(loaded_answer(&other, &reload(&program, &other)?)?, 42)
 }
 
@@ -122,10 +93,7 @@ fn the_binary_of_a_linked_program_loads(lab: &Lab) -> Outcome {
 fn the_binary_of_an_object_is_linked(lab: &Lab) -> Outcome {
     let object = reload(&helper(lab)?, lab)?;
     same(object.kind(), ProgramKind::Object)?;
-    same(
-        loaded_answer(lab, &lab.link([&caller(lab)?, &object]).build()?)?,
-        42,
-    )
+    same(loaded_answer(lab, &lab.link([&caller(lab)?, &object]).build()?)?, 42)
 }
 
 fn junk_is_no_binary(lab: &Lab) -> Outcome {

@@ -65,10 +65,7 @@ fn readers_share_a_mapped_buffer(lab: &Lab) -> Outcome {
     let (queue, buffer, copy) = (lab.queue(), lab.upload(&[1_u32, 2])?, lab.buffer(2)?);
     let (first, second) = (queue.map(&buffer)?, queue.map(buffer.range(1..))?);
     queue.copy(&buffer, &copy)?;
-    same(
-        (queue.read(&buffer)?, queue.read(&copy)?),
-        (first.to_vec(), vec![1, second[0]]),
-    )?;
+    same((queue.read(&buffer)?, queue.read(&copy)?), (first.to_vec(), vec![1, second[0]]))?;
     drop(first);
     refused(queue.fill(&buffer, 0), BARRED)?;
     refused(queue.map_mut(&buffer), BARRED)?;
@@ -78,10 +75,8 @@ fn readers_share_a_mapped_buffer(lab: &Lab) -> Outcome {
 
 fn disjoint_ranges_are_mapped_for_writing_at_once(lab: &Lab) -> Outcome {
     let (queue, buffer) = (lab.queue(), lab.upload(&[1_u32, 2, 3, 4])?);
-    let (mut low, mut high) = (
-        queue.map_mut(buffer.range(..2))?,
-        queue.map_mut(buffer.range(2..))?,
-    );
+    let (mut low, mut high) =
+        (queue.map_mut(buffer.range(..2))?, queue.map_mut(buffer.range(2..))?);
     refused(queue.map_mut(buffer.range(1..3)), BARRED)?;
     low.swap_with_slice(&mut high);
     drop((low, high));
@@ -147,9 +142,7 @@ fn held_back<T>(
         gate.complete()
     });
     let mapped = map(enqueued);
-    opener
-        .join()
-        .map_err(|_| Stop::failed("setting a user event panicked"))??;
+    opener.join().map_err(|_| Stop::failed("setting a user event panicked"))??;
     mapped
 }
 
@@ -157,17 +150,13 @@ fn a_map_waits_for_a_write_on_another_queue(lab: &Lab) -> Outcome {
     let ((parent, step), other) = (three_steps(lab)?, lab.other_queue()?);
     let part = parent.slice(step..)?;
     let fill = |held: Queue| Ok(held.fill(&part, 7)?);
-    held_back(lab, other.clone(), fill, |()| {
-        same(lab.queue().map(&parent)?[step], 7)
-    })
+    held_back(lab, other.clone(), fill, |()| same(lab.queue().map(&parent)?[step], 7))
 }
 
 fn a_map_waits_for_a_queue_that_was_dropped(lab: &Lab) -> Outcome {
     let buffer = lab.upload(&[1_u32])?;
     let fill = |held: Queue| Ok(held.fill(&buffer, 7)?);
-    held_back(lab, lab.other_queue()?, fill, |()| {
-        same(lab.queue().map(&buffer)?[0], 7)
-    })
+    held_back(lab, lab.other_queue()?, fill, |()| same(lab.queue().map(&buffer)?[0], 7))
 }
 
 fn a_writing_map_waits_for_a_reader(lab: &Lab) -> Outcome {
@@ -180,14 +169,9 @@ fn a_writing_map_waits_for_a_reader(lab: &Lab) -> Outcome {
 }
 
 fn a_map_waits_on_its_own_unordered_queue(lab: &Lab) -> Outcome {
-    let (queue, buffer) = (
-        lab.new_queue(QueueFlags::OUT_OF_ORDER)?,
-        lab.upload(&[1_u32])?,
-    );
+    let (queue, buffer) = (lab.new_queue(QueueFlags::OUT_OF_ORDER)?, lab.upload(&[1_u32])?);
     let fill = |held: Queue| Ok(held.fill(&buffer, 7)?);
-    held_back(lab, queue.clone(), fill, |()| {
-        same(queue.map(&buffer)?[0], 7)
-    })
+    held_back(lab, queue.clone(), fill, |()| same(queue.map(&buffer)?[0], 7))
 }
 
 fn a_guard_bars_kernels_as_their_signatures_say(lab: &Lab) -> Outcome {

@@ -17,26 +17,17 @@ cases! {
 }
 
 fn is_pending(future: std::pin::Pin<&mut impl Future>) -> bool {
-    future
-        .poll(&mut task::Context::from_waker(Waker::noop()))
-        .is_pending()
+    future.poll(&mut task::Context::from_waker(Waker::noop())).is_pending()
 }
 
 fn a_queue_comes_back_only_when_its_commands_have_ended(lab: &Lab) -> Outcome {
     let pool = lab.queue_pool(1, QueueFlags::empty())?;
     let (buffer, gate) = (lab.upload(&[0_u32])?, lab.user_event()?);
-    let fill = pool
-        .acquire()?
-        .after([gate.event()])
-        .with_event()
-        .fill(&buffer, 7)?;
+    let fill = pool.acquire()?.after([gate.event()]).with_event().fill(&buffer, 7)?;
     let mut next = pin!(pool.acquire_async());
     require!(is_pending(next.as_mut()), "the queue was lent at once");
     std::thread::sleep(A_MOMENT);
-    require!(
-        is_pending(next.as_mut()),
-        "the queue was lent while it was busy"
-    );
+    require!(is_pending(next.as_mut()), "the queue was lent while it was busy");
     gate.complete()?;
     let queue = lab.block_on(next)??;
     require!(fill.status()?.has_ended(), "the fill has not ended");
@@ -64,11 +55,7 @@ fn closing_drains_the_pool(lab: &Lab) -> Outcome {
     let pool = lab.queue_pool(2, QueueFlags::empty())?;
     let mut fills = Vec::new();
     for value in 0..5_u32 {
-        fills.push(
-            pool.acquire()?
-                .with_event()
-                .fill(&lab.buffer(1 << 16)?, value)?,
-        );
+        fills.push(pool.acquire()?.with_event().fill(&lab.buffer(1 << 16)?, value)?);
     }
     pool.close();
     for fill in fills {
@@ -92,9 +79,7 @@ fn a_queue_comes_back_after_a_failure(lab: &Lab) -> Outcome {
 fn every_device_gets_its_queues(lab: &Lab) -> Outcome {
     let context = lab.open_pair()?;
     let pool = context.queue_pool(2, QueueFlags::empty())?;
-    let leases = (0..pool.size())
-        .map(|_| pool.acquire())
-        .collect::<Result<Vec<_>, _>>()?;
+    let leases = (0..pool.size()).map(|_| pool.acquire()).collect::<Result<Vec<_>, _>>()?;
     let devices: Vec<_> = leases.iter().map(|lease| lease.device()).collect();
     same_items(&devices, context.devices().iter().cycle().take(4))
 }

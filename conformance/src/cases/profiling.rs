@@ -28,12 +28,7 @@ fn only_profiling_queues_give_times(lab: &Lab) -> Outcome {
 
 fn a_command_passes_its_stages_in_order(lab: &Lab) -> Outcome {
     let times = timed_fill(lab, &lab.new_queue(QueueFlags::PROFILING)?)?;
-    let stages = [
-        times.queued_ns,
-        times.submitted_ns,
-        times.started_ns,
-        times.ended_ns,
-    ];
+    let stages = [times.queued_ns, times.submitted_ns, times.started_ns, times.ended_ns];
     require!(stages.is_sorted(), "the times are out of order: {times:?}");
     Ok(())
 }
@@ -41,10 +36,7 @@ fn a_command_passes_its_stages_in_order(lab: &Lab) -> Outcome {
 fn a_command_starts_after_the_one_before(lab: &Lab) -> Outcome {
     let queue = lab.new_queue(QueueFlags::PROFILING)?;
     let (first, second) = (timed_fill(lab, &queue)?, timed_fill(lab, &queue)?);
-    require!(
-        first.ended_ns <= second.started_ns,
-        "{second:?} does not follow {first:?}"
-    );
+    require!(first.ended_ns <= second.started_ns, "{second:?} does not follow {first:?}");
     Ok(())
 }
 

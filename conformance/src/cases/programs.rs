@@ -54,43 +54,29 @@ fn a_program_lists_its_kernels(lab: &Lab) -> Outcome {
     same(program.kind(), ProgramKind::Executable)?;
     same(program.devices().collect::<Vec<_>>(), [lab.device()])?;
     for name in ["add", "affine", "translate"] {
-        require!(
-            program.kernel_names().iter().any(|other| other == name),
-            "{name} is not listed"
-        );
+        require!(program.kernel_names().iter().any(|other| other == name), "{name} is not listed");
     }
     refused(program.only_kernel(), Code::INVALID_KERNEL_NAME)?;
     refused(program.kernel("absent"), Code::INVALID_KERNEL_NAME).map(drop)
 }
 
 fn pieces_of_source_form_one_program(lab: &Lab) -> Outcome {
-    let program = lab
-        .program("#define ANSWER 42 // no line break follows")
-        .source(ANSWER)
-        .build()?;
+    let program =
+        lab.program("#define ANSWER 42 // no line break follows").source(ANSWER).build()?;
     same(program.only_kernel()?.name(), "answer")?;
     same(answer(lab, &program)?, 42)
 }
 
 fn a_syntax_error_is_logged_with_its_line(lab: &Lab) -> Outcome {
-    let source = format!(
-        "{}kernel void k(global int* out) {{ *out = misspelt; }}",
-        "\n".repeat(76)
-    );
+    let source =
+        format!("{}kernel void k(global int* out) {{ *out = misspelt; }}", "\n".repeat(76));
     let built = lab.program(source).define("SHIFTS_NO_LINE", "(1)").build();
     let error = refused(built, Code::BUILD_PROGRAM_FAILURE)?;
     let [log] = error.logs() else {
-        return Err(Stop::failed(format_args!(
-            "one device gave {} logs",
-            error.logs().len()
-        )));
+        return Err(Stop::failed(format_args!("one device gave {} logs", error.logs().len())));
     };
     same(&log.device[..], lab.device().name())?;
-    require!(
-        log.text.contains("misspelt") && log.text.contains("77"),
-        "the log is {:?}",
-        log.text
-    );
+    require!(log.text.contains("misspelt") && log.text.contains("77"), "the log is {:?}", log.text);
     Ok(())
 }
 
@@ -117,10 +103,7 @@ fn warnings_become_errors_on_request(lab: &Lab) -> Outcome {
 }
 
 fn an_unknown_option_is_refused(lab: &Lab) -> Outcome {
-    let built = lab
-        .program("kernel void k(void) {}")
-        .options("-cl-no-such-option")
-        .build();
+    let built = lab.program("kernel void k(void) {}").options("-cl-no-such-option").build();
     refused(built, Code::INVALID_BUILD_OPTIONS).map(drop)
 }
 
@@ -133,16 +116,9 @@ fn macros_keep_awkward_values(lab: &Lab) -> Outcome {
         .define("TEXT", r#""a \" -D PLAIN=9  b""#)
         .define("QUOTE", r#"'"'"#)
         .define("EMPTY", "")
-        .define(
-            "ANSWER",
-            "(PLAIN + FLAG + NEGATIVE + (int)REAL + (int)sizeof(TEXT) + QUOTE EMPTY)",
-        )
+        .define("ANSWER", "(PLAIN + FLAG + NEGATIVE + (int)REAL + (int)sizeof(TEXT) + QUOTE EMPTY)")
         .build()?;
-    require!(
-        program.options().contains("-cl-mad-enable"),
-        "the options are {}",
-        program.options()
-    );
+    require!(program.options().contains("-cl-mad-enable"), "the options are {}", program.options());
     same(answer(lab, &program)?, 1 + 1 - 10 + 250 + 18 + 34)
 }
 
@@ -153,11 +129,8 @@ fn include_from(lab: &Lab, name: &str, values: &[i32]) -> Outcome {
     std::fs::create_dir(&folder)?;
     for &value in values {
         std::fs::write(folder.join("answer.h"), format!("#define ANSWER {value}\n"))?;
-        let program = lab
-            .program("#include \"answer.h\"")
-            .source(ANSWER)
-            .include_dir(&folder)
-            .build()?;
+        let program =
+            lab.program("#include \"answer.h\"").source(ANSWER).include_dir(&folder).build()?;
         same(answer(lab, &program)?, value)?;
     }
     Ok(())
@@ -178,19 +151,12 @@ fn a_changed_include_is_seen(lab: &Lab) -> Outcome {
 
 fn source_is_taken_as_editors_save_it(lab: &Lab) -> Outcome {
     let marked = b"\xEF\xBB\xBF// caf\xE9\r\n#define ANSWER \\\r\n  42\r\n";
-    same(
-        answer(lab, &lab.program(marked).source(ANSWER).build()?)?,
-        42,
-    )
+    same(answer(lab, &lab.program(marked).source(ANSWER).build()?)?, 42)
 }
 
 fn a_kernel_outlives_its_program(lab: &Lab) -> Outcome {
     let out = lab.buffer::<i32>(1)?;
-    let kernel = lab
-        .program(ANSWER)
-        .define("ANSWER", 42)
-        .build()?
-        .only_kernel()?;
+    let kernel = lab.program(ANSWER).define("ANSWER", 42).build()?.only_kernel()?;
     lab.queue().run(&kernel, (), (&out, 1))?;
     drop(kernel);
     same(lab.queue().read(&out)?, [43])
@@ -204,12 +170,6 @@ fn threads_build_at_once(lab: &Lab) -> Outcome {
     let context = &**lab;
     on_threads(|number| {
         let value = 42 + number as i32 % 2;
-        same(
-            answer(
-                context,
-                &context.program(ANSWER).define("ANSWER", value).build()?,
-            )?,
-            value,
-        )
+        same(answer(context, &context.program(ANSWER).define("ANSWER", value).build()?)?, value)
     })
 }

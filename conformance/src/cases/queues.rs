@@ -38,10 +38,7 @@ fn relay(lab: &Lab, mut step: impl FnMut(&Buffer<u32>, usize) -> Outcome) -> Out
 }
 
 fn pass_on(queue: &Queue, buffer: &Buffer<u32>, index: usize) -> Outcome<Event> {
-    Ok(queue.with_event().copy(
-        buffer.range(index..=index),
-        buffer.range(index + 1..=index + 1),
-    )?)
+    Ok(queue.with_event().copy(buffer.range(index..=index), buffer.range(index + 1..=index + 1))?)
 }
 
 /// Relays over `queues` in turn, with each step waiting for the event of the one before.
@@ -81,23 +78,14 @@ fn an_idle_queue_flushes_and_finishes(lab: &Lab) -> Outcome {
     let queue = lab.other_queue()?;
     queue.flush()?;
     queue.finish()?;
-    same(
-        (queue.device(), queue.flags()),
-        (lab.device(), QueueFlags::empty()),
-    )
+    same((queue.device(), queue.flags()), (lab.device(), QueueFlags::empty()))
 }
 
 fn finishing_ends_every_command(lab: &Lab) -> Outcome {
     let (queue, buffer) = (lab.queue().with_event(), lab.buffer::<u32>(1000)?);
-    let events = [
-        queue.fill(&buffer, 1)?,
-        queue.marker()?,
-        queue.fill(&buffer, 2)?,
-    ];
+    let events = [queue.fill(&buffer, 1)?, queue.marker()?, queue.fill(&buffer, 2)?];
     queue.finish()?;
-    events
-        .iter()
-        .try_for_each(|event| same(event.status()?, Status::Complete))
+    events.iter().try_for_each(|event| same(event.status()?, Status::Complete))
 }
 
 fn a_flushed_event_orders_another_queue(lab: &Lab) -> Outcome {
@@ -124,9 +112,7 @@ pub(super) fn on_threads(work: impl Fn(u32) -> Outcome + Sync) -> Outcome {
         let work = &work;
         let threads = [0, 1, 2, 3].map(|number| scope.spawn(move || work(number)));
         let panicked = |_| Stop::failed("a thread panicked");
-        threads
-            .into_iter()
-            .try_for_each(|thread| thread.join().map_err(panicked)?)
+        threads.into_iter().try_for_each(|thread| thread.join().map_err(panicked)?)
     })
 }
 
@@ -146,21 +132,14 @@ fn threads_share_a_queue(lab: &Lab) -> Outcome {
 fn threads_create_queues_at_once(lab: &Lab) -> Outcome {
     let context = &**lab;
     on_threads(|number| {
-        fill_and_read(
-            &context.new_queue(QueueFlags::empty())?,
-            &context.buffer(64)?,
-            number,
-        )
+        fill_and_read(&context.new_queue(QueueFlags::empty())?, &context.buffer(64)?, number)
     })
 }
 
 fn properties_that_a_device_lacks_are_refused(lab: &Lab) -> Outcome {
     for flags in [QueueFlags::OUT_OF_ORDER, QueueFlags::PROFILING] {
         let queue = lab.new_queue(flags);
-        if lab.device_infos()[0]
-            .queue_on_host_properties
-            .contains(flags)
-        {
+        if lab.device_infos()[0].queue_on_host_properties.contains(flags) {
             same(queue?.flags(), flags)?;
         } else {
             refused(queue, Code::INVALID_QUEUE_PROPERTIES)?;
@@ -183,18 +162,11 @@ fn events_order_an_unordered_queue(lab: &Lab) -> Outcome {
 }
 
 fn barriers_order_an_unordered_queue(lab: &Lab) -> Outcome {
-    relay_with(
-        lab,
-        &[lab.new_queue(QueueFlags::OUT_OF_ORDER)?],
-        Queue::barrier,
-    )
+    relay_with(lab, &[lab.new_queue(QueueFlags::OUT_OF_ORDER)?], Queue::barrier)
 }
 
 fn a_marker_follows_all_of_an_unordered_queue(lab: &Lab) -> Outcome {
-    let (queue, buffer) = (
-        lab.new_queue(QueueFlags::OUT_OF_ORDER)?,
-        lab.buffer::<u32>(8)?,
-    );
+    let (queue, buffer) = (lab.new_queue(QueueFlags::OUT_OF_ORDER)?, lab.buffer::<u32>(8)?);
     (0..8).try_for_each(|index| queue.fill(buffer.range(index..=index), index as u32))?;
     same_items(&queue.after([&queue.marker()?]).read(&buffer)?, 0..8)
 }

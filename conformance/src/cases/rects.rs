@@ -27,27 +27,18 @@ pub(super) fn indices(grid: [usize; 3], origin: [usize; 3], size: [usize; 3]) ->
 
 fn a_rectangle_is_read(lab: &Lab) -> Outcome {
     let buffer = lab.upload(&(0..20).collect::<Vec<u8>>())?;
-    same(
-        lab.queue().read(buffer.rect([5, 4], [1, 2], [3, 2]))?,
-        [11, 12, 13, 16, 17, 18],
-    )
+    same(lab.queue().read(buffer.rect([5, 4], [1, 2], [3, 2]))?, [11, 12, 13, 16, 17, 18])
 }
 
 fn a_box_is_read(lab: &Lab) -> Outcome {
     let (data, origin, size) = (numbers(CELLS), [2, 1, 2], [5, 4, 2]);
-    let read = lab
-        .queue()
-        .read(lab.upload(&data)?.rect(GRID, origin, size))?;
-    same_items(
-        &read,
-        indices(GRID, origin, size).iter().map(|&at| data[at]),
-    )
+    let read = lab.queue().read(lab.upload(&data)?.rect(GRID, origin, size))?;
+    same_items(&read, indices(GRID, origin, size).iter().map(|&at| data[at]))
 }
 
 fn a_box_is_written(lab: &Lab) -> Outcome {
     let (buffer, origin, size) = (lab.zeros(CELLS)?, [1, 2, 1], [3, 2, 2]);
-    lab.queue()
-        .write(buffer.rect(GRID, origin, size), &numbers(12))?;
+    lab.queue().write(buffer.rect(GRID, origin, size), &numbers(12))?;
     let mut expected = vec![0; CELLS];
     for (at, value) in indices(GRID, origin, size).into_iter().zip(numbers(12)) {
         expected[at] = value;
@@ -68,14 +59,9 @@ fn gaps_in_host_memory_are_left_alone(lab: &Lab) -> Outcome {
 fn a_box_is_copied_between_two_layouts(lab: &Lab) -> Outcome {
     let (data, grid, size) = (numbers(CELLS), [4, 4, 3], [3, 2, 2]);
     let (from, to) = (lab.upload(&data)?, lab.zeros(48)?);
-    lab.queue().copy(
-        from.rect(GRID, [4, 3, 2], size),
-        to.rect(grid, [1, 0, 1], size),
-    )?;
+    lab.queue().copy(from.rect(GRID, [4, 3, 2], size), to.rect(grid, [1, 0, 1], size))?;
     let mut expected = vec![0; 48];
-    for (from, to) in indices(GRID, [4, 3, 2], size)
-        .into_iter()
-        .zip(indices(grid, [1, 0, 1], size))
+    for (from, to) in indices(GRID, [4, 3, 2], size).into_iter().zip(indices(grid, [1, 0, 1], size))
     {
         expected[to] = data[from];
     }
@@ -85,10 +71,7 @@ fn a_box_is_copied_between_two_layouts(lab: &Lab) -> Outcome {
 fn interleaved_rows_are_copied_within_one_buffer(lab: &Lab) -> Outcome {
     let buffer = lab.upload(&[1_u32, 2, 0, 0, 3, 4, 0, 0])?;
     let columns = |first| buffer.rect([4, 2], [first, 0], [2, 2]);
-    refused(
-        lab.queue().copy(columns(0), columns(1)),
-        Code::MEM_COPY_OVERLAP,
-    )?;
+    refused(lab.queue().copy(columns(0), columns(1)), Code::MEM_COPY_OVERLAP)?;
     lab.queue().copy(columns(0), columns(2))?;
     same(lab.queue().read(&buffer)?, [1, 2, 1, 2, 3, 4, 3, 4])
 }
@@ -97,10 +80,7 @@ fn a_rectangle_of_a_sub_buffer_counts_from_its_start(lab: &Lab) -> Outcome {
     let (parent, step) = three_steps(lab)?;
     let (part, data) = (parent.slice(step..)?, numbers(3 * step));
     let column = |x| part.rect([4, 3], [x, 1], [1, 2]);
-    same(
-        lab.queue().read(column(1))?,
-        [data[step + 5], data[step + 9]],
-    )?;
+    same(lab.queue().read(column(1))?, [data[step + 5], data[step + 9]])?;
     lab.queue().write(column(2), &[7, 8])?;
     same(lab.queue().read(parent.range(step + 6..step + 7))?, [7])
 }
@@ -108,10 +88,7 @@ fn a_rectangle_of_a_sub_buffer_counts_from_its_start(lab: &Lab) -> Outcome {
 fn a_rectangle_is_copied_between_sub_buffers(lab: &Lab) -> Outcome {
     let ((source, step), (target, _)) = (three_steps(lab)?, three_steps(lab)?);
     let (from, to) = (source.slice(step..)?, target.slice(2 * step..)?);
-    lab.queue().copy(
-        from.rect([3, 3], [1, 1], [2, 2]),
-        to.rect([5, 2], [3, 0], [2, 2]),
-    )?;
+    lab.queue().copy(from.rect([3, 3], [1, 1], [2, 2]), to.rect([5, 2], [3, 0], [2, 2]))?;
     let mut expected = numbers(3 * step);
     expected.copy_within(step + 4..step + 6, 2 * step + 3);
     expected.copy_within(step + 7..step + 9, 2 * step + 8);

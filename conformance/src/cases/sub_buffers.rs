@@ -44,10 +44,7 @@ fn a_fill_stays_within_the_part(lab: &Lab) -> Outcome {
 fn a_copy_runs_between_siblings(lab: &Lab) -> Outcome {
     let (parent, step) = three_steps(lab)?;
     let (from, to) = (parent.slice(step..)?, parent.slice(2 * step..)?);
-    refused(
-        lab.queue().copy(from.range(1..=step), &to),
-        Code::MEM_COPY_OVERLAP,
-    )?;
+    refused(lab.queue().copy(from.range(1..=step), &to), Code::MEM_COPY_OVERLAP)?;
     lab.queue().copy(from.range(1..4), to.range(2..5))?;
     let mut expected = numbers(3 * step);
     expected.copy_within(step + 1..step + 4, 2 * step + 2);
@@ -68,10 +65,7 @@ fn overlapping_parts_are_dropped_oldest_first(lab: &Lab) -> Outcome {
 fn a_part_of_a_part_adds_the_offsets(lab: &Lab) -> Outcome {
     let (parent, step) = three_steps(lab)?;
     let last = parent.slice(step..)?.slice(step..)?;
-    same_items(
-        &lab.queue().read(&last)?,
-        numbers(3 * step).split_off(2 * step),
-    )
+    same_items(&lab.queue().read(&last)?, numbers(3 * step).split_off(2 * step))
 }
 
 fn a_part_outlives_its_parent(lab: &Lab) -> Outcome {
@@ -79,23 +73,14 @@ fn a_part_outlives_its_parent(lab: &Lab) -> Outcome {
     let part = parent.slice(2 * step..)?;
     drop(parent);
     let _same_size = lab.zeros::<u32>(3 * step)?;
-    same_items(
-        &lab.queue().read(&part)?,
-        numbers(3 * step).split_off(2 * step),
-    )
+    same_items(&lab.queue().read(&part)?, numbers(3 * step).split_off(2 * step))
 }
 
 fn a_part_inherits_and_narrows_flags(lab: &Lab) -> Outcome {
     let parent = lab.upload_with(&[1_u32, 2], MemoryFlags::READ_ONLY)?;
-    refused(
-        parent.slice_with(..1, MemoryFlags::READ_WRITE),
-        Code::INVALID_VALUE,
-    )?;
+    refused(parent.slice_with(..1, MemoryFlags::READ_WRITE), Code::INVALID_VALUE)?;
     let part = parent.slice_with(..1, MemoryFlags::HOST_READ_ONLY)?;
-    same(
-        part.flags(),
-        MemoryFlags::READ_ONLY | MemoryFlags::HOST_READ_ONLY,
-    )?;
+    same(part.flags(), MemoryFlags::READ_ONLY | MemoryFlags::HOST_READ_ONLY)?;
     refused(lab.queue().write(&part, &[0]), Code::INVALID_OPERATION)?;
     same(lab.queue().read(&part)?, [1])
 }
@@ -108,8 +93,7 @@ fn a_misaligned_part_is_refused(lab: &Lab) -> Outcome {
 fn a_kernel_sees_only_the_part(lab: &Lab) -> Outcome {
     let (parent, step) = three_steps(lab)?;
     let part = parent.slice(step..step + 4)?;
-    lab.queue()
-        .run(&lab.kernel("affine")?, 4, (&part, 0_u32, 7_u32))?;
+    lab.queue().run(&lab.kernel("affine")?, 4, (&part, 0_u32, 7_u32))?;
     let mut expected = numbers(3 * step);
     expected[step..step + 4].fill(7);
     same_items(&lab.queue().read(&parent)?, expected)

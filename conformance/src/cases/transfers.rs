@@ -48,21 +48,13 @@ fn many_transfers_are_under_way_at_once(lab: &Lab) -> Outcome {
         queue.write_async(&buffer, vec![round; 16])?;
         reads.push((round, queue.read_async(&buffer)?));
     }
-    reads
-        .into_iter()
-        .rev()
-        .try_for_each(|(round, read)| same(read.wait()?, [round; 16]))
+    reads.into_iter().rev().try_for_each(|(round, read)| same(read.wait()?, [round; 16]))
 }
 
 fn a_rectangle_is_transferred(lab: &Lab) -> Outcome {
     let (queue, buffer) = (lab.queue(), lab.zeros::<u32>(9)?);
     queue.write_async(buffer.rect([3, 3], [1, 1], [2, 2]), vec![1, 2, 3, 4])?;
-    same(
-        queue
-            .read_async(buffer.rect([3, 3], [2, 0], [1, 3]))?
-            .wait()?,
-        [0, 2, 4],
-    )
+    same(queue.read_async(buffer.rect([3, 3], [2, 0], [1, 3]))?.wait()?, [0, 2, 4])
 }
 
 /// Some drivers have lost a read whose event was released at once.
@@ -70,10 +62,7 @@ fn one_element_is_read_a_thousand_times(lab: &Lab) -> Outcome {
     let buffer = lab.upload(&[7_u32])?;
     for _ in 0..20 {
         let reads: Result<Vec<_>, _> = (0..50).map(|_| lab.queue().read_async(&buffer)).collect();
-        reads?
-            .into_iter()
-            .rev()
-            .try_for_each(|read| same(read.wait()?, [7]))?;
+        reads?.into_iter().rev().try_for_each(|read| same(read.wait()?, [7]))?;
     }
     Ok(())
 }
@@ -82,10 +71,7 @@ fn a_read_waits_for_its_events(lab: &Lab) -> Outcome {
     let (buffer, gate) = (lab.upload(&[1_u32])?, lab.user_event()?);
     let read = lab.queue().after([gate.event()]).read_async(&buffer)?;
     lab.other_queue()?.write(&lab.buffer(1)?, &[0_u32])?;
-    require!(
-        !read.event().status()?.has_ended(),
-        "the read ran before its event"
-    );
+    require!(!read.event().status()?.has_ended(), "the read ran before its event");
     gate.complete()?;
     same(read.wait()?, [1])
 }
@@ -93,15 +79,8 @@ fn a_read_waits_for_its_events(lab: &Lab) -> Outcome {
 fn a_dropped_write_keeps_its_memory_until_it_has_run(lab: &Lab) -> Outcome {
     let (buffer, gate) = (lab.buffer(1000)?, lab.user_event()?);
     let data: Arc<[u32]> = numbers(1000).into();
-    drop(
-        lab.queue()
-            .after([gate.event()])
-            .write_async(&buffer, Arc::clone(&data))?,
-    );
-    require!(
-        Arc::strong_count(&data) == 2,
-        "the memory was freed before the write ran"
-    );
+    drop(lab.queue().after([gate.event()]).write_async(&buffer, Arc::clone(&data))?);
+    require!(Arc::strong_count(&data) == 2, "the memory was freed before the write ran");
     gate.complete()?;
     same_items(&lab.queue().read(&buffer)?, numbers(1000))
 }

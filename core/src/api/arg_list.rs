@@ -30,12 +30,7 @@ impl Kernel {
     pub fn args(&self) -> ArgList {
         let count = self.params().len();
         let arguments = vec![super::Null.argument().into_owned(); count];
-        ArgList {
-            kernel: self.clone(),
-            arguments,
-            is_set: vec![false; count],
-            position: 0,
-        }
+        ArgList { kernel: self.clone(), arguments, is_set: vec![false; count], position: 0 }
     }
 }
 
@@ -63,10 +58,7 @@ impl ArgList {
                 .try_for_each(|(index, arg)| list.store(index, arg))
         })?;
         list.check_complete("set_arg")?;
-        *self = Self {
-            position: list.arguments.len(),
-            ..list
-        };
+        *self = Self { position: list.arguments.len(), ..list };
         Ok(self)
     }
 
@@ -99,11 +91,8 @@ impl ArgList {
         let Some(index) = self.is_set.iter().position(|is_set| !is_set) else {
             return Ok(());
         };
-        let unset = error!(
-            INVALID_KERNEL_ARGS,
-            "{} is not set",
-            self.kernel.info().describe(index)
-        );
+        let unset =
+            error!(INVALID_KERNEL_ARGS, "{} is not set", self.kernel.info().describe(index));
         Err(self.kernel.blame(operation, unset))
     }
 }

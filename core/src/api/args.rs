@@ -59,10 +59,7 @@ impl Argument<'_> {
             Value::Local(bytes) => Value::Local(bytes),
             Value::Null => Value::Null,
         };
-        Argument {
-            value,
-            element: self.element,
-        }
+        Argument { value, element: self.element }
     }
 }
 
@@ -76,10 +73,7 @@ pub struct Local<T> {
 impl<T: Pod> Local<T> {
     /// Room for `len` elements.
     pub fn new(len: usize) -> Self {
-        Self {
-            len,
-            marker: PhantomData,
-        }
+        Self { len, marker: PhantomData }
     }
 }
 
@@ -101,19 +95,13 @@ impl<T: Pod> KernelArg for Local<T> {
     fn argument(&self) -> Argument<'_> {
         // No device has room for a size that saturates, and validation says so.
         let value = Value::Local(self.len.saturating_mul(size_of::<T>()));
-        Argument {
-            value,
-            element: Some(Type::of::<T>()),
-        }
+        Argument { value, element: Some(Type::of::<T>()) }
     }
 }
 
 impl KernelArg for Null {
     fn argument(&self) -> Argument<'_> {
-        Argument {
-            value: Value::Null,
-            element: None,
-        }
+        Argument { value: Value::Null, element: None }
     }
 }
 
@@ -152,12 +140,7 @@ pub trait Args {
 
 impl Args for &[&dyn KernelArg] {
     fn with_arguments<R>(&self, launch: impl FnOnce(&[Argument<'_>]) -> Result<R>) -> Result<R> {
-        launch(
-            &self
-                .iter()
-                .map(|arg| arg.argument())
-                .collect::<SmallVec<[_; 32]>>(),
-        )
+        launch(&self.iter().map(|arg| arg.argument()).collect::<SmallVec<[_; 32]>>())
     }
 }
 

@@ -70,33 +70,16 @@ impl Context {
         flags: MemoryFlags,
         contents: Contents<'_>,
     ) -> Result<Buffer<T>> {
-        let info = MemoryInfo {
-            shape: Shape::Buffer { bytes },
-            flags,
-        };
-        Buffer::of(Memory::create(
-            &self.shared,
-            info,
-            contents,
-            None,
-            Site::here(),
-        )?)
+        let info = MemoryInfo { shape: Shape::Buffer { bytes }, flags };
+        Buffer::of(Memory::create(&self.shared, info, contents, None, Site::here())?)
     }
 }
 
 impl<T: Pod> Buffer<T> {
     pub(super) fn of(memory: Arc<Memory>) -> Result<Self> {
-        ensure!(
-            memory.info.image().is_none(),
-            INVALID_MEM_OBJECT,
-            "it is an image, not a buffer"
-        );
+        ensure!(memory.info.image().is_none(), INVALID_MEM_OBJECT, "it is an image, not a buffer");
         count_of::<T>(memory.extent.len()).map_err(|error| error.on(&memory))?;
-        Ok(Self {
-            memory,
-            element: Type::of::<T>(),
-            marker: PhantomData,
-        })
+        Ok(Self { memory, element: Type::of::<T>(), marker: PhantomData })
     }
 
     /// The number of elements.
@@ -161,11 +144,7 @@ impl<T: Pod> Buffer<T> {
             })
             .map_err(|error| error.during("create_memory").on(memory))?;
         // OpenCL has no nested sub-buffers, so a slice of a slice is cut from the root.
-        let shape = Shape::SubBuffer {
-            parent: root.owned.id,
-            offset,
-            bytes,
-        };
+        let shape = Shape::SubBuffer { parent: root.owned.id, offset, bytes };
         let flags = flags.inheriting(memory.info.flags - MemoryFlags::ALLOC_HOST_PTR);
         let info = MemoryInfo { shape, flags };
         Self::of(Memory::create(
@@ -180,10 +159,7 @@ impl<T: Pod> Buffer<T> {
 
 impl<T> Clone for Buffer<T> {
     fn clone(&self) -> Self {
-        Self {
-            memory: Arc::clone(&self.memory),
-            ..*self
-        }
+        Self { memory: Arc::clone(&self.memory), ..*self }
     }
 }
 

@@ -33,9 +33,7 @@ impl Context {
         &'a self,
         programs: impl IntoIterator<Item = &'a Program>,
     ) -> ProgramBuilder<'a> {
-        self.builder(Material::Other(Input::Link(
-            programs.into_iter().map(Program::id).collect(),
-        )))
+        self.builder(Material::Other(Input::Link(programs.into_iter().map(Program::id).collect())))
     }
 
     /// Prepares a build from one [saved binary](Program::binary) for each device of the build.
@@ -48,9 +46,7 @@ impl Context {
         binaries: impl IntoIterator<Item = B>,
     ) -> ProgramBuilder<'_> {
         // SAFETY: the caller vouches for each.
-        let binaries = binaries
-            .into_iter()
-            .map(|bytes| unsafe { Binary::new(bytes.as_ref()) });
+        let binaries = binaries.into_iter().map(|bytes| unsafe { Binary::new(bytes.as_ref()) });
         self.builder(Material::Other(Input::Binaries(binaries.collect())))
     }
 
@@ -100,9 +96,7 @@ pub struct ProgramBuilder<'a> {
 
 /// Source as editors save it: perhaps with a byte-order mark, or Latin-1 in its comments.
 fn text(source: &[u8]) -> String {
-    String::from_utf8_lossy(source)
-        .trim_start_matches('\u{FEFF}')
-        .to_owned()
+    String::from_utf8_lossy(source).trim_start_matches('\u{FEFF}').to_owned()
 }
 
 /// Whether `name` is an identifier of OpenCL C.
@@ -130,10 +124,7 @@ impl ProgramBuilder<'_> {
 
     /// Gives the text of a file that the source includes, so that it need not be on disk.
     pub fn header(mut self, name: &str, source: impl AsRef<[u8]>) -> Self {
-        self.headers.push(Header {
-            name: name.into(),
-            source: text(source.as_ref()).into(),
-        });
+        self.headers.push(Header { name: name.into(), source: text(source.as_ref()).into() });
         self
     }
 
@@ -147,17 +138,11 @@ impl ProgramBuilder<'_> {
     pub fn define(self, name: &str, value: impl Display) -> Self {
         let value = value.to_string();
         self.step(|this| {
-            ensure!(
-                is_identifier(name),
-                INVALID_BUILD_OPTIONS,
-                "{name:?} is no name for a macro"
-            );
+            ensure!(is_identifier(name), INVALID_BUILD_OPTIONS, "{name:?} is no name for a macro");
             ensure!(
                 !value.contains(|c: char| c.is_control() && c != '\t')
                     && !value.contains("/*")
-                    && !["\\", "??/"]
-                        .iter()
-                        .any(|splice| value.trim_end().ends_with(splice)),
+                    && !["\\", "??/"].iter().any(|splice| value.trim_end().ends_with(splice)),
                 INVALID_BUILD_OPTIONS,
                 "the value {value:?} of {name} would reach beyond its line"
             );
@@ -177,18 +162,10 @@ impl ProgramBuilder<'_> {
         let folder = folder.as_ref();
         self.step(|this| {
             let unusable = |c: char| c == '"' || c.is_control();
-            let path = folder
-                .to_str()
-                .filter(|path| !path.is_empty() && !path.contains(unusable));
-            let refusal = || {
-                error!(
-                    INVALID_BUILD_OPTIONS,
-                    "{folder:?} cannot be written as an option"
-                )
-            };
-            let path = path
-                .ok_or_else(refusal)?
-                .replace(std::path::MAIN_SEPARATOR, "/");
+            let path = folder.to_str().filter(|path| !path.is_empty() && !path.contains(unusable));
+            let refusal =
+                || error!(INVALID_BUILD_OPTIONS, "{folder:?} cannot be written as an option");
+            let path = path.ok_or_else(refusal)?.replace(std::path::MAIN_SEPARATOR, "/");
             if path.contains('\\') {
                 return Err(refusal());
             }
@@ -200,15 +177,10 @@ impl ProgramBuilder<'_> {
             {
                 return Err(refusal());
             }
-            let path = if path.starts_with('-') {
-                format!("./{path}")
-            } else {
-                path
-            };
-            this.options.words_mut().extend([
-                "-I".into(),
-                if quoted { format!("\"{path}\"") } else { path },
-            ]);
+            let path = if path.starts_with('-') { format!("./{path}") } else { path };
+            this.options
+                .words_mut()
+                .extend(["-I".into(), if quoted { format!("\"{path}\"") } else { path }]);
             Ok(())
         })
     }
@@ -216,9 +188,7 @@ impl ProgramBuilder<'_> {
     /// Builds for these devices of the context only.
     pub fn devices<'d>(self, devices: impl IntoIterator<Item = &'d Device>) -> Self {
         self.step(|this| {
-            let indices = devices
-                .into_iter()
-                .map(|device| this.context.shared.index_of(device));
+            let indices = devices.into_iter().map(|device| this.context.shared.index_of(device));
             this.devices = indices.collect::<Result<_>>()?;
             Ok(())
         })
@@ -233,11 +203,7 @@ impl ProgramBuilder<'_> {
         // OpenCL takes headers only when compiling and linking apart.
         let (context, devices) = (self.context, self.devices.clone());
         let object = self.compile()?;
-        ProgramBuilder {
-            devices,
-            ..context.link([&object])
-        }
-        .build()
+        ProgramBuilder { devices, ..context.link([&object]) }.build()
     }
 
     /// Compiles the source into an object, to [link](Context::link) later.
@@ -256,16 +222,8 @@ impl ProgramBuilder<'_> {
 
     #[track_caller]
     fn run(self, from_source: impl FnOnce(Arc<str>, Vec<Header>) -> Input) -> Result<Program> {
-        let Self {
-            context,
-            material,
-            definitions,
-            source,
-            headers,
-            mut options,
-            devices,
-            error,
-        } = self;
+        let Self { context, material, definitions, source, headers, mut options, devices, error } =
+            self;
         error.map_or(Ok(()), Err)?;
         let input = match material {
             Material::Source if definitions.is_empty() => from_source(source.into(), headers),
@@ -282,15 +240,7 @@ impl ProgramBuilder<'_> {
         if input.is_compiled() && !options.contains(Options::ARG_INFO) {
             options.push(Options::ARG_INFO);
         }
-        build(
-            &context.shared,
-            Build {
-                input,
-                options,
-                devices,
-                site: Site::here(),
-            },
-        )
+        build(&context.shared, Build { input, options, devices, site: Site::here() })
     }
 }
 

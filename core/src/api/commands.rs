@@ -28,11 +28,7 @@ impl<Out: Outcome> Queue<Out> {
         let from = view.region_for("read", data.len())?;
         let to = Target::Slice(bytemuck::cast_slice_mut(data));
         self.submit_reading(
-            Command::Read {
-                from,
-                to,
-                pitch: view.host_pitch,
-            },
+            Command::Read { from, to, pitch: view.host_pitch },
             &[(view.memory, false)],
             view.element_bytes(),
             Site::here(),
@@ -46,11 +42,7 @@ impl<Out: Outcome> Queue<Out> {
         let to = view.region_for("write", data.len())?;
         let from = Source::Slice(bytemuck::cast_slice(data));
         self.submit(
-            Command::Write {
-                from,
-                to,
-                pitch: view.host_pitch,
-            },
+            Command::Write { from, to, pitch: view.host_pitch },
             &[(view.memory, true)],
             Site::here(),
         )
@@ -66,15 +58,8 @@ impl<Out: Outcome> Queue<Out> {
         to: impl Into<View<'b, T>>,
     ) -> Result<Out> {
         let (from, to) = (from.into(), to.into());
-        let command = Command::Copy {
-            from: from.region("copy")?,
-            to: to.region("copy")?,
-        };
-        self.submit(
-            command,
-            &[(from.memory, false), (to.memory, true)],
-            Site::here(),
-        )
+        let command = Command::Copy { from: from.region("copy")?, to: to.region("copy")? };
+        self.submit(command, &[(from.memory, false), (to.memory, true)], Site::here())
     }
 
     /// Sets every element to `value`, whose size must be a power of two up to 128 bytes.
@@ -84,10 +69,7 @@ impl<Out: Outcome> Queue<Out> {
     #[track_caller]
     pub fn fill<'a, T: Pod>(&self, to: impl Into<View<'a, T>>, value: T) -> Result<Out> {
         let to = to.into();
-        let command = Command::Fill {
-            to: to.region("fill")?,
-            pattern: bytemuck::bytes_of(&value),
-        };
+        let command = Command::Fill { to: to.region("fill")?, pattern: bytemuck::bytes_of(&value) };
         self.submit(command, &[(to.memory, true)], Site::here())
     }
 
@@ -108,11 +90,7 @@ impl<Out: Outcome> Queue<Out> {
                 .on(memory));
         }
         // A migration may move the bytes from under a mapping, so it counts as a write.
-        self.submit(
-            Command::Migrate(&[memory.owned.id], how),
-            &[(memory, true)],
-            Site::here(),
-        )
+        self.submit(Command::Migrate(&[memory.owned.id], how), &[(memory, true)], Site::here())
     }
 
     /// A command that ends after those it [waits for](Self::after) or, if none, after all before it.
@@ -133,12 +111,8 @@ impl<T: Pod> View<'_, T> {
     pub(super) fn host_vec(&self) -> Result<Vec<T>> {
         let allocate = |len: Option<usize>| {
             let len = len.unwrap_or(0);
-            bytemuck::try_zeroed_vec(len).map_err(|()| {
-                error!(
-                    OUT_OF_HOST_MEMORY,
-                    "the host has no room for {len} elements"
-                )
-            })
+            bytemuck::try_zeroed_vec(len)
+                .map_err(|()| error!(OUT_OF_HOST_MEMORY, "the host has no room for {len} elements"))
         };
         let data = self.host_len(&self.region("read")?).and_then(allocate);
         let mut data = data.map_err(|error| error.during("read").on(self.memory))?;

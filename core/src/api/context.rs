@@ -40,18 +40,9 @@ impl Context {
     pub fn over(backend: Box<dyn Backend>, devices: &[Device], stack: Stack) -> Result<Self> {
         let shared = Shared::new(backend, devices, stack)?;
         let (given, actual) = (devices.len(), shared.infos.len());
-        ensure!(
-            given == actual,
-            INVALID_DEVICE,
-            "the backend has {actual} devices, not {given}"
-        );
+        ensure!(given == actual, INVALID_DEVICE, "the backend has {actual} devices, not {given}");
         let queue = Queue::create(&shared, QueueInfo::default(), Site::here())?;
-        Ok(Self {
-            shared,
-            queue,
-            named: Arc::default(),
-            arrays: Arc::default(),
-        })
+        Ok(Self { shared, queue, named: Arc::default(), arrays: Arc::default() })
     }
 
     /// The default queue: in order, on the first device.

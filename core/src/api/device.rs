@@ -47,20 +47,12 @@ impl Device {
         info: DeviceInfo,
         origin: Option<(Self, Partition)>,
     ) -> Self {
-        Self(Arc::new(Inner {
-            driver: Arc::clone(driver),
-            id,
-            info,
-            origin,
-        }))
+        Self(Arc::new(Inner { driver: Arc::clone(driver), id, info, origin }))
     }
 
     /// Every device of a driver, in the driver's order.
     pub fn all(driver: Arc<dyn Driver>) -> Result<Vec<Self>> {
-        Ok(Platform::all(driver)?
-            .into_iter()
-            .flat_map(|platform| platform.devices)
-            .collect())
+        Ok(Platform::all(driver)?.into_iter().flat_map(|platform| platform.devices).collect())
     }
 
     /// Its name, without the padding that some drivers add.
@@ -114,15 +106,9 @@ impl Device {
 
     /// Opens a bare backend over some devices, with no validation and no policy.
     pub fn open_backend(devices: &[Self]) -> Result<Box<dyn Backend>> {
-        let first = devices
-            .first()
-            .ok_or_else(|| error!(INVALID_VALUE, "there is no device"))?;
+        let first = devices.first().ok_or_else(|| error!(INVALID_VALUE, "there is no device"))?;
         for (index, device) in devices.iter().enumerate() {
-            ensure!(
-                !devices[..index].contains(device),
-                INVALID_DEVICE,
-                "{device} is named twice"
-            );
+            ensure!(!devices[..index].contains(device), INVALID_DEVICE, "{device} is named twice");
             ensure!(
                 Arc::ptr_eq(&device.0.driver, &first.0.driver)
                     && device.info().platform == first.info().platform,
@@ -130,10 +116,7 @@ impl Device {
                 "{device} and {first} are not of one listing of one platform"
             );
         }
-        first
-            .0
-            .driver
-            .open(&devices.iter().map(Self::id).collect::<Vec<_>>())
+        first.0.driver.open(&devices.iter().map(Self::id).collect::<Vec<_>>())
     }
 }
 
@@ -143,11 +126,7 @@ fn check_partition(device: &DeviceInfo, how: &Partition) -> Result<()> {
         Partition::ByCounts(_) => PartitionProperty::BY_COUNTS,
         Partition::ByAffinity(_) => PartitionProperty::BY_AFFINITY_DOMAIN,
     };
-    let supported = device
-        .partition_properties
-        .iter()
-        .flatten()
-        .any(|&other| other == scheme);
+    let supported = device.partition_properties.iter().flatten().any(|&other| other == scheme);
     ensure!(supported, INVALID_VALUE, "it does not support {scheme}");
     let units = device.max_compute_units;
     match how {
@@ -167,9 +146,7 @@ fn check_partition(device: &DeviceInfo, how: &Partition) -> Result<()> {
         ),
         Partition::ByAffinity(domain) => ensure!(
             domain.bits().is_power_of_two()
-                && device
-                    .partition_affinity_domain
-                    .is_some_and(|known| known.contains(*domain)),
+                && device.partition_affinity_domain.is_some_and(|known| known.contains(*domain)),
             INVALID_VALUE,
             "it cannot be split by {domain:?}"
         ),

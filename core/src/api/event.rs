@@ -32,10 +32,7 @@ struct Inner {
 
 impl Event {
     pub(super) fn new(owned: Owned<EventId>, queue: Option<Arc<QueueInner>>, site: Site) -> Self {
-        Self {
-            inner: Arc::new(Inner { owned, queue, site }),
-            waiter: Waiter::default(),
-        }
+        Self { inner: Arc::new(Inner { owned, queue, site }), waiter: Waiter::default() }
     }
 
     pub(super) fn owned(&self) -> &Owned<EventId> {
@@ -96,10 +93,7 @@ impl Event {
 
     /// A future that resolves once the command is submitted, running or complete, or has failed.
     pub fn reached(&self, stage: Stage) -> Reached {
-        Reached {
-            event: self.clone(),
-            stage,
-        }
+        Reached { event: self.clone(), stage }
     }
 
     /// Calls `callback` once the event has ended: on any thread, and perhaps before this returns.
@@ -119,9 +113,7 @@ impl Event {
     ) -> Result<()> {
         let (hook, site) = (self.owned().shared.on_panic.lock().clone(), Site::here());
         let callback = shield(reporting(callback, hook, site));
-        self.owned()
-            .backend()
-            .on_stage(self.id(), stage, callback, site)
+        self.owned().backend().on_stage(self.id(), stage, callback, site)
     }
 
     /// When the command ran. It must have completed, on a queue with profiling.
@@ -154,10 +146,7 @@ impl Event {
         });
         let backend = inner.owned.backend();
         backend.on_stage(inner.owned.id, stage, wake, inner.site)?;
-        inner
-            .queue
-            .iter()
-            .try_for_each(|queue| backend.flush(queue.owned.id))?;
+        inner.queue.iter().try_for_each(|queue| backend.flush(queue.owned.id))?;
         // Some drivers never call back for an event that ended just before the registration.
         inner.poll_status(stage)
     }
@@ -176,9 +165,7 @@ impl Inner {
         match backend.status(id)? {
             status if !status.has_reached(stage) => Poll::Pending,
             status => Poll::Ready(
-                status
-                    .check()
-                    .map_err(|error| self.explain(error.during("await").on(id))),
+                status.check().map_err(|error| self.explain(error.during("await").on(id))),
             ),
         }
     }
@@ -215,10 +202,7 @@ impl Future for Reached {
 
 impl Clone for Event {
     fn clone(&self) -> Self {
-        Self {
-            inner: Arc::clone(&self.inner),
-            waiter: Waiter::default(),
-        }
+        Self { inner: Arc::clone(&self.inner), waiter: Waiter::default() }
     }
 }
 

@@ -36,12 +36,7 @@ impl ImageShape {
     }
 
     fn of(self, format: ImageFormat) -> ImageInfo {
-        ImageInfo {
-            kind: self.0,
-            format,
-            size: self.1,
-            buffer: None,
-        }
+        ImageInfo { kind: self.0, format, size: self.1, buffer: None }
     }
 }
 
@@ -78,17 +73,8 @@ impl Context {
         format: ImageFormat,
         flags: MemoryFlags,
     ) -> Result<Image> {
-        let info = MemoryInfo {
-            shape: Shape::Image(shape.into().of(format)),
-            flags,
-        };
-        Image::of(Memory::create(
-            &self.shared,
-            info,
-            Contents::Undefined,
-            None,
-            Site::here(),
-        )?)
+        let info = MemoryInfo { shape: Shape::Image(shape.into().of(format)), flags };
+        Image::of(Memory::create(&self.shared, info, Contents::Undefined, None, Site::here())?)
     }
 
     /// Creates an image that holds a copy of `pixels`, which are tightly packed.
@@ -109,13 +95,7 @@ impl Context {
             return Err(error.during("create_memory"));
         }
         let contents = Contents::Copy(bytemuck::cast_slice(pixels), Pitch::TIGHT);
-        Image::of(Memory::create(
-            &self.shared,
-            info,
-            contents,
-            None,
-            Site::here(),
-        )?)
+        Image::of(Memory::create(&self.shared, info, contents, None, Site::here())?)
     }
 
     /// The formats in which an image of this kind and with these flags can be made.
@@ -127,9 +107,9 @@ impl Context {
     #[track_caller]
     pub fn sampler(&self, info: SamplerInfo) -> Result<Sampler> {
         let site = Site::here();
-        Ok(Sampler(Arc::new(self.shared.create(site, |backend| {
-            backend.create_sampler(info, site)
-        })?)))
+        Ok(Sampler(Arc::new(
+            self.shared.create(site, |backend| backend.create_sampler(info, site))?,
+        )))
     }
 }
 
@@ -138,16 +118,9 @@ impl<T: Pod> Buffer<T> {
     #[track_caller]
     pub fn as_image(&self, format: ImageFormat) -> Result<Image> {
         let size = [self.size_bytes() / format.pixel_bytes().max(1), 1, 1];
-        let image = ImageInfo {
-            kind: ImageKind::IMAGE1D_BUFFER,
-            format,
-            size,
-            buffer: Some(self.id()),
-        };
-        let info = MemoryInfo {
-            shape: Shape::Image(image),
-            flags: MemoryFlags::empty(),
-        };
+        let image =
+            ImageInfo { kind: ImageKind::IMAGE1D_BUFFER, format, size, buffer: Some(self.id()) };
+        let info = MemoryInfo { shape: Shape::Image(image), flags: MemoryFlags::empty() };
         let shared = &self.memory.owned.shared;
         Image::of(Memory::create(
             shared,
@@ -162,10 +135,7 @@ impl<T: Pod> Buffer<T> {
 impl Image {
     pub(super) fn of(memory: Arc<Memory>) -> Result<Self> {
         let not_image = || error!(INVALID_MEM_OBJECT, "it is a buffer, not an image");
-        Ok(Self {
-            info: *memory.info.image().ok_or_else(not_image)?,
-            memory,
-        })
+        Ok(Self { info: *memory.info.image().ok_or_else(not_image)?, memory })
     }
 
     /// Its dimensions.

@@ -49,15 +49,7 @@ impl Kernel {
             writes: param.is_none_or(Param::writes),
         };
         let slots = info.params.iter().map(Option::as_ref).map(slot).collect();
-        Ok(Self {
-            inner: Arc::new(Inner {
-                owned,
-                program,
-                info,
-                slots,
-            }),
-            narrows: false,
-        })
+        Ok(Self { inner: Arc::new(Inner { owned, program, info, slots }), narrows: false })
     }
 
     pub(super) fn owned(&self) -> &Owned<KernelId> {
@@ -109,25 +101,19 @@ impl Kernel {
     /// 64-bit type. One host program then serves both precisions. An integer must fit.
     #[must_use]
     pub fn narrowing(&self) -> Self {
-        Self {
-            narrows: true,
-            ..self.clone()
-        }
+        Self { narrows: true, ..self.clone() }
     }
 
     #[cold]
     pub(super) fn blame(&self, operation: &'static str, error: Error) -> Error {
-        error
-            .during(operation)
-            .on(format_args!("kernel `{}`", self.name()))
+        error.during(operation).on(format_args!("kernel `{}`", self.name()))
     }
 
     #[cold]
     fn narrowed<'a>(&self, arguments: &[Argument<'a>]) -> Result<Vec<Argument<'a>>> {
         let mut narrowed = arguments.to_vec();
         for (index, argument) in narrowed.iter_mut().enumerate() {
-            self.narrow(index, argument)
-                .map_err(|error| self.blame("launch", error))?;
+            self.narrow(index, argument).map_err(|error| self.blame("launch", error))?;
         }
         Ok(narrowed)
     }
@@ -141,13 +127,7 @@ impl Kernel {
         let Ok(bytes) = <[u8; 8]>::try_from(&**bytes) else {
             return Ok(());
         };
-        if !self.narrows
-            || self
-                .inner
-                .slots
-                .get(index)
-                .is_none_or(|slot| slot.built_in == given)
-        {
+        if !self.narrows || self.inner.slots.get(index).is_none_or(|slot| slot.built_in == given) {
             return Ok(());
         }
         let too_wide = |value: i128| {
@@ -159,10 +139,9 @@ impl Kernel {
         };
         let (signed, unsigned) = (i64::from_ne_bytes(bytes), u64::from_ne_bytes(bytes));
         *argument = match scalar {
-            Scalar::Long => i32::try_from(signed)
-                .map_err(|_| too_wide(signed.into()))?
-                .argument()
-                .into_owned(),
+            Scalar::Long => {
+                i32::try_from(signed).map_err(|_| too_wide(signed.into()))?.argument().into_owned()
+            }
             Scalar::Ulong => u32::try_from(unsigned)
                 .map_err(|_| too_wide(unsigned.into()))?
                 .argument()
@@ -186,18 +165,13 @@ impl Kernel {
             (Some(ParamKind::Local), Value::Local(_)) => {
                 (format!("Local<{given}>"), "name the element type")
             }
-            (Some(ParamKind::Buffer), Value::Memory(_)) => (
-                format!("Buffer<{given}>"),
-                "if that is meant, cast the buffer",
-            ),
+            (Some(ParamKind::Buffer), Value::Memory(_)) => {
+                (format!("Buffer<{given}>"), "if that is meant, cast the buffer")
+            }
             _ => return Ok(()),
         };
-        Err(error!(
-            INVALID_ARG_VALUE,
-            "{}: it got `{given}`",
-            self.info().describe(index)
-        )
-        .with_cure(cure))
+        Err(error!(INVALID_ARG_VALUE, "{}: it got `{given}`", self.info().describe(index))
+            .with_cure(cure))
     }
 }
 
@@ -222,10 +196,7 @@ impl<Out: Outcome> Queue<Out> {
     ) -> Result<Out> {
         let (range, site) = (range.into(), Site::here());
         args.with_arguments(|arguments| {
-            let narrowed = kernel
-                .narrows
-                .then(|| kernel.narrowed(arguments))
-                .transpose()?;
+            let narrowed = kernel.narrows.then(|| kernel.narrowed(arguments)).transpose()?;
             let arguments = narrowed.as_deref().unwrap_or(arguments);
             // SAFETY: the caller vouches for the launch.
             unsafe { self.launch_erased(kernel, range, arguments, site) }
@@ -252,15 +223,12 @@ impl<Out: Outcome> Queue<Out> {
         let mut args = SmallVec::<[_; 32]>::new();
         args.extend(arguments.iter().map(Argument::lower));
         let uses =
-            arguments
-                .iter()
-                .zip(slots)
-                .filter_map(|(argument, slot)| match &argument.value {
-                    Value::Memory(memory) => {
-                        Some((&***memory, slot.writes && memory.info.flags.kernel_writes()))
-                    }
-                    _ => None,
-                });
+            arguments.iter().zip(slots).filter_map(|(argument, slot)| match &argument.value {
+                Value::Memory(memory) => {
+                    Some((&***memory, slot.writes && memory.info.flags.kernel_writes()))
+                }
+                _ => None,
+            });
         // Drivers before OpenCL 2.0 do not look up a required group size themselves.
         if range.local_size().is_none()
             && let Some(required) = kernel
@@ -292,29 +260,13 @@ impl Hash for Kernel {
 
 impl fmt::Display for Kernel {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let params = self
-            .params()
-            .iter()
-            .zip(&self.inner.slots)
-            .map(|(param, slot)| {
-                let checked = slot.built_in.is_some()
-                    || matches!(
-                        slot.kind,
-                        Some(ParamKind::Sampler | ParamKind::Image(Some(_)))
-                    );
-                let param = param.as_ref().map_or("?".into(), Param::to_string);
-                if checked {
-                    param
-                } else {
-                    format!("{param} /* unchecked */")
-                }
-            });
-        write!(
-            f,
-            "{}({})",
-            self.name(),
-            params.collect::<Vec<_>>().join(", ")
-        )
+        let params = self.params().iter().zip(&self.inner.slots).map(|(param, slot)| {
+            let checked = slot.built_in.is_some()
+                || matches!(slot.kind, Some(ParamKind::Sampler | ParamKind::Image(Some(_))));
+            let param = param.as_ref().map_or("?".into(), Param::to_string);
+            if checked { param } else { format!("{param} /* unchecked */") }
+        });
+        write!(f, "{}({})", self.name(), params.collect::<Vec<_>>().join(", "))
     }
 }
 

@@ -36,53 +36,30 @@ impl<Out> Queue<Out> {
     /// [`map_mut`](Self::map_mut) without fetching the old contents: write every element.
     #[track_caller]
     pub fn map_overwrite<'a, T: Pod>(&self, view: impl Into<View<'a, T>>) -> Result<MappedMut<T>> {
-        self.map_as(&view.into(), MapAccess::Overwrite)
-            .map(MappedMut)
+        self.map_as(&view.into(), MapAccess::Overwrite).map(MappedMut)
     }
 
     #[track_caller]
     fn map_as<T: Pod>(&self, view: &View<'_, T>, access: MapAccess) -> Result<Mapped<T>> {
         let (memory, site) = (view.memory, Site::here());
-        let request = MapRequest {
-            region: view.region("map")?,
-            access,
-            blocking: true,
-        };
+        let request = MapRequest { region: view.region("map")?, access, blocking: true };
         let explain = |error: Error| error.during("map").on(memory);
         let shared = &self.inner.owned.shared;
         if !Arc::ptr_eq(shared, &memory.owned.shared) {
-            let foreign = error!(
-                INVALID_CONTEXT,
-                "{} belongs to another context", memory.owned.id
-            );
+            let foreign = error!(INVALID_CONTEXT, "{} belongs to another context", memory.owned.id);
             return Err(foreign.during("map"));
         }
         let block = request.region.area.locate(&memory.info).map_err(explain)?;
         let mapped = block.shifted(memory.extent.start).hull();
-        let lock = Lock {
-            object: memory.extent.clone(),
-            mapped,
-            writes: access.writes(),
-            site,
-        };
+        let lock = Lock { object: memory.extent.clone(), mapped, writes: access.writes(), site };
         memory.usage().lock(&lock).map_err(explain)?;
 
         // From here on, dropping the guard undoes whatever has been done.
         let queue = Queue::of(&self.inner);
-        let mut guard = Guard {
-            queue,
-            memory: Arc::clone(memory),
-            lock: Some(lock.clone()),
-            mapping: None,
-        };
-        memory
-            .usage()
-            .settle(&lock, &self.inner.lane, shared)
-            .map_err(explain)?;
-        let map = Command::Map {
-            request,
-            mapping: &mut guard.mapping,
-        };
+        let mut guard =
+            Guard { queue, memory: Arc::clone(memory), lock: Some(lock.clone()), mapping: None };
+        memory.usage().settle(&lock, &self.inner.lane, shared).map_err(explain)?;
+        let map = Command::Map { request, mapping: &mut guard.mapping };
         self.submit_reading::<()>(map, &[], view.element_bytes(), site)?;
         let elements = elements(guard.mapping.as_ref(), request).map_err(explain)?;
         Ok(Mapped { guard, elements })
@@ -92,9 +69,7 @@ impl<Out> Queue<Out> {
 /// The mapped memory as elements, if it is the very mapping that was asked for.
 fn elements<T>(mapping: Option<&Mapping>, request: MapRequest) -> Result<NonNull<[T]>> {
     let mapping = mapping.filter(|mapping| mapping.request() == request);
-    let bytes = mapping
-        .ok_or_else(|| error!(MAP_FAILURE, "a layer changed the map"))?
-        .as_ptr();
+    let bytes = mapping.ok_or_else(|| error!(MAP_FAILURE, "a layer changed the map"))?.as_ptr();
     let start = bytes.cast::<T>();
     ensure!(
         start.is_aligned(),
@@ -102,10 +77,7 @@ fn elements<T>(mapping: Option<&Mapping>, request: MapRequest) -> Result<NonNull
         "it is not aligned for {}",
         std::any::type_name::<T>()
     );
-    Ok(NonNull::slice_from_raw_parts(
-        start,
-        count_of::<T>(bytes.len())?,
-    ))
+    Ok(NonNull::slice_from_raw_parts(start, count_of::<T>(bytes.len())?))
 }
 
 struct Guard {
@@ -121,10 +93,10 @@ impl Guard {
         let Some(lock) = &self.lock else {
             return Ok(None);
         };
-        let unmap = self.mapping.is_some().then(|| {
-            self.queue
-                .submit(Command::Unmap(&mut self.mapping), &[], lock.site)
-        });
+        let unmap = self
+            .mapping
+            .is_some()
+            .then(|| self.queue.submit(Command::Unmap(&mut self.mapping), &[], lock.site));
         let event: Option<Event> = unmap.transpose()?;
         // Other queues will wait for the event.
         let flushed = event.as_ref().map_or(Ok(()), |_| self.queue.flush());
@@ -156,11 +128,7 @@ unsafe impl<T: Sync> Sync for Mapped<T> {}
 impl<T> Mapped<T> {
     /// For an image, the distances between its rows and slices here, which may include gaps.
     pub fn pitch_bytes(&self) -> Pitch {
-        self.guard
-            .mapping
-            .as_ref()
-            .map(Mapping::pitch)
-            .unwrap_or_default()
+        self.guard.mapping.as_ref().map(Mapping::pitch).unwrap_or_default()
     }
 
     /// Unmaps as dropping does, but reports a failure.
@@ -181,12 +149,7 @@ impl<T: Pod> Deref for Mapped<T> {
 
 impl<T> fmt::Debug for Mapped<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "Mapped({} elements of {})",
-            self.elements.len(),
-            self.guard.memory
-        )
+        write!(f, "Mapped({} elements of {})", self.elements.len(), self.guard.memory)
     }
 }
 

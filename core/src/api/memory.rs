@@ -31,11 +31,7 @@ impl Memory {
         parent: Option<&Arc<Self>>,
         site: Site,
     ) -> Result<Arc<Self>> {
-        let new = NewMemory {
-            info,
-            contents,
-            site,
-        };
+        let new = NewMemory { info, contents, site };
         let owned = shared.create(site, |backend| backend.create_memory(new))?;
         Ok(Self::new(owned, info, parent))
     }
@@ -48,19 +44,11 @@ impl Memory {
         let (start, backing) = match (parent, info.parent()) {
             (Some(parent), Some((_, offset))) => {
                 info.flags = info.flags.inheriting(parent.info.flags);
-                (
-                    parent.extent.start + offset,
-                    Backing::Parent(Arc::clone(parent)),
-                )
+                (parent.extent.start + offset, Backing::Parent(Arc::clone(parent)))
             }
             _ => (0, Backing::Own(Usage::new(info.bytes()))),
         };
-        Arc::new(Self {
-            owned,
-            info,
-            extent: start..start + info.bytes(),
-            backing,
-        })
+        Arc::new(Self { owned, info, extent: start..start + info.bytes(), backing })
     }
 
     /// The object that owns the memory.
@@ -96,23 +84,19 @@ impl fmt::Debug for Memory {
 pub(super) fn bytes_of<T>(count: usize) -> Result<usize> {
     count.checked_mul(size_of::<T>()).ok_or_else(|| {
         let name = std::any::type_name::<T>();
-        error!(
-            INVALID_BUFFER_SIZE,
-            "the size of {count} elements of {name} overflows"
-        )
+        error!(INVALID_BUFFER_SIZE, "the size of {count} elements of {name} overflows")
     })
 }
 
 /// How many elements make up exactly `bytes`.
 pub(super) fn count_of<T>(bytes: usize) -> Result<usize> {
-    bytes
-        .checked_div(size_of::<T>())
-        .filter(|count| count * size_of::<T>() == bytes)
-        .ok_or_else(|| {
+    bytes.checked_div(size_of::<T>()).filter(|count| count * size_of::<T>() == bytes).ok_or_else(
+        || {
             error!(
                 INVALID_VALUE,
                 "{bytes} bytes are no whole number of {}",
                 std::any::type_name::<T>()
             )
-        })
+        },
+    )
 }

@@ -19,17 +19,9 @@ struct Named {
 
 impl Named {
     fn taken(&self, source: &str) -> Error {
-        let which = if self.source == source {
-            "the same"
-        } else {
-            "a different"
-        };
-        error!(
-            INVALID_KERNEL_NAME,
-            "the name {:?} is taken, by {which} source",
-            self.kernel.name()
-        )
-        .during("compile_kernel")
+        let which = if self.source == source { "the same" } else { "a different" };
+        error!(INVALID_KERNEL_NAME, "the name {:?} is taken, by {which} source", self.kernel.name())
+            .during("compile_kernel")
     }
 }
 
@@ -58,11 +50,7 @@ impl Context {
 
     /// The kernel kept under `name`, if any.
     pub fn find_kernel(&self, name: &str) -> Option<Kernel> {
-        self.named
-            .0
-            .lock()
-            .get(name)
-            .map(|named| named.kernel.clone())
+        self.named.0.lock().get(name).map(|named| named.kernel.clone())
     }
 
     /// Whether a kernel is kept under `name`.
@@ -75,10 +63,7 @@ impl Context {
         self.find_kernel(name).ok_or_else(|| {
             let kernels = self.named.0.lock();
             let names: Vec<_> = kernels.keys().collect();
-            error!(
-                INVALID_KERNEL_NAME,
-                "no kernel is kept as {name:?}; the names are {names:?}"
-            )
+            error!(INVALID_KERNEL_NAME, "no kernel is kept as {name:?}; the names are {names:?}")
         })
     }
 
@@ -91,11 +76,7 @@ impl Context {
         lost: impl FnOnce(&Named) -> Result<Kernel>,
     ) -> Result<Kernel> {
         // Checked first, since callers write the name into the source.
-        ensure!(
-            is_identifier(name),
-            INVALID_KERNEL_NAME,
-            "{name:?} is no name for a kernel"
-        );
+        ensure!(is_identifier(name), INVALID_KERNEL_NAME, "{name:?} is no name for a kernel");
         let source = source();
         let kernel = self.build(&source)?.kernel(name)?;
         match self.named.0.lock().entry(name.into()) {

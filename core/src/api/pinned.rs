@@ -24,19 +24,14 @@ impl Context {
     pub fn pinned<T: Pod>(&self, len: usize) -> Result<Pinned<T>> {
         let bytes = bytes_of::<T>(len).map_err(|error| error.during("allocate_host"))?;
         let mut memory = self.backend().allocate_host(bytes)?;
-        let elements = memory
-            .bytes_mut()
-            .map(bytemuck::try_cast_slice_mut::<u8, T>);
+        let elements = memory.bytes_mut().map(bytemuck::try_cast_slice_mut::<u8, T>);
         ensure!(
             matches!(elements, Some(Ok(elements)) if elements.len() == len),
             OUT_OF_HOST_MEMORY,
             "the driver's host memory is not aligned for {}",
             std::any::type_name::<T>()
         );
-        Ok(Pinned {
-            memory,
-            marker: PhantomData,
-        })
+        Ok(Pinned { memory, marker: PhantomData })
     }
 }
 
@@ -50,9 +45,7 @@ impl<T: Pod> Deref for Pinned<T> {
 
 impl<T: Pod> DerefMut for Pinned<T> {
     fn deref_mut(&mut self) -> &mut [T] {
-        self.memory
-            .bytes_mut()
-            .map_or(&mut [], bytemuck::cast_slice_mut)
+        self.memory.bytes_mut().map_or(&mut [], bytemuck::cast_slice_mut)
     }
 }
 
@@ -70,11 +63,6 @@ impl<T: Pod> AsMut<[T]> for Pinned<T> {
 
 impl<T: Pod> fmt::Debug for Pinned<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "Pinned<{}>({} elements)",
-            std::any::type_name::<T>(),
-            self.len()
-        )
+        write!(f, "Pinned<{}>({} elements)", std::any::type_name::<T>(), self.len())
     }
 }

@@ -60,23 +60,13 @@ impl Context {
     /// Creates a pool with `per_device` queues on each of the context's devices.
     #[track_caller]
     pub fn queue_pool(&self, per_device: usize, flags: QueueFlags) -> Result<QueuePool> {
-        ensure!(
-            per_device > 0,
-            INVALID_VALUE,
-            "a pool needs at least one queue per device"
-        );
+        ensure!(per_device > 0, INVALID_VALUE, "a pool needs at least one queue per device");
         let mut idle = VecDeque::new();
         for device in (0..per_device).flat_map(|_| self.devices()) {
             idle.push_back(self.new_queue_on(device, flags)?);
         }
         let size = idle.len();
-        Ok(QueuePool {
-            state: Arc::new(Mutex::new(State {
-                idle,
-                ..State::default()
-            })),
-            size,
-        })
+        Ok(QueuePool { state: Arc::new(Mutex::new(State { idle, ..State::default() })), size })
     }
 }
 
@@ -107,9 +97,7 @@ impl QueuePool {
         let rest = (1..self.size).map(|_| self.place(&mut self.state.lock()));
         let places: Vec<_> = [first].into_iter().chain(rest).collect();
         self.watch();
-        places
-            .into_iter()
-            .for_each(|place| self.block_on(place).pool = None);
+        places.into_iter().for_each(|place| self.block_on(place).pool = None);
     }
 
     fn join_line(&self, close: bool) -> Result<Place> {
@@ -127,10 +115,7 @@ impl QueuePool {
         let must_wait = queue.is_none();
         let ticket = Arc::new(Mutex::new((queue, None)));
         state.line.extend(must_wait.then(|| Arc::clone(&ticket)));
-        Place {
-            pool: self.clone(),
-            ticket,
-        }
+        Place { pool: self.clone(), ticket }
     }
 
     fn block_on(&self, mut place: Place) -> Lease {
@@ -150,13 +135,8 @@ impl QueuePool {
 
     /// Without the layer that mends it, some drivers never call back for a failed command.
     fn reclaim_ended(&self) {
-        let markers: Vec<_> = self
-            .state
-            .lock()
-            .draining
-            .iter()
-            .map(|it| it.marker.clone())
-            .collect();
+        let markers: Vec<_> =
+            self.state.lock().draining.iter().map(|it| it.marker.clone()).collect();
         for marker in markers {
             if !marker.status().is_ok_and(|status| !status.has_ended()) {
                 self.reclaim(marker.id());
@@ -181,10 +161,7 @@ impl QueuePool {
         for marker in markers {
             let (state, size, id) = (Arc::downgrade(&self.state), self.size, marker.id());
             let reclaim = move |_| {
-                state
-                    .upgrade()
-                    .into_iter()
-                    .for_each(|state| Self { state, size }.reclaim(id))
+                state.upgrade().into_iter().for_each(|state| Self { state, size }.reclaim(id))
             };
             if marker.on_complete(reclaim).is_err() {
                 self.reclaim(id);
@@ -194,15 +171,10 @@ impl QueuePool {
 
     fn reclaim(&self, marker: crate::backend::EventId) {
         let mut state = self.state.lock();
-        let index = state
-            .draining
-            .iter()
-            .position(|it| it.marker.id() == marker);
+        let index = state.draining.iter().position(|it| it.marker.id() == marker);
         let drained = index.map(|index| state.draining.remove(index));
         drop(state);
-        drained
-            .into_iter()
-            .for_each(|drained| self.hand_on(drained.queue));
+        drained.into_iter().for_each(|drained| self.hand_on(drained.queue));
     }
 
     fn hand_on(&self, queue: Queue) {
@@ -218,9 +190,7 @@ impl QueuePool {
 
 impl fmt::Debug for QueuePool {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("QueuePool")
-            .field("size", &self.size)
-            .finish_non_exhaustive()
+        f.debug_struct("QueuePool").field("size", &self.size).finish_non_exhaustive()
     }
 }
 
@@ -244,25 +214,16 @@ impl Future for Place {
         let parked = (None, Some(context.waker().clone()));
         let (queue, _) = std::mem::replace(&mut *self.ticket.lock(), parked);
         queue.map_or(Poll::Pending, |queue| {
-            Poll::Ready(Lease {
-                queue,
-                pool: Some(self.pool.clone()),
-            })
+            Poll::Ready(Lease { queue, pool: Some(self.pool.clone()) })
         })
     }
 }
 
 impl Drop for Place {
     fn drop(&mut self) {
-        self.pool
-            .state
-            .lock()
-            .line
-            .retain(|other| !Arc::ptr_eq(other, &self.ticket));
+        self.pool.state.lock().line.retain(|other| !Arc::ptr_eq(other, &self.ticket));
         let unclaimed = self.ticket.lock().0.take();
-        unclaimed
-            .into_iter()
-            .for_each(|queue| self.pool.hand_on(queue));
+        unclaimed.into_iter().for_each(|queue| self.pool.hand_on(queue));
     }
 }
 
@@ -287,16 +248,9 @@ impl Drop for Lease {
         let (Some(pool), queue) = (&self.pool, self.queue.clone()) else {
             return;
         };
-        match queue
-            .marker()
-            .and_then(|marker| queue.flush().map(|()| marker))
-        {
+        match queue.marker().and_then(|marker| queue.flush().map(|()| marker)) {
             Ok(marker) => {
-                pool.state.lock().draining.push(Draining {
-                    queue,
-                    marker,
-                    watched: false,
-                });
+                pool.state.lock().draining.push(Draining { queue, marker, watched: false });
                 pool.watch();
             }
             // Its end cannot be known, and lending it early is better than losing it.

@@ -16,10 +16,7 @@ pub struct Program {
 
 impl Program {
     pub(super) fn new(owned: Owned<ProgramId>) -> Result<Self> {
-        Ok(Self {
-            info: owned.backend().program_info(owned.id)?,
-            owned: Arc::new(owned),
-        })
+        Ok(Self { info: owned.backend().program_info(owned.id)?, owned: Arc::new(owned) })
     }
 
     /// The kernel of this name. The error for a name that it lacks lists those that it has.
@@ -45,12 +42,9 @@ impl Program {
     pub fn only_kernel(&self) -> Result<Kernel> {
         match self.kernel_names() {
             [name] => self.kernel(name),
-            names => Err(error!(
-                INVALID_KERNEL_NAME,
-                "it has the kernels {names:?}, not just one"
-            )
-            .during("create_kernel")
-            .on(self.id())),
+            names => Err(error!(INVALID_KERNEL_NAME, "it has the kernels {names:?}, not just one")
+                .during("create_kernel")
+                .on(self.id())),
         }
     }
 
@@ -66,10 +60,7 @@ impl Program {
 
     /// The devices that it was built for.
     pub fn devices(&self) -> impl Iterator<Item = &Device> {
-        self.info
-            .devices
-            .iter()
-            .filter_map(|&index| self.owned.shared.devices.get(index))
+        self.info.devices.iter().filter_map(|&index| self.owned.shared.devices.get(index))
     }
 
     /// What the compiler said, for each of those devices.
@@ -84,9 +75,7 @@ impl Program {
 
     /// Its binary for one device, to [load again](super::Context::program_from_binaries).
     pub fn binary(&self, device: &Device) -> Result<Vec<u8>> {
-        self.owned
-            .backend()
-            .program_binary(self.id(), self.owned.shared.index_of(device)?)
+        self.owned.backend().program_binary(self.id(), self.owned.shared.index_of(device)?)
     }
 
     /// Its handle beneath the typed API.

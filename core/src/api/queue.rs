@@ -91,22 +91,14 @@ impl Context {
     /// Creates a queue on one of the context's devices.
     #[track_caller]
     pub fn new_queue_on(&self, device: &Device, flags: QueueFlags) -> Result<Queue> {
-        let info = QueueInfo {
-            device: self.shared.index_of(device)?,
-            flags,
-        };
+        let info = QueueInfo { device: self.shared.index_of(device)?, flags };
         Queue::create(&self.shared, info, Site::here())
     }
 
     /// Creates the default on-device queue, or gives `None` if the device's kernels cannot enqueue.
     #[track_caller]
     pub fn default_device_queue(&self, device: &Device) -> Result<Option<DeviceQueue>> {
-        if device
-            .info()
-            .queue_on_device_properties
-            .unwrap_or_default()
-            .is_empty()
-        {
+        if device.info().queue_on_device_properties.unwrap_or_default().is_empty() {
             return Ok(None);
         }
         let flags =
@@ -121,10 +113,7 @@ pub struct DeviceQueue(pub(super) Queue);
 
 impl Queue {
     pub(super) fn create(shared: &Arc<Shared>, info: QueueInfo, site: Site) -> Result<Self> {
-        Ok(Self::new(
-            shared.create(site, |backend| backend.create_queue(info, site))?,
-            info,
-        ))
+        Ok(Self::new(shared.create(site, |backend| backend.create_queue(info, site))?, info))
     }
 
     pub(super) fn new(owned: Owned<QueueId>, info: QueueInfo) -> Self {
@@ -135,19 +124,12 @@ impl Queue {
 
 impl<Out> Queue<Out> {
     pub(super) fn of(inner: &Arc<QueueInner>) -> Self {
-        Self {
-            inner: Arc::clone(inner),
-            after: Vec::new(),
-            outcome: PhantomData,
-        }
+        Self { inner: Arc::clone(inner), after: Vec::new(), outcome: PhantomData }
     }
 
     /// This queue, with each command returning its [`Event`].
     pub fn with_event(&self) -> Queue<Event> {
-        Queue {
-            after: self.after.clone(),
-            ..Queue::of(&self.inner)
-        }
+        Queue { after: self.after.clone(), ..Queue::of(&self.inner) }
     }
 
     /// This queue, with each command also waiting for `events`.
@@ -215,16 +197,11 @@ impl<Out> Queue<Out> {
         if !O::WANTS_EVENT
             && self.after.is_empty()
             && let Some(_express) = shared.enter_express(queue)
-            && uses
-                .clone()
-                .all(|(memory, writes)| memory.usage().has_pass(queue, writes))
+            && uses.clone().all(|(memory, writes)| memory.usage().has_pass(queue, writes))
         {
             let mut submission = Submission::new(queue, Command::Launch(launch));
             submission.site = site;
-            return shared
-                .backend
-                .enqueue(submission)
-                .and_then(|_| O::from_event(None));
+            return shared.backend.enqueue(submission).and_then(|_| O::from_event(None));
         }
         self.submit_gathered(Command::Launch(launch), uses, site)
     }
@@ -252,14 +229,8 @@ impl<Out> Queue<Out> {
         site: Site,
     ) -> Result<O> {
         let (queue, wants_event) = (self.id(), O::WANTS_EVENT);
-        let submission = Submission {
-            queue,
-            command,
-            after: &[],
-            wants_event,
-            element_bytes,
-            site,
-        };
+        let submission =
+            Submission { queue, command, after: &[], wants_event, element_bytes, site };
         O::from_event(self.inner.submit(submission, uses, &self.after)?)
     }
 }
@@ -277,13 +248,9 @@ impl QueueInner {
         let mut unmaps = Vec::new();
         let mut entered = SmallVec::<[_; 32]>::new();
         // Validation refuses the objects of other contexts.
-        for (memory, writes) in uses
-            .iter()
-            .filter(|used| Arc::ptr_eq(&used.0.owned.shared, shared))
+        for (memory, writes) in uses.iter().filter(|used| Arc::ptr_eq(&used.0.owned.shared, shared))
         {
-            let entry = memory
-                .usage()
-                .enter(&memory.extent, *writes, &self.lane, &mut unmaps);
+            let entry = memory.usage().enter(&memory.extent, *writes, &self.lane, &mut unmaps);
             entered.push(entry.map_err(|error| error.during(kind.name()).on(memory))?);
         }
         let mut waits = SmallVec::<[EventId; 8]>::new();
@@ -293,20 +260,14 @@ impl QueueInner {
             }
             waits.push(event.id());
         }
-        let event = shared.backend.enqueue(Submission {
-            after: &waits,
-            ..submission
-        })?;
+        let event = shared.backend.enqueue(Submission { after: &waits, ..submission })?;
         Ok(event.map(|id| Event::new(call.own(id, site), Some(Arc::clone(self)), site)))
     }
 }
 
 impl<Out> Clone for Queue<Out> {
     fn clone(&self) -> Self {
-        Self {
-            after: self.after.clone(),
-            ..Self::of(&self.inner)
-        }
+        Self { after: self.after.clone(), ..Self::of(&self.inner) }
     }
 }
 

@@ -75,8 +75,7 @@ impl Context {
 
     /// The `cl_device_id` of one of its devices.
     pub fn raw_device(&self, device: &Device) -> Result<RawHandle> {
-        self.backend()
-            .raw(RawOf::Device(self.shared.index_of(device)?))
+        self.backend().raw(RawOf::Device(self.shared.index_of(device)?))
     }
 
     adoptions! {

@@ -82,15 +82,8 @@ impl Shared {
     /// Admits a call that makes, keeps or frees objects, which closing then waits for.
     #[inline]
     pub(super) fn enter(self: &Arc<Self>) -> Result<Call<'_>> {
-        let call = Call {
-            shared: self,
-            _counted: Counted::new(&self.calls),
-        };
-        ensure!(
-            !self.closed.load(SeqCst),
-            INVALID_CONTEXT,
-            "the context is closed"
-        );
+        let call = Call { shared: self, _counted: Counted::new(&self.calls) };
+        ensure!(!self.closed.load(SeqCst), INVALID_CONTEXT, "the context is closed");
         Ok(call)
     }
 
@@ -98,9 +91,7 @@ impl Shared {
     /// The others are not kept waiting, but take the ordinary way.
     #[inline]
     pub(super) fn enter_express(&self, queue: QueueId) -> Option<Express<'_>> {
-        self.express
-            .compare_exchange(0, queue.serial(), SeqCst, Relaxed)
-            .ok()?;
+        self.express.compare_exchange(0, queue.serial(), SeqCst, Relaxed).ok()?;
         Some(Express(&self.express)).filter(|_| !self.closed.load(SeqCst))
     }
 
@@ -120,17 +111,9 @@ impl Shared {
     }
 
     pub(super) fn index_of(&self, device: &Device) -> Result<usize> {
-        let foreign = || {
-            error!(
-                INVALID_DEVICE,
-                "{} is not a device of this context",
-                device.name()
-            )
-        };
-        self.devices
-            .iter()
-            .position(|own| own == device)
-            .ok_or_else(foreign)
+        let foreign =
+            || error!(INVALID_DEVICE, "{} is not a device of this context", device.name());
+        self.devices.iter().position(|own| own == device).ok_or_else(foreign)
     }
 
     pub(super) fn create_user_event(self: &Arc<Self>, site: Site) -> Result<Owned<EventId>> {
@@ -223,11 +206,7 @@ impl Shared {
     /// Fails the unset user events, lets commands end, and releases everything in order.
     /// Every step is taken, and the first error returned.
     pub(super) fn close(self: &Arc<Self>, site: Site) -> Result<()> {
-        ensure!(
-            !callback::is_running(),
-            INVALID_OPERATION,
-            "a callback must not block to close"
-        );
+        ensure!(!callback::is_running(), INVALID_OPERATION, "a callback must not block to close");
         if self.closed.swap(true, SeqCst) {
             return Ok(());
         }
@@ -273,10 +252,7 @@ impl Call<'_> {
     /// Takes charge of an object that this call has made.
     pub(super) fn own<H: Handle>(&self, id: H, site: Site) -> Owned<H> {
         self.shared.objects.lock().live.insert(id.into(), site);
-        Owned {
-            id,
-            shared: Arc::clone(self.shared),
-        }
+        Owned { id, shared: Arc::clone(self.shared) }
     }
 }
 

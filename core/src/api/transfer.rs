@@ -36,16 +36,11 @@ impl<Out> Queue<Out> {
     {
         let (view, site) = (from.into(), Site::here());
         let region = view.region_for("read", to.as_mut().len());
-        let lent = Lent {
-            bytes_mut: Some(|to| bytemuck::cast_slice_mut(V::as_mut(to))),
-            ..Lent::new(to)
-        };
+        let lent =
+            Lent { bytes_mut: Some(|to| bytemuck::cast_slice_mut(V::as_mut(to))), ..Lent::new(to) };
         Transfer::start(lent, |loan| {
-            let read = Command::Read {
-                from: region?,
-                to: Target::Owned(loan),
-                pitch: view.host_pitch,
-            };
+            let read =
+                Command::Read { from: region?, to: Target::Owned(loan), pitch: view.host_pitch };
             self.submit_reading(read, &[(view.memory, false)], view.element_bytes(), site)
         })
     }
@@ -63,11 +58,8 @@ impl<Out> Queue<Out> {
         let (view, site) = (to.into(), Site::here());
         let region = view.region_for("write", data.as_ref().len());
         Transfer::start(Lent::new(data), |loan| {
-            let write = Command::Write {
-                from: Source::Owned(loan),
-                to: region?,
-                pitch: view.host_pitch,
-            };
+            let write =
+                Command::Write { from: Source::Owned(loan), to: region?, pitch: view.host_pitch };
             self.submit(write, &[(view.memory, true)], site)
         })
     }
@@ -90,15 +82,8 @@ impl<V: Send + Sync + 'static> Transfer<V> {
     ) -> Result<Self, TransferError<V>> {
         let loan = Loan::new(Box::new(lent));
         match enqueue(loan.clone()) {
-            Ok(event) => Ok(Self {
-                event,
-                loan,
-                marker: PhantomData,
-            }),
-            Err(error) => Err(TransferError {
-                error,
-                data: Lent::take_back(&loan).ok(),
-            }),
+            Ok(event) => Ok(Self { event, loan, marker: PhantomData }),
+            Err(error) => Err(TransferError { error, data: Lent::take_back(&loan).ok() }),
         }
     }
 
@@ -117,10 +102,7 @@ impl<V: Send + Sync + 'static> Transfer<V> {
         match (outcome, Lent::take_back(&self.loan)) {
             (Ok(()), Ok(data)) => Ok(data),
             (Ok(()), Err(error)) => Err(TransferError { error, data: None }),
-            (Err(error), data) => Err(TransferError {
-                error,
-                data: data.ok(),
-            }),
+            (Err(error), data) => Err(TransferError { error, data: data.ok() }),
         }
     }
 }
@@ -129,9 +111,7 @@ impl<V: Send + Sync + 'static> Future for Transfer<V> {
     type Output = Result<V, TransferError<V>>;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
-        Pin::new(&mut self.event)
-            .poll(context)
-            .map(|outcome| self.conclude(outcome))
+        Pin::new(&mut self.event).poll(context).map(|outcome| self.conclude(outcome))
     }
 }
 
@@ -170,11 +150,7 @@ impl<V: 'static> Lent<V> {
     where
         V: AsRef<[T]>,
     {
-        Self {
-            value,
-            bytes: |value| bytemuck::cast_slice(value.as_ref()),
-            bytes_mut: None,
-        }
+        Self { value, bytes: |value| bytemuck::cast_slice(value.as_ref()), bytes_mut: None }
     }
 
     fn take_back(loan: &Loan) -> Result<V> {

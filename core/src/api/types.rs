@@ -65,21 +65,14 @@ impl BuiltIn {
     /// name, since drivers leave typedefs unresolved.
     pub(super) fn of_param(param: &Param) -> Option<Self> {
         let name = param.type_name.trim();
-        let name = name
-            .strip_suffix('*')
-            .unwrap_or(name)
-            .trim_end()
-            .replace("unsigned ", "u");
+        let name = name.strip_suffix('*').unwrap_or(name).trim_end().replace("unsigned ", "u");
         let base = name.trim_end_matches(|c: char| c.is_ascii_digit());
         let width = match &name[base.len()..] {
             "" => 1,
             digits @ ("2" | "3" | "4" | "8" | "16") => digits.parse().ok()?,
             _ => return None,
         };
-        Some(Self {
-            scalar: *Scalar::ALL.iter().find(|scalar| scalar.name() == base)?,
-            width,
-        })
+        Some(Self { scalar: *Scalar::ALL.iter().find(|scalar| scalar.name() == base)?, width })
     }
 }
 
@@ -108,9 +101,7 @@ impl Type {
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = (self.name)();
-        let is_path = name
-            .chars()
-            .all(|c| c.is_alphanumeric() || c == '_' || c == ':');
+        let is_path = name.chars().all(|c| c.is_alphanumeric() || c == '_' || c == ':');
         f.write_str(name.rsplit("::").next().filter(|_| is_path).unwrap_or(name))
     }
 }

@@ -59,11 +59,8 @@ pub(super) struct Lock {
 impl Lock {
     fn refusal(&self) -> Error {
         let purpose = if self.writes { "writing" } else { "reading" };
-        error!(
-            INVALID_OPERATION,
-            "its memory was mapped for {purpose} at {}", self.site
-        )
-        .with_cure("drop that guard first")
+        error!(INVALID_OPERATION, "its memory was mapped for {purpose} at {}", self.site)
+            .with_cure("drop that guard first")
     }
 }
 
@@ -78,12 +75,7 @@ struct Visit {
 impl Usage {
     pub(super) fn new(bytes: usize) -> Self {
         let (passes, state, enqueuing) = Default::default();
-        Self {
-            bytes,
-            passes,
-            state,
-            enqueuing,
-        }
+        Self { bytes, passes, state, enqueuing }
     }
 
     /// Whether a command need not sign in. The answer holds during an express call that has begun.
@@ -114,11 +106,7 @@ impl Usage {
             visit.bytes = visit.bytes.start.min(object.start)..visit.bytes.end.max(object.end);
         });
         if known.is_none() {
-            state.visits.push(Visit {
-                lane: Arc::clone(lane),
-                writes,
-                bytes: object.clone(),
-            });
+            state.visits.push(Visit { lane: Arc::clone(lane), writes, bytes: object.clone() });
         }
         if object.len() == self.bytes && state.locks.is_empty() && state.unmaps.is_empty() {
             self.passes[usize::from(writes)].store(lane.id.serial(), Ordering::Release);
@@ -146,9 +134,7 @@ impl Usage {
             return Err(other.refusal());
         }
         state.locks.push(lock.clone());
-        self.passes
-            .iter()
-            .for_each(|pass| pass.store(0, Ordering::SeqCst));
+        self.passes.iter().for_each(|pass| pass.store(0, Ordering::SeqCst));
         Ok(())
     }
 
@@ -161,10 +147,7 @@ impl Usage {
         drop(state);
         visits.retain(|visit| (lock.writes || visit.writes) && meet(&visit.bytes, &lock.object));
         let conflicting = &self.enqueuing[usize::from(!lock.writes)..];
-        while conflicting
-            .iter()
-            .any(|count| count.load(Ordering::Acquire) > 0)
-        {
+        while conflicting.iter().any(|count| count.load(Ordering::Acquire) > 0) {
             std::thread::sleep(PAUSE);
         }
         for visit in &visits {
@@ -175,12 +158,8 @@ impl Usage {
         visits.retain(|visit| !lane.follows(visit.lane.id));
         visits.sort_by_key(|visit| visit.lane.id);
         visits.dedup_by_key(|visit| visit.lane.id);
-        visits
-            .iter()
-            .try_for_each(|visit| visit.lane.drain(shared, lock.site))?;
-        unmaps
-            .iter()
-            .try_for_each(|unmap| unmap.wait_from(lock.site))
+        visits.iter().try_for_each(|visit| visit.lane.drain(shared, lock.site))?;
+        unmaps.iter().try_for_each(|unmap| unmap.wait_from(lock.site))
     }
 
     /// Lifts a lock. Later commands wait for `unmap`, if there is one.
@@ -191,9 +170,7 @@ impl Usage {
         if let Some(index) = state.locks.iter().position(|other| other == lock) {
             state.locks.swap_remove(index);
         }
-        state
-            .unmaps
-            .extend(unmap.map(|event| (lock.object.clone(), event)));
+        state.unmaps.extend(unmap.map(|event| (lock.object.clone(), event)));
     }
 
     // Backends may call back, so these two ask them with the lock released.
@@ -210,10 +187,7 @@ impl Usage {
     fn forget_ended_unmaps(&self) {
         let mut ended = self.state.lock().unmaps.clone();
         ended.retain(|unmap| unmap.1.status().is_ok_and(|status| status.has_ended()));
-        self.state
-            .lock()
-            .unmaps
-            .retain(|unmap| !ended.contains(unmap));
+        self.state.lock().unmaps.retain(|unmap| !ended.contains(unmap));
     }
 }
 
@@ -239,11 +213,7 @@ pub(super) struct Lane {
 
 impl Lane {
     pub(super) fn new(id: QueueId, info: QueueInfo) -> Self {
-        Self {
-            id,
-            in_order: info.is_in_order(),
-            last: Mutex::new(None),
-        }
+        Self { id, in_order: info.is_in_order(), last: Mutex::new(None) }
     }
 
     /// Whether a new command here runs after the earlier ones of `queue`.
@@ -260,15 +230,10 @@ impl Lane {
     }
 
     fn mark(&self, shared: &Arc<Shared>, site: Site) -> Result<Owned<EventId>> {
-        let marker = Submission {
-            wants_event: true,
-            site,
-            ..Submission::new(self.id, Command::Marker)
-        };
+        let marker =
+            Submission { wants_event: true, site, ..Submission::new(self.id, Command::Marker) };
         let withheld = || error!(INVALID_EVENT, "a layer withheld a marker's event");
-        shared.create(site, |backend| {
-            backend.enqueue(marker)?.ok_or_else(withheld)
-        })
+        shared.create(site, |backend| backend.enqueue(marker)?.ok_or_else(withheld))
     }
 
     /// Blocks until the commands that are now in the queue have ended.
@@ -279,9 +244,7 @@ impl Lane {
             Err(error) => last().unwrap_or_else(|| Arc::new(Err(error))),
             marker => Arc::new(marker),
         });
-        shared
-            .backend
-            .wait(&[marker.as_ref().as_ref().map_err(Error::clone)?.id], site)
+        shared.backend.wait(&[marker.as_ref().as_ref().map_err(Error::clone)?.id], site)
     }
 
     fn has_ended(&self) -> bool {

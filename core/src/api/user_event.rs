@@ -22,11 +22,7 @@ impl Context {
     pub fn user_event(&self) -> Result<UserEvent> {
         let site = Site::here();
         let owned = self.shared.create_user_event(site)?;
-        Ok(UserEvent {
-            event: Event::new(owned, None, site),
-            site,
-            is_set: false,
-        })
+        Ok(UserEvent { event: Event::new(owned, None, site), site, is_set: false })
     }
 }
 
@@ -49,10 +45,7 @@ impl UserEvent {
     }
 
     fn set(&mut self, outcome: Result<(), Code>, site: Site) -> Result<()> {
-        self.event
-            .owned()
-            .shared
-            .set_user_event(self.event.id(), outcome, site)?;
+        self.event.owned().shared.set_user_event(self.event.id(), outcome, site)?;
         self.is_set = true;
         Ok(())
     }

@@ -25,20 +25,12 @@ pub struct View<'a, T> {
 
 impl<'a, T: Pod> View<'a, T> {
     pub(super) fn new(memory: &'a Arc<Memory>, area: Result<Area>) -> Self {
-        Self {
-            memory,
-            area,
-            host_pitch: Pitch::TIGHT,
-            marker: PhantomData,
-        }
+        Self { memory, area, host_pitch: Pitch::TIGHT, marker: PhantomData }
     }
 
     /// The same bytes as elements of another type, such as an image's as `[f32; 4]`.
     pub fn cast<U: Pod>(self) -> View<'a, U> {
-        View {
-            host_pitch: self.host_pitch,
-            ..View::new(self.memory, self.area)
-        }
+        View { host_pitch: self.host_pitch, ..View::new(self.memory, self.area) }
     }
 
     /// Lays a rectangle's or an image's host memory out with gaps: rows start `row` elements apart
@@ -47,40 +39,26 @@ impl<'a, T: Pod> View<'a, T> {
     pub fn host_pitch(self, row: usize, slice: usize) -> Self {
         match pitch::<T>(row, slice) {
             Ok(host_pitch) => Self { host_pitch, ..self },
-            Err(error) => Self {
-                area: Err(error),
-                ..self
-            },
+            Err(error) => Self { area: Err(error), ..self },
         }
     }
 
     #[inline]
     pub(super) fn region(&self, operation: &'static str) -> Result<Region> {
-        let area = self
-            .area
-            .clone()
-            .map_err(|error| error.during(operation).on(self.memory))?;
-        Ok(Region {
-            memory: self.memory.owned.id,
-            area,
-        })
+        let area = self.area.clone().map_err(|error| error.during(operation).on(self.memory))?;
+        Ok(Region { memory: self.memory.owned.id, area })
     }
 
     /// The unit in which never-written memory is reported.
     pub(super) fn element_bytes(&self) -> usize {
-        self.memory
-            .info
-            .image()
-            .map_or(size_of::<T>(), |image| image.format.pixel_bytes())
+        self.memory.info.image().map_or(size_of::<T>(), |image| image.format.pixel_bytes())
     }
 
     /// How many host elements a transfer spans, or `None` for a view that validation will refuse.
     pub(super) fn host_len(&self, region: &Region) -> Result<Option<usize>> {
         let block = region.area.locate(&self.memory.info);
         let host = block.and_then(|block| block.on_host(self.host_pitch, usize::MAX));
-        host.ok()
-            .map(|host| count_of::<T>(host.hull().end))
-            .transpose()
+        host.ok().map(|host| count_of::<T>(host.hull().end)).transpose()
     }
 
     /// The region, for a transfer with `len` host elements. Unused elements are most likely a bug.
@@ -88,11 +66,8 @@ impl<'a, T: Pod> View<'a, T> {
         let region = self.region(operation)?;
         let matched = self.host_len(&region).and_then(|needed| match needed {
             Some(needed) if len < needed || len > needed && self.host_pitch == Pitch::TIGHT => {
-                Err(error!(
-                    INVALID_VALUE,
-                    "the host has {len} elements, and the device {needed}"
-                )
-                .with_cure("take a range of the longer one"))
+                Err(error!(INVALID_VALUE, "the host has {len} elements, and the device {needed}")
+                    .with_cure("take a range of the longer one"))
             }
             _ => Ok(region),
         });
@@ -112,11 +87,8 @@ impl<T: Pod> Buffer<T> {
     /// # Ok(()) }
     /// ```
     pub fn rect<E: Into<Extent>>(&self, shape: E, origin: E, size: E) -> View<'_, T> {
-        let (shape, origin, size) = (
-            shape.into().padded(1),
-            origin.into().padded(0),
-            size.into().padded(1),
-        );
+        let (shape, origin, size) =
+            (shape.into().padded(1), origin.into().padded(0), size.into().padded(1));
         let area = || {
             ensure!(
                 shape.into_iter().fold(1, usize::saturating_mul) <= self.len(),
@@ -133,11 +105,7 @@ impl<T: Pod> Buffer<T> {
             );
             let pitch = pitch::<T>(shape[0], shape[0].saturating_mul(shape[1]))?;
             let in_bytes = |[x, y, z]: [usize; 3]| [x * size_of::<T>(), y, z];
-            Ok(Area::Rect {
-                origin: in_bytes(origin),
-                size: in_bytes(size),
-                pitch,
-            })
+            Ok(Area::Rect { origin: in_bytes(origin), size: in_bytes(size), pitch })
         };
         View::new(&self.memory, area())
     }
@@ -151,10 +119,7 @@ impl Image {
 
     /// A box of `size` pixels at `origin`, as bytes until it is [cast](View::cast).
     pub fn region<E: Into<Extent>>(&self, origin: E, size: E) -> View<'_, u8> {
-        let area = Area::Pixels {
-            origin: origin.into().padded(0),
-            size: size.into().padded(1),
-        };
+        let area = Area::Pixels { origin: origin.into().padded(0), size: size.into().padded(1) };
         View::new(&self.memory, Ok(area))
     }
 }
@@ -162,13 +127,7 @@ impl Image {
 impl<'a, T: Pod> From<&'a Buffer<T>> for View<'a, T> {
     #[inline]
     fn from(buffer: &'a Buffer<T>) -> Self {
-        Self::new(
-            &buffer.memory,
-            Ok(Area::Span {
-                offset: 0,
-                bytes: buffer.size_bytes(),
-            }),
-        )
+        Self::new(&buffer.memory, Ok(Area::Span { offset: 0, bytes: buffer.size_bytes() }))
     }
 }
 
@@ -191,26 +150,14 @@ pub(super) fn span<T>(range: impl RangeBounds<usize>, len: usize) -> Result<(usi
         Bound::Excluded(&end) => end,
         Bound::Unbounded => len,
     };
-    ensure!(
-        start <= end,
-        INVALID_VALUE,
-        "the range {start}..{end} ends before it starts"
-    );
+    ensure!(start <= end, INVALID_VALUE, "the range {start}..{end} ends before it starts");
     let end = end.checked_mul(size_of::<T>()).ok_or_else(overflow)?;
     let start = start * size_of::<T>();
     Ok((start, end - start))
 }
 
 fn pitch<T>(row: usize, slice: usize) -> Result<Pitch> {
-    let overflow = || {
-        error!(
-            INVALID_VALUE,
-            "the size of {row} or {slice} elements overflows"
-        )
-    };
+    let overflow = || error!(INVALID_VALUE, "the size of {row} or {slice} elements overflows");
     let in_bytes = |count: usize| count.checked_mul(size_of::<T>()).ok_or_else(overflow);
-    Ok(Pitch {
-        row: in_bytes(row)?,
-        slice: in_bytes(slice)?,
-    })
+    Ok(Pitch { row: in_bytes(row)?, slice: in_bytes(slice)? })
 }

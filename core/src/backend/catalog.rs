@@ -104,12 +104,7 @@ impl Catalog {
     pub fn access(&self, region: Region, writes: bool) -> Result<Access> {
         let record = self.memory(region.memory)?;
         let block = region.area.locate(&record.info)?.shifted(record.offset);
-        Ok(Access {
-            memory: region.memory,
-            root: record.root,
-            block,
-            writes,
-        })
+        Ok(Access { memory: region.memory, root: record.root, block, writes })
     }
 
     /// Visits everything that a command may use.

@@ -43,10 +43,7 @@ impl<'a> Submission<'a> {
     /// A copy to pass on, so that a layer can look at this one afterwards, or try again.
     #[inline]
     pub fn reborrow(&mut self) -> Submission<'_> {
-        Submission {
-            command: self.command.reborrow(),
-            ..*self
-        }
+        Submission { command: self.command.reborrow(), ..*self }
     }
 }
 
@@ -120,30 +117,13 @@ impl Command<'_> {
     #[inline]
     pub fn reborrow(&mut self) -> Command<'_> {
         match *self {
-            Self::Read {
-                from,
-                ref mut to,
-                pitch,
-            } => Command::Read {
-                from,
-                to: to.reborrow(),
-                pitch,
-            },
-            Self::Write {
-                ref from,
-                to,
-                pitch,
-            } => Command::Write {
-                from: from.clone(),
-                to,
-                pitch,
-            },
+            Self::Read { from, ref mut to, pitch } => {
+                Command::Read { from, to: to.reborrow(), pitch }
+            }
+            Self::Write { ref from, to, pitch } => Command::Write { from: from.clone(), to, pitch },
             Self::Copy { from, to } => Command::Copy { from, to },
             Self::Fill { to, pattern } => Command::Fill { to, pattern },
-            Self::Map {
-                request,
-                ref mut mapping,
-            } => Command::Map { request, mapping },
+            Self::Map { request, ref mut mapping } => Command::Map { request, mapping },
             Self::Unmap(ref mut mapping) => Command::Unmap(mapping),
             Self::Migrate(memory, migration) => Command::Migrate(memory, migration),
             Self::Launch(launch) => Command::Launch(launch),
@@ -157,16 +137,9 @@ impl Command<'_> {
     pub fn blocks(&self) -> bool {
         matches!(
             self,
-            Self::Read {
-                to: Target::Slice(_),
-                ..
-            } | Self::Write {
-                from: Source::Slice(_),
-                ..
-            } | Self::Map {
-                request: MapRequest { blocking: true, .. },
-                ..
-            }
+            Self::Read { to: Target::Slice(_), .. }
+                | Self::Write { from: Source::Slice(_), .. }
+                | Self::Map { request: MapRequest { blocking: true, .. }, .. }
         )
     }
 }

@@ -107,18 +107,12 @@ pub struct Loan {
 impl Loan {
     /// Lends `memory`.
     pub fn new(memory: Box<dyn HostMemory>) -> Self {
-        Self {
-            bytes: memory.bytes().len(),
-            slot: Arc::new(Mutex::new(Some(memory))),
-        }
+        Self { bytes: memory.bytes().len(), slot: Arc::new(Mutex::new(Some(memory))) }
     }
 
     /// Takes the memory until the claim is dropped. Fails if another has it.
     pub fn claim(&self) -> Result<Claim> {
-        Ok(Claim {
-            memory: Some(self.take()?),
-            home: Arc::clone(&self.slot),
-        })
+        Ok(Claim { memory: Some(self.take()?), home: Arc::clone(&self.slot) })
     }
 
     /// Takes the memory for good. Fails while it is claimed.
@@ -178,10 +172,7 @@ impl Unmanaged<'_> {
     /// until the command has ended or the memory object is gone. The caller trusts the layers of
     /// the stack to tell it truly when that is.
     pub unsafe fn new(memory: NonNull<[u8]>) -> Self {
-        Self {
-            memory,
-            call: PhantomData,
-        }
+        Self { memory, call: PhantomData }
     }
 
     /// The memory.

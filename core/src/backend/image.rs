@@ -147,10 +147,6 @@ pub struct SamplerInfo {
 
 impl Default for SamplerInfo {
     fn default() -> Self {
-        Self {
-            normalized: false,
-            addressing: Addressing::CLAMP_TO_EDGE,
-            filter: Filter::NEAREST,
-        }
+        Self { normalized: false, addressing: Addressing::CLAMP_TO_EDGE, filter: Filter::NEAREST }
     }
 }

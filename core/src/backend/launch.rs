@@ -31,14 +31,8 @@ pub struct Extent {
 impl Extent {
     /// The extent with these values, if there are one to three.
     pub fn new(values: &[usize]) -> Option<Self> {
-        let mut extent = Self {
-            values: [1; 3],
-            dimensions: u8::try_from(values.len()).ok()?,
-        };
-        extent
-            .values
-            .get_mut(..values.len())?
-            .copy_from_slice(values);
+        let mut extent = Self { values: [1; 3], dimensions: u8::try_from(values.len()).ok()? };
+        extent.values.get_mut(..values.len())?.copy_from_slice(values);
         (!values.is_empty()).then_some(extent)
     }
 
@@ -81,11 +75,7 @@ extents! {
 impl<E: Into<Extent>> From<E> for NdRange {
     #[inline]
     fn from(global: E) -> Self {
-        Self {
-            global: global.into(),
-            local: None,
-            offset: None,
-        }
+        Self { global: global.into(), local: None, offset: None }
     }
 }
 
@@ -93,19 +83,13 @@ impl NdRange {
     /// Sets the size of a work-group, which the driver picks otherwise.
     #[must_use]
     pub fn local(self, size: impl Into<Extent>) -> Self {
-        Self {
-            local: Some(size.into()),
-            ..self
-        }
+        Self { local: Some(size.into()), ..self }
     }
 
     /// Sets the first global id.
     #[must_use]
     pub fn offset(self, offset: impl Into<Extent>) -> Self {
-        Self {
-            offset: Some(offset.into()),
-            ..self
-        }
+        Self { offset: Some(offset.into()), ..self }
     }
 
     /// Grows the global size to whole work-groups. The kernel must ignore the extra work-items.
@@ -174,11 +158,7 @@ impl<'a> Launch<'a> {
     /// program, as the stack built it, must have no undefined behaviour.
     #[inline]
     pub unsafe fn new(kernel: KernelId, range: &'a NdRange, args: &'a [Arg<'a>]) -> Self {
-        Self {
-            kernel,
-            range,
-            args,
-        }
+        Self { kernel, range, args }
     }
 
     /// The kernel.

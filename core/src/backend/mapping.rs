@@ -63,12 +63,7 @@ impl Mapping {
         pitch: Pitch,
         keep: Box<dyn Any + Send + Sync>,
     ) -> Self {
-        Self {
-            request,
-            memory,
-            pitch,
-            keep,
-        }
+        Self { request, memory, pitch, keep }
     }
 
     /// What was mapped.

@@ -30,12 +30,10 @@ bitflags::bitflags! {
 }
 
 impl MemoryFlags {
-    pub(crate) const KERNEL_ACCESS: Self = Self::READ_WRITE
-        .union(Self::WRITE_ONLY)
-        .union(Self::READ_ONLY);
-    pub(crate) const HOST_ACCESS: Self = Self::HOST_WRITE_ONLY
-        .union(Self::HOST_READ_ONLY)
-        .union(Self::HOST_NO_ACCESS);
+    pub(crate) const KERNEL_ACCESS: Self =
+        Self::READ_WRITE.union(Self::WRITE_ONLY).union(Self::READ_ONLY);
+    pub(crate) const HOST_ACCESS: Self =
+        Self::HOST_WRITE_ONLY.union(Self::HOST_READ_ONLY).union(Self::HOST_NO_ACCESS);
 
     /// Whether kernels may read.
     pub fn kernel_reads(self) -> bool {
@@ -60,12 +58,7 @@ impl MemoryFlags {
     /// Fails if these flags of a view allow more than those of the buffer beneath it.
     pub(crate) fn check_within(self, parent: Self) -> Result<()> {
         let own = self.inheriting(parent);
-        let rights = [
-            Self::kernel_reads,
-            Self::kernel_writes,
-            Self::host_reads,
-            Self::host_writes,
-        ];
+        let rights = [Self::kernel_reads, Self::kernel_writes, Self::host_reads, Self::host_writes];
         ensure!(
             rights.iter().all(|may| may(parent) || !may(own)),
             INVALID_VALUE,
@@ -131,10 +124,9 @@ impl MemoryInfo {
     pub fn bytes(&self) -> usize {
         match self.shape {
             Shape::Buffer { bytes } | Shape::SubBuffer { bytes, .. } => bytes,
-            Shape::Image(image) => image
-                .size
-                .into_iter()
-                .fold(image.format.pixel_bytes(), usize::saturating_mul),
+            Shape::Image(image) => {
+                image.size.into_iter().fold(image.format.pixel_bytes(), usize::saturating_mul)
+            }
         }
     }
 
@@ -197,10 +189,7 @@ impl NewMemory<'_> {
     #[track_caller]
     pub fn buffer(bytes: usize) -> Self {
         Self {
-            info: MemoryInfo {
-                shape: Shape::Buffer { bytes },
-                flags: MemoryFlags::empty(),
-            },
+            info: MemoryInfo { shape: Shape::Buffer { bytes }, flags: MemoryFlags::empty() },
             contents: Contents::Undefined,
             site: Site::here(),
         }

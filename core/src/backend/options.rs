@@ -29,12 +29,7 @@ impl Options {
             quoted ^= c == '"' && !literal;
             c.is_whitespace() && !quoted && !literal
         };
-        self.0.extend(
-            options
-                .split(ends_word)
-                .filter(|word| !word.is_empty())
-                .map(str::to_owned),
-        );
+        self.0.extend(options.split(ends_word).filter(|word| !word.is_empty()).map(str::to_owned));
     }
 
     /// Removes every occurrence of a word.

@@ -31,10 +31,7 @@ pub struct Region {
 impl Region {
     /// `bytes` bytes of a buffer, from `offset` on.
     pub fn span(memory: MemoryId, offset: usize, bytes: usize) -> Self {
-        Self {
-            memory,
-            area: Area::Span { offset, bytes },
-        }
+        Self { memory, area: Area::Span { offset, bytes } }
     }
 }
 
@@ -70,14 +67,8 @@ impl Area {
     /// All of a buffer or an image.
     pub fn whole(memory: &MemoryInfo) -> Self {
         match memory.image() {
-            Some(image) => Self::Pixels {
-                origin: [0; 3],
-                size: image.size,
-            },
-            None => Self::Span {
-                offset: 0,
-                bytes: memory.bytes(),
-            },
+            Some(image) => Self::Pixels { origin: [0; 3], size: image.size },
+            None => Self::Span { offset: 0, bytes: memory.bytes() },
         }
     }
 
@@ -86,19 +77,10 @@ impl Area {
     pub fn locate(&self, memory: &MemoryInfo) -> Result<Block> {
         let block = match (*self, memory.image()) {
             (Self::Span { offset, bytes }, None) => Block::span(offset, bytes)?,
-            (
-                Self::Rect {
-                    origin,
-                    size,
-                    pitch,
-                },
-                None,
-            ) => Block::new(origin, size, pitch)?,
+            (Self::Rect { origin, size, pitch }, None) => Block::new(origin, size, pitch)?,
             (Self::Pixels { origin, size }, Some(image)) => {
                 let fits = |axis: usize| {
-                    origin[axis]
-                        .checked_add(size[axis])
-                        .is_some_and(|end| end <= image.size[axis])
+                    origin[axis].checked_add(size[axis]).is_some_and(|end| end <= image.size[axis])
                 };
                 ensure!(
                     (0..3).all(fits),
@@ -109,10 +91,7 @@ impl Area {
                 let pixel = image.format.pixel_bytes();
                 let in_bytes = |[x, y, z]: [usize; 3]| [x.saturating_mul(pixel), y, z];
                 let row = in_bytes(image.size)[0];
-                let pitch = Pitch {
-                    row,
-                    slice: row.saturating_mul(image.size[1]),
-                };
+                let pitch = Pitch { row, slice: row.saturating_mul(image.size[1]) };
                 Block::new(in_bytes(origin), in_bytes(size), pitch)?
             }
             (Self::Pixels { .. }, None) => {
@@ -121,11 +100,7 @@ impl Area {
             (_, Some(_)) => return Err(error!(INVALID_MEM_OBJECT, "it is an image, not a buffer")),
         };
         let (hull, bytes) = (block.hull(), memory.bytes());
-        ensure!(
-            hull.end <= bytes,
-            INVALID_VALUE,
-            "bytes {hull:?} lie outside its {bytes} bytes"
-        );
+        ensure!(hull.end <= bytes, INVALID_VALUE, "bytes {hull:?} lie outside its {bytes} bytes");
         Ok(block)
     }
 }
@@ -147,51 +122,26 @@ impl Block {
             INVALID_VALUE,
             "the end of {bytes} bytes at offset {offset} overflows"
         );
-        Ok(Self {
-            offset,
-            size: [bytes, 1, 1],
-            pitch: Pitch {
-                row: bytes,
-                slice: bytes,
-            },
-        })
+        Ok(Self { offset, size: [bytes, 1, 1], pitch: Pitch { row: bytes, slice: bytes } })
     }
 
     /// A box of `size` bytes, rows and slices at `origin`, in memory laid out by `pitch`.
     pub fn new(origin: [usize; 3], size: [usize; 3], pitch: Pitch) -> Result<Self> {
         let overflow = || error!(INVALID_VALUE, "the end of {size:?} at {origin:?} overflows");
-        ensure!(
-            !size.contains(&0),
-            INVALID_VALUE,
-            "the region {size:?} is empty"
-        );
+        ensure!(!size.contains(&0), INVALID_VALUE, "the region {size:?} is empty");
         let row = if pitch.row == 0 { size[0] } else { pitch.row };
-        ensure!(
-            row >= size[0],
-            INVALID_VALUE,
-            "rows of {} bytes exceed the pitch {row}",
-            size[0]
-        );
+        ensure!(row >= size[0], INVALID_VALUE, "rows of {} bytes exceed the pitch {row}", size[0]);
         let rows = row.checked_mul(size[1]).ok_or_else(overflow)?;
         let slice = if pitch.slice == 0 { rows } else { pitch.slice };
-        ensure!(
-            slice >= rows,
-            INVALID_VALUE,
-            "slices of {rows} bytes exceed the pitch {slice}"
-        );
+        ensure!(slice >= rows, INVALID_VALUE, "slices of {rows} bytes exceed the pitch {slice}");
         let at = |[x, y, z]: [usize; 3]| {
-            x.checked_add(y.checked_mul(row)?)?
-                .checked_add(z.checked_mul(slice)?)
+            x.checked_add(y.checked_mul(row)?)?.checked_add(z.checked_mul(slice)?)
         };
         let offset = at(origin).ok_or_else(overflow)?;
         at([size[0], size[1] - 1, size[2] - 1])
             .and_then(|extent| extent.checked_add(offset))
             .ok_or_else(overflow)?;
-        Ok(Self {
-            offset,
-            size,
-            pitch: Pitch { row, slice },
-        })
+        Ok(Self { offset, size, pitch: Pitch { row, slice } })
     }
 
     /// The same rows in host memory of `available` bytes, laid out by `pitch` from its start.
@@ -213,10 +163,7 @@ impl Block {
     /// The same rows, `bytes` further on: a sub-buffer's block as its parent sees it.
     #[must_use]
     pub fn shifted(self, bytes: usize) -> Self {
-        Self {
-            offset: self.offset + bytes,
-            ..self
-        }
+        Self { offset: self.offset + bytes, ..self }
     }
 
     /// Its bytes per row, rows and slices.

@@ -43,11 +43,7 @@ pub struct Table<H, T> {
 
 impl<H, T> Default for Table<H, T> {
     fn default() -> Self {
-        Self {
-            entries: HandleMap::default(),
-            owner: None,
-            serial: 0,
-        }
+        Self { entries: HandleMap::default(), owner: None, serial: 0 }
     }
 }
 
@@ -55,9 +51,7 @@ impl<H: Handle, T> Table<H, T> {
     /// Stores a value under a handle that is new to the process.
     pub fn add(&mut self, value: T) -> H {
         static OWNERS: AtomicU32 = AtomicU32::new(0);
-        let owner = *self
-            .owner
-            .get_or_insert_with(|| OWNERS.fetch_add(1, Ordering::Relaxed));
+        let owner = *self.owner.get_or_insert_with(|| OWNERS.fetch_add(1, Ordering::Relaxed));
         self.serial += 1;
         let handle = H::new(owner, self.serial);
         self.entries.insert(handle, value);
@@ -73,24 +67,18 @@ impl<H: Handle, T> Table<H, T> {
     /// The value of a live handle.
     #[inline]
     pub fn get(&self, handle: H) -> Result<&T> {
-        self.entries
-            .get(&handle)
-            .ok_or_else(|| missing(self.owner, handle))
+        self.entries.get(&handle).ok_or_else(|| missing(self.owner, handle))
     }
 
     /// The value of a live handle, to change.
     #[inline]
     pub fn get_mut(&mut self, handle: H) -> Result<&mut T> {
-        self.entries
-            .get_mut(&handle)
-            .ok_or_else(|| missing(self.owner, handle))
+        self.entries.get_mut(&handle).ok_or_else(|| missing(self.owner, handle))
     }
 
     /// Takes a value out, which makes its handle stale.
     pub fn remove(&mut self, handle: H) -> Result<T> {
-        self.entries
-            .remove(&handle)
-            .ok_or_else(|| missing(self.owner, handle))
+        self.entries.remove(&handle).ok_or_else(|| missing(self.owner, handle))
     }
 
     /// The live handles and their values, in no particular order.

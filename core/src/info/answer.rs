@@ -83,10 +83,7 @@ fn show_flags(flags: &impl bitflags::Flags<Bits = u64>) -> String {
 
 impl Answer for String {
     fn decode(bytes: &[u8]) -> Option<Self> {
-        bytes
-            .split(|&byte| byte == 0)
-            .next()
-            .map(|text| Self::from_utf8_lossy(text).into_owned())
+        bytes.split(|&byte| byte == 0).next().map(|text| Self::from_utf8_lossy(text).into_owned())
     }
 
     fn encode(&self) -> Vec<u8> {
@@ -101,10 +98,7 @@ impl Answer for String {
 impl Answer for NamedVersion {
     fn decode(bytes: &[u8]) -> Option<Self> {
         let (version, name) = bytes.split_at_checked(size_of::<u32>())?;
-        Some(Self {
-            version: Version::decode(version)?,
-            name: String::decode(name)?,
-        })
+        Some(Self { version: Version::decode(version)?, name: String::decode(name)? })
     }
 
     fn encode(&self) -> Vec<u8> {

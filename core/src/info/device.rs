@@ -152,8 +152,7 @@ impl DeviceInfo {
 
     /// Whether the last work-group of a launch may be smaller, in OpenCL C 2.0 and later.
     pub fn has_non_uniform_groups(&self) -> bool {
-        self.non_uniform_work_group_support
-            .unwrap_or_else(|| self.opencl_version().major == 2)
+        self.non_uniform_work_group_support.unwrap_or_else(|| self.opencl_version().major == 2)
     }
 
     /// What a sub-buffer's offset must be a multiple of.

@@ -30,37 +30,21 @@ pub struct Version {
 impl Version {
     /// The version `major.minor`.
     pub const fn new(major: u32, minor: u32) -> Self {
-        Self {
-            major,
-            minor,
-            patch: 0,
-        }
+        Self { major, minor, patch: 0 }
     }
 
     /// The first two or more numbers joined by dots in a text.
     pub fn find(text: &str) -> Option<Self> {
-        text.split(|c: char| !c.is_ascii_digit() && c != '.')
-            .find_map(|run| {
-                let mut numbers = run
-                    .trim_start_matches('.')
-                    .split('.')
-                    .map_while(|n| n.parse().ok());
-                let (major, minor) = (numbers.next()?, numbers.next()?);
-                Some(Self {
-                    major,
-                    minor,
-                    patch: numbers.next().unwrap_or(0),
-                })
-            })
+        text.split(|c: char| !c.is_ascii_digit() && c != '.').find_map(|run| {
+            let mut numbers = run.trim_start_matches('.').split('.').map_while(|n| n.parse().ok());
+            let (major, minor) = (numbers.next()?, numbers.next()?);
+            Some(Self { major, minor, patch: numbers.next().unwrap_or(0) })
+        })
     }
 
     /// Unpacks a `cl_version`.
     pub fn from_packed(packed: u32) -> Self {
-        Self {
-            major: packed >> 22,
-            minor: packed >> 12 & 0x3FF,
-            patch: packed & 0xFFF,
-        }
+        Self { major: packed >> 22, minor: packed >> 12 & 0x3FF, patch: packed & 0xFFF }
     }
 
     /// Packs into a `cl_version`.

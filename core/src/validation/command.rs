@@ -20,11 +20,7 @@ pub(super) enum Verdict {
 
 impl Verdict {
     fn moving(access: &Access) -> Self {
-        if access.block.bytes() == 0 {
-            Self::Nothing
-        } else {
-            Self::Run
-        }
+        if access.block.bytes() == 0 { Self::Nothing } else { Self::Run }
     }
 }
 
@@ -37,10 +33,7 @@ pub(super) fn subject(submission: &Submission<'_>) -> Object {
         | Command::Write { to: region, .. }
         | Command::Copy { to: region, .. }
         | Command::Fill { to: region, .. }
-        | Command::Map {
-            request: MapRequest { region, .. },
-            ..
-        } => region.memory.into(),
+        | Command::Map { request: MapRequest { region, .. }, .. } => region.memory.into(),
         Command::Unmap(Some(mapping)) => mapping.request().region.memory.into(),
         _ => submission.queue.into(),
     }
@@ -54,24 +47,14 @@ pub(super) fn check(
 ) -> Result<(QueueFlags, Verdict)> {
     let queue = state.queues.get(submission.queue)?;
     let on_device = queue.flags.contains(QueueFlags::ON_DEVICE);
-    ensure!(
-        !on_device,
-        INVALID_COMMAND_QUEUE,
-        "only kernels enqueue to a queue on the device"
-    );
+    ensure!(!on_device, INVALID_COMMAND_QUEUE, "only kernels enqueue to a queue on the device");
     for &event in submission.after {
-        state
-            .events
-            .get(event)
-            .map_err(|error| match error.code() {
-                Code::INVALID_EVENT => Error::new(Code::INVALID_EVENT_WAIT_LIST, error.cause()),
-                _ => error,
-            })?;
+        state.events.get(event).map_err(|error| match error.code() {
+            Code::INVALID_EVENT => Error::new(Code::INVALID_EVENT_WAIT_LIST, error.cause()),
+            _ => error,
+        })?;
     }
-    let checker = Checker {
-        state,
-        device: queue::device(devices, queue.device)?,
-    };
+    let checker = Checker { state, device: queue::device(devices, queue.device)? };
     let verdict = match &submission.command {
         Command::Launch(launch) => launch::check(state, checker.device, queue.device, launch)?,
         Command::Read { from, to, pitch } => checker.transfer(*from, false, to.bytes(), *pitch)?,
@@ -85,16 +68,8 @@ pub(super) fn check(
             Verdict::Unmap(checker.locate(request.region, request.access.writes())?.0)
         }
         Command::Migrate(objects, migration) => {
-            ensure!(
-                !objects.is_empty(),
-                INVALID_VALUE,
-                "there is nothing to migrate"
-            );
-            ensure!(
-                Migration::all().contains(*migration),
-                INVALID_VALUE,
-                "unknown {migration:?}"
-            );
+            ensure!(!objects.is_empty(), INVALID_VALUE, "there is nothing to migrate");
+            ensure!(Migration::all().contains(*migration), INVALID_VALUE, "unknown {migration:?}");
             objects.iter().try_for_each(|&id| state.check(id.into()))?;
             Verdict::Run
         }
@@ -139,35 +114,20 @@ impl Checker<'_> {
         let (target, target_info) = self.locate(to, true)?;
         if let (Some(source), Some(target)) = (source_info.image(), target_info.image()) {
             let (from, to) = (source.format, target.format);
-            ensure!(
-                from == to,
-                IMAGE_FORMAT_MISMATCH,
-                "the source holds {from}, not {to}"
-            );
+            ensure!(from == to, IMAGE_FORMAT_MISMATCH, "the source holds {from}, not {to}");
         }
         let (from_block, to_block) = (source.block, target.block);
         match (from.area, to.area) {
             (Area::Rect { .. }, Area::Rect { .. }) | (Area::Pixels { .. }, Area::Pixels { .. }) => {
                 let (from, to) = (from_block.size(), to_block.size());
-                ensure!(
-                    from == to,
-                    INVALID_VALUE,
-                    "the source is {from:?} bytes, not {to:?}"
-                );
+                ensure!(from == to, INVALID_VALUE, "the source is {from:?} bytes, not {to:?}");
             }
             (Area::Rect { .. }, _) | (_, Area::Rect { .. }) => {
-                return Err(error!(
-                    INVALID_VALUE,
-                    "a rectangle is copied only to a rectangle"
-                ));
+                return Err(error!(INVALID_VALUE, "a rectangle is copied only to a rectangle"));
             }
             _ => {
                 let (from, to) = (from_block.bytes(), to_block.bytes());
-                ensure!(
-                    from == to,
-                    INVALID_VALUE,
-                    "the source has {from} bytes, not {to}"
-                );
+                ensure!(from == to, INVALID_VALUE, "the source has {from} bytes, not {to}");
             }
         }
         if from.memory == to.memory && matches!(to.area, Area::Rect { .. }) {
@@ -202,11 +162,7 @@ impl Checker<'_> {
                 );
             }
             Area::Pixels { .. } => {
-                ensure!(
-                    pattern == 16,
-                    INVALID_VALUE,
-                    "a colour has 16 bytes, not {pattern}"
-                );
+                ensure!(pattern == 16, INVALID_VALUE, "a colour has 16 bytes, not {pattern}");
             }
             Area::Rect { .. } => return Err(error!(INVALID_VALUE, "a rectangle cannot be filled")),
         }
@@ -214,22 +170,14 @@ impl Checker<'_> {
     }
 
     fn map(&self, request: &MapRequest) -> Result<Verdict> {
-        let MapRequest {
-            region,
-            access: wanted,
-            ..
-        } = *request;
+        let MapRequest { region, access: wanted, .. } = *request;
         let (access, info) = self.locate(region, wanted.writes())?;
         ensure!(
             !matches!(region.area, Area::Rect { .. }),
             INVALID_VALUE,
             "a rectangle cannot be mapped"
         );
-        ensure!(
-            access.block.bytes() > 0,
-            INVALID_VALUE,
-            "an empty range cannot be mapped"
-        );
+        ensure!(access.block.bytes() > 0, INVALID_VALUE, "an empty range cannot be mapped");
         check_host_access(info, wanted == MapAccess::Read, wanted.writes())?;
         Ok(Verdict::Map(access))
     }
@@ -246,11 +194,7 @@ fn check_rect_pitch(Pitch { row, slice }: Pitch) -> Result<()> {
 
 fn check_host_access(info: &MemoryInfo, reads: bool, writes: bool) -> Result<()> {
     let flags = info.flags;
-    ensure!(
-        !reads || flags.host_reads(),
-        INVALID_OPERATION,
-        "its flags forbid the host to read"
-    );
+    ensure!(!reads || flags.host_reads(), INVALID_OPERATION, "its flags forbid the host to read");
     ensure!(
         !writes || flags.host_writes(),
         INVALID_OPERATION,

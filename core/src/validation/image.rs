@@ -12,28 +12,11 @@ pub(super) fn check_support(devices: &[DeviceInfo]) -> Result<()> {
 }
 
 pub(super) fn check_new(devices: &[DeviceInfo], image: &ImageInfo, bytes: usize) -> Result<()> {
-    let ImageInfo {
-        kind,
-        format,
-        size,
-        buffer,
-    } = *image;
+    let ImageInfo { kind, format, size, buffer } = *image;
     check_support(devices)?;
-    ensure!(
-        format.pixel_bytes() > 0,
-        INVALID_IMAGE_FORMAT_DESCRIPTOR,
-        "{format} is no format"
-    );
-    ensure!(
-        kind.name().is_some(),
-        INVALID_IMAGE_DESCRIPTOR,
-        "{kind} is no kind of image"
-    );
-    ensure!(
-        !size.contains(&0),
-        INVALID_IMAGE_DESCRIPTOR,
-        "an image of {size:?} pixels is empty"
-    );
+    ensure!(format.pixel_bytes() > 0, INVALID_IMAGE_FORMAT_DESCRIPTOR, "{format} is no format");
+    ensure!(kind.name().is_some(), INVALID_IMAGE_DESCRIPTOR, "{kind} is no kind of image");
+    ensure!(!size.contains(&0), INVALID_IMAGE_DESCRIPTOR, "an image of {size:?} pixels is empty");
     ensure!(
         buffer.is_some() == (kind == ImageKind::IMAGE1D_BUFFER),
         INVALID_IMAGE_DESCRIPTOR,
@@ -41,11 +24,7 @@ pub(super) fn check_new(devices: &[DeviceInfo], image: &ImageInfo, bytes: usize)
     );
     let mut largest = [0; 3];
     for limits in devices.iter().map(|device| max_size(device, kind)) {
-        if size
-            .iter()
-            .zip(limits)
-            .all(|(&extent, limit)| extent <= limit)
-        {
+        if size.iter().zip(limits).all(|(&extent, limit)| extent <= limit) {
             let limit = max_allocation(devices);
             ensure!(
                 bytes as u64 <= limit,
@@ -56,10 +35,7 @@ pub(super) fn check_new(devices: &[DeviceInfo], image: &ImageInfo, bytes: usize)
         }
         largest = largest.max(limits);
     }
-    Err(error!(
-        INVALID_IMAGE_SIZE,
-        "{size:?} pixels exceed the largest {kind}, {largest:?}"
-    ))
+    Err(error!(INVALID_IMAGE_SIZE, "{size:?} pixels exceed the largest {kind}, {largest:?}"))
 }
 
 fn max_size(device: &DeviceInfo, kind: ImageKind) -> [usize; 3] {
@@ -71,11 +47,7 @@ fn max_size(device: &DeviceInfo, kind: ImageKind) -> [usize; 3] {
         ImageKind::IMAGE1D_ARRAY => [width, layers, 1],
         ImageKind::IMAGE2D => [width, height, 1],
         ImageKind::IMAGE2D_ARRAY => [width, height, layers],
-        _ => [
-            device.image3d_max_width,
-            device.image3d_max_height,
-            device.image3d_max_depth,
-        ],
+        _ => [device.image3d_max_width, device.image3d_max_height, device.image3d_max_depth],
     }
 }
 
@@ -95,35 +67,16 @@ pub(super) fn check_format(image: &ImageInfo, supported: &[ImageFormat]) -> Resu
         return Ok(());
     }
     let ImageInfo { kind, format, .. } = image;
-    Err(error!(
-        IMAGE_FORMAT_NOT_SUPPORTED,
-        "the device has no {kind} in {format}"
-    )
-    .with_cure("choose from the context's image formats"))
+    Err(error!(IMAGE_FORMAT_NOT_SUPPORTED, "the device has no {kind} in {format}")
+        .with_cure("choose from the context's image formats"))
 }
 
 pub(super) fn check_sampler(devices: &[DeviceInfo], sampler: SamplerInfo) -> Result<()> {
-    let SamplerInfo {
-        normalized,
-        addressing,
-        filter,
-    } = sampler;
+    let SamplerInfo { normalized, addressing, filter } = sampler;
     check_support(devices)?;
-    ensure!(
-        addressing.name().is_some(),
-        INVALID_VALUE,
-        "{addressing} is no addressing mode"
-    );
-    ensure!(
-        filter.name().is_some(),
-        INVALID_VALUE,
-        "{filter} is no filter"
-    );
+    ensure!(addressing.name().is_some(), INVALID_VALUE, "{addressing} is no addressing mode");
+    ensure!(filter.name().is_some(), INVALID_VALUE, "{filter} is no filter");
     let repeats = matches!(addressing, Addressing::REPEAT | Addressing::MIRRORED_REPEAT);
-    ensure!(
-        normalized || !repeats,
-        INVALID_VALUE,
-        "{addressing} needs normalized coordinates"
-    );
+    ensure!(normalized || !repeats, INVALID_VALUE, "{addressing} needs normalized coordinates");
     Ok(())
 }

@@ -19,17 +19,10 @@ pub(super) fn check(
     let kernel = state.catalog.kernel(launch.kernel())?;
     let Some(Some(limits)) = kernel.limits.get(device_index) else {
         let name = device.name.trim();
-        return Err(error!(
-            INVALID_PROGRAM_EXECUTABLE,
-            "its program was not built for {name}"
-        ));
+        return Err(error!(INVALID_PROGRAM_EXECUTABLE, "its program was not built for {name}"));
     };
     let (given, needed) = (launch.args().len(), kernel.params.len());
-    ensure!(
-        given == needed,
-        INVALID_KERNEL_ARGS,
-        "it takes {needed} arguments, and got {given}"
-    );
+    ensure!(given == needed, INVALID_KERNEL_ARGS, "it takes {needed} arguments, and got {given}");
 
     let mut local_bytes = limits.local_bytes;
     for (index, arg) in launch.args().iter().enumerate() {
@@ -61,15 +54,9 @@ pub(super) fn check(
     check_global(device, range)?;
     if range.local_size().is_some() || limits.required_group_size.is_some() {
         let uneven = || state.non_uniform.contains_key(&launch.kernel());
-        check_local(device, limits, range, || {
-            uneven() && device.has_non_uniform_groups()
-        })?;
+        check_local(device, limits, range, || uneven() && device.has_non_uniform_groups())?;
     }
-    Ok(if range.is_empty() {
-        Verdict::Nothing
-    } else {
-        Verdict::Run
-    })
+    Ok(if range.is_empty() { Verdict::Nothing } else { Verdict::Run })
 }
 
 /// Checks that an argument is of the sort that its parameter takes, as `clSetKernelArg` does.
@@ -82,12 +69,7 @@ pub fn check_argument(kernel: &KernelInfo, index: usize, arg: &Arg<'_>) -> Resul
         "it takes {count} arguments, and has no argument {index}"
     );
     if matches!(arg, Arg::Local(0) | Arg::Bytes([])) {
-        return Err(at_argument(
-            kernel,
-            index,
-            Code::INVALID_ARG_SIZE,
-            "its size is zero",
-        ));
+        return Err(at_argument(kernel, index, Code::INVALID_ARG_SIZE, "its size is zero"));
     }
     let Some(param) = &kernel.params[index] else {
         return Ok(());
@@ -118,12 +100,7 @@ pub fn check_argument(kernel: &KernelInfo, index: usize, arg: &Arg<'_>) -> Resul
         Arg::Local(_) => "a size of local memory",
         Arg::Sampler(_) => "a sampler",
     };
-    Err(at_argument(
-        kernel,
-        index,
-        code,
-        &format!("it takes {needed}, and got {given}"),
-    ))
+    Err(at_argument(kernel, index, code, &format!("it takes {needed}, and got {given}")))
 }
 
 #[cold]
@@ -136,57 +113,32 @@ fn at_argument(kernel: &KernelInfo, index: usize, code: Code, cause: &str) -> Er
 pub fn check_memory_argument(param: &Param, memory: &MemoryInfo) -> Result<()> {
     let Some(image) = memory.image() else {
         let takes_image = param.access != ImageAccess::NONE;
-        ensure!(
-            !takes_image,
-            INVALID_MEM_OBJECT,
-            "it takes an image, and got a buffer"
-        );
+        ensure!(!takes_image, INVALID_MEM_OBJECT, "it takes an image, and got a buffer");
         return Ok(());
     };
     let ParamKind::Image(kind) = param.kind() else {
-        return Err(error!(
-            INVALID_MEM_OBJECT,
-            "it takes a buffer, and got an image"
-        ));
+        return Err(error!(INVALID_MEM_OBJECT, "it takes a buffer, and got an image"));
     };
     let given = image.kind;
-    ensure!(
-        kind.is_none_or(|kind| kind == given),
-        INVALID_ARG_VALUE,
-        "it got a {given}"
-    );
+    ensure!(kind.is_none_or(|kind| kind == given), INVALID_ARG_VALUE, "it got a {given}");
     let allowed = (param.access == ImageAccess::WRITE_ONLY || memory.flags.kernel_reads())
         && (param.access == ImageAccess::READ_ONLY || memory.flags.kernel_writes());
-    ensure!(
-        allowed,
-        INVALID_ARG_VALUE,
-        "the image's {:?} forbid that access",
-        memory.flags
-    );
+    ensure!(allowed, INVALID_ARG_VALUE, "the image's {:?} forbid that access", memory.flags);
     Ok(())
 }
 
 #[inline]
 fn check_global(device: &DeviceInfo, range: &NdRange) -> Result<()> {
     let global = range.global_size();
-    for other in [range.local_size(), range.global_offset()]
-        .into_iter()
-        .flatten()
-    {
+    for other in [range.local_size(), range.global_offset()].into_iter().flatten() {
         ensure!(
             other.len() == global.len(),
             INVALID_WORK_DIMENSION,
             "{other:?} does not have the dimensions of the global size {global:?}"
         );
     }
-    let max = if device.address_bits == 32 {
-        u32::MAX as usize
-    } else {
-        usize::MAX
-    };
-    let items = global
-        .iter()
-        .try_fold(1_usize, |items, &size| items.checked_mul(size));
+    let max = if device.address_bits == 32 { u32::MAX as usize } else { usize::MAX };
+    let items = global.iter().try_fold(1_usize, |items, &size| items.checked_mul(size));
     ensure!(
         items.is_some() && global.iter().all(|&size| size <= max),
         INVALID_GLOBAL_WORK_SIZE,
@@ -199,10 +151,7 @@ fn check_global(device: &DeviceInfo, range: &NdRange) -> Result<()> {
     );
     if let Some(offset) = range.global_offset() {
         ensure!(
-            offset
-                .iter()
-                .zip(global)
-                .all(|(&offset, &size)| offset <= max - size),
+            offset.iter().zip(global).all(|(&offset, &size)| offset <= max - size),
             INVALID_GLOBAL_OFFSET,
             "the end of {global:?} work-items at {offset:?} overflows"
         );
@@ -224,11 +173,7 @@ fn check_local(
         INVALID_WORK_GROUP_SIZE,
         "it requires groups of {required:?}, and no local size is given"
     );
-    ensure!(
-        !local.contains(&0),
-        INVALID_WORK_GROUP_SIZE,
-        "the local size {local:?} is empty"
-    );
+    ensure!(!local.contains(&0), INVALID_WORK_GROUP_SIZE, "the local size {local:?} is empty");
     ensure!(
         limits.required_group_size.is_none()
             || (0..3).all(|axis| *local.get(axis).unwrap_or(&1) == required[axis]),
@@ -247,17 +192,10 @@ fn check_local(
         INVALID_WORK_ITEM_SIZE,
         "the local size {local:?} exceeds the device's {max_sizes:?}"
     );
-    if global
-        .iter()
-        .zip(local)
-        .all(|(size, &group)| size.is_multiple_of(group))
-        || allows_uneven()
+    if global.iter().zip(local).all(|(size, &group)| size.is_multiple_of(group)) || allows_uneven()
     {
         return Ok(());
     }
-    Err(error!(
-        INVALID_WORK_GROUP_SIZE,
-        "the local size {local:?} does not divide {global:?}"
-    )
-    .with_cure("round the global size up, and let the kernel skip the extra work-items"))
+    Err(error!(INVALID_WORK_GROUP_SIZE, "the local size {local:?} does not divide {global:?}")
+        .with_cure("round the global size up, and let the kernel skip the extra work-items"))
 }

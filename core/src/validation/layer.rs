@@ -23,10 +23,7 @@ pub(super) struct Validation {
 
 impl Validation {
     pub(super) fn new(devices: Arc<[DeviceInfo]>) -> Self {
-        Self {
-            devices,
-            state: RwLock::default(),
-        }
+        Self { devices, state: RwLock::default() }
     }
 
     /// Makes a call about one live object, and names that object if it fails.
@@ -37,17 +34,13 @@ impl Validation {
     }
 
     fn add_program(&self, next: &dyn Backend, id: ProgramId, site: Site) -> Result<()> {
-        let info = next
-            .program_info(id)
-            .inspect_err(|_| _ = next.release(id.into(), site))?;
+        let info = next.program_info(id).inspect_err(|_| _ = next.release(id.into(), site))?;
         self.state.write().programs.insert(id, info);
         Ok(())
     }
 
     fn add_kernel(&self, next: &dyn Backend, id: KernelId, uneven: bool, site: Site) -> Result<()> {
-        let info = next
-            .kernel_info(id)
-            .inspect_err(|_| _ = next.release(id.into(), site))?;
+        let info = next.kernel_info(id).inspect_err(|_| _ = next.release(id.into(), site))?;
         let mut state = self.state.write();
         state.catalog.add_kernel(id, info);
         state.non_uniform.extend(uneven.then_some((id, ())));
@@ -57,15 +50,10 @@ impl Validation {
 
 /// Drivers disagree about commands with nothing to do, but all agree about a marker.
 fn enqueue_nothing(next: &dyn Backend, submission: Submission<'_>) -> Result<Option<EventId>> {
-    let Submission {
-        site, wants_event, ..
-    } = submission;
+    let Submission { site, wants_event, .. } = submission;
     let blocks = submission.command.blocks();
-    let marker = Submission {
-        command: Command::Marker,
-        wants_event: wants_event || blocks,
-        ..submission
-    };
+    let marker =
+        Submission { command: Command::Marker, wants_event: wants_event || blocks, ..submission };
     let event = next.enqueue(marker)?;
     let Some(marker) = event.filter(|_| blocks) else {
         return Ok(event);
@@ -100,13 +88,12 @@ impl Layer for Validation {
             Verdict::Map(access) => {
                 let reserved = self.state.write().map(access);
                 reserved.and_then(|()| {
-                    next.enqueue(submission)
-                        .inspect_err(|_| self.state.write().unmap(&access))
+                    next.enqueue(submission).inspect_err(|_| self.state.write().unmap(&access))
                 })
             }
-            Verdict::Unmap(access) => next
-                .enqueue(submission)
-                .inspect(|_| self.state.write().unmap(&access)),
+            Verdict::Unmap(access) => {
+                next.enqueue(submission).inspect(|_| self.state.write().unmap(&access))
+            }
         };
         let event = event.map_err(explain)?;
         if let Some(event) = event {
@@ -198,11 +185,7 @@ impl Layer for Validation {
         let info = self.program_info(next, id)?;
         self.on(id, || {
             let name = queue::device(&self.devices, device)?.name.trim();
-            ensure!(
-                info.devices.contains(&device),
-                INVALID_DEVICE,
-                "it was not built for {name}"
-            );
+            ensure!(info.devices.contains(&device), INVALID_DEVICE, "it was not built for {name}");
             next.program_binary(id, device)
         })
     }
@@ -218,8 +201,7 @@ impl Layer for Validation {
         self.on(program, || {
             program::check_kernel_name(&info, name)?;
             let id = next.create_kernel(program, name, site)?;
-            self.add_kernel(next, id, program::allows_uneven_groups(&info), site)
-                .map(|()| id)
+            self.add_kernel(next, id, program::allows_uneven_groups(&info), site).map(|()| id)
         })
     }
 
@@ -229,9 +211,7 @@ impl Layer for Validation {
 
     fn create_user_event(&self, next: &dyn Backend, site: Site) -> Result<EventId> {
         let id = next.create_user_event(site)?;
-        self.state
-            .write()
-            .add_event(id, Origin::User { set: false });
+        self.state.write().add_event(id, Origin::User { set: false });
         Ok(id)
     }
 
@@ -245,30 +225,17 @@ impl Layer for Validation {
         let mark = |set: bool| {
             let mut state = self.state.write();
             let origin = &mut state.events.get_mut(event)?.origin;
-            ensure!(
-                !matches!(origin, Origin::Command(_)),
-                INVALID_EVENT,
-                "it is no user event"
-            );
-            ensure!(
-                *origin != Origin::User { set },
-                INVALID_OPERATION,
-                "it has been set already"
-            );
+            ensure!(!matches!(origin, Origin::Command(_)), INVALID_EVENT, "it is no user event");
+            ensure!(*origin != Origin::User { set }, INVALID_OPERATION, "it has been set already");
             *origin = Origin::User { set };
             Ok(())
         };
         self.on(event, || {
             if let Err(Code(code)) = outcome {
-                ensure!(
-                    code < 0,
-                    INVALID_VALUE,
-                    "a failure needs a negative code, not {code}"
-                );
+                ensure!(code < 0, INVALID_VALUE, "a failure needs a negative code, not {code}");
             }
             mark(true)?;
-            next.set_user_event(event, outcome, site)
-                .inspect_err(|_| _ = mark(false))
+            next.set_user_event(event, outcome, site).inspect_err(|_| _ = mark(false))
         })
     }
 
@@ -283,14 +250,8 @@ impl Layer for Validation {
     }
 
     fn wait(&self, next: &dyn Backend, events: &[EventId], site: Site) -> Result<()> {
-        ensure!(
-            !events.is_empty(),
-            INVALID_VALUE,
-            "the list of events is empty"
-        );
-        events
-            .iter()
-            .try_for_each(|&event| self.state.read().check(event.into()))?;
+        ensure!(!events.is_empty(), INVALID_VALUE, "the list of events is empty");
+        events.iter().try_for_each(|&event| self.state.read().check(event.into()))?;
         next.wait(events, site).map_err(|error| {
             // A driver says only that some event failed. Say which, and with what.
             let failed = |&event| Some((event, next.status(event).ok()?.check().err()?));
@@ -322,17 +283,9 @@ impl Layer for Validation {
                 Origin::User { .. } => false,
                 Origin::Adopted => true,
             };
-            ensure!(
-                profiled,
-                PROFILING_INFO_NOT_AVAILABLE,
-                "it is not from a profiling queue"
-            );
+            ensure!(profiled, PROFILING_INFO_NOT_AVAILABLE, "it is not from a profiling queue");
             let complete = next.status(event)? == Status::Complete;
-            ensure!(
-                complete,
-                PROFILING_INFO_NOT_AVAILABLE,
-                "its command has not completed"
-            );
+            ensure!(complete, PROFILING_INFO_NOT_AVAILABLE, "its command has not completed");
             next.profile(event)
         })
     }

@@ -8,10 +8,7 @@ use crate::{Result, ensure};
 
 pub(super) fn check(state: &State, devices: &[DeviceInfo], new: &NewMemory<'_>) -> Result<()> {
     check_flags(new)?;
-    let parent = new
-        .info
-        .parent()
-        .map(|(id, _)| state.catalog.memory(id).map(|r| (id, r.info)));
+    let parent = new.info.parent().map(|(id, _)| state.catalog.memory(id).map(|r| (id, r.info)));
     if let Some((id, parent)) = parent.transpose()? {
         check_view(devices, new, &parent).map_err(|error| state.blame(id, error))?;
     }
@@ -24,9 +21,7 @@ pub(super) fn check(state: &State, devices: &[DeviceInfo], new: &NewMemory<'_>) 
         if let Some(image) = new.info.image() {
             image::check_pitch(image, pitch)?;
         }
-        Area::whole(&new.info)
-            .locate(&new.info)?
-            .on_host(pitch, available)?;
+        Area::whole(&new.info).locate(&new.info)?.on_host(pitch, available)?;
     }
     Ok(())
 }
@@ -44,29 +39,16 @@ pub(super) fn check_size(devices: &[DeviceInfo], bytes: usize) -> Result<()> {
 
 /// An object is legal if any one device of the context can hold it.
 pub(super) fn max_allocation(devices: &[DeviceInfo]) -> u64 {
-    devices
-        .iter()
-        .map(|device| device.max_mem_alloc_bytes)
-        .max()
-        .unwrap_or(0)
+    devices.iter().map(|device| device.max_mem_alloc_bytes).max().unwrap_or(0)
 }
 
 fn check_flags(new: &NewMemory<'_>) -> Result<()> {
     let flags = new.info.flags;
     let known = MemoryFlags::all() - MemoryFlags::KERNEL_READ_AND_WRITE;
-    ensure!(
-        known.contains(flags),
-        INVALID_VALUE,
-        "{:?} is no flag of an object",
-        flags - known
-    );
+    ensure!(known.contains(flags), INVALID_VALUE, "{:?} is no flag of an object", flags - known);
     for group in [MemoryFlags::KERNEL_ACCESS, MemoryFlags::HOST_ACCESS] {
         let chosen = flags & group;
-        ensure!(
-            chosen.bits().count_ones() <= 1,
-            INVALID_VALUE,
-            "{chosen:?} exclude each other"
-        );
+        ensure!(chosen.bits().count_ones() <= 1, INVALID_VALUE, "{chosen:?} exclude each other");
     }
     ensure!(
         !(flags.contains(MemoryFlags::ALLOC_HOST_PTR) && matches!(new.contents, Contents::Use(..))),
@@ -78,11 +60,7 @@ fn check_flags(new: &NewMemory<'_>) -> Result<()> {
 
 /// Checks a sub-buffer or a buffer image against the buffer whose memory it shares.
 fn check_view(devices: &[DeviceInfo], new: &NewMemory<'_>, parent: &MemoryInfo) -> Result<()> {
-    ensure!(
-        parent.image().is_none(),
-        INVALID_MEM_OBJECT,
-        "it is an image, not a buffer"
-    );
+    ensure!(parent.image().is_none(), INVALID_MEM_OBJECT, "it is an image, not a buffer");
     ensure!(
         new.contents.host().is_none() && !new.info.flags.contains(MemoryFlags::ALLOC_HOST_PTR),
         INVALID_VALUE,
@@ -98,20 +76,10 @@ fn check_view(devices: &[DeviceInfo], new: &NewMemory<'_>, parent: &MemoryInfo) 
         );
         return Ok(());
     };
-    ensure!(
-        parent.parent().is_none(),
-        INVALID_MEM_OBJECT,
-        "a sub-buffer cannot be split again"
-    );
-    ensure!(
-        bytes > 0,
-        INVALID_BUFFER_SIZE,
-        "a sub-buffer cannot be empty"
-    );
+    ensure!(parent.parent().is_none(), INVALID_MEM_OBJECT, "a sub-buffer cannot be split again");
+    ensure!(bytes > 0, INVALID_BUFFER_SIZE, "a sub-buffer cannot be empty");
     Area::Span { offset, bytes }.locate(parent)?;
-    let loosest = devices
-        .iter()
-        .min_by_key(|device| device.sub_buffer_align_bytes());
+    let loosest = devices.iter().min_by_key(|device| device.sub_buffer_align_bytes());
     loosest.map_or(Ok(()), |device| check_alignment(device, offset))
 }
 

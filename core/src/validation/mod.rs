@@ -32,10 +32,7 @@ pub(crate) fn validate_counting(
     calls: Arc<AtomicUsize>,
 ) -> Result<Box<dyn Backend>> {
     let validation = layer::Validation::new(backend.devices()?);
-    let entrance = Entrance {
-        closed: AtomicBool::new(false),
-        calls,
-    };
+    let entrance = Entrance { closed: AtomicBool::new(false), calls };
     Ok(wrap(Around(entrance), wrap(validation, backend)))
 }
 
@@ -68,11 +65,7 @@ impl Interceptor for Entrance {
     fn around<T>(&self, operation: Operation, call: impl FnOnce() -> Result<T>) -> Result<T> {
         let _call = (operation != Operation::Enqueue).then(|| Counted::new(&self.calls));
         let enter = || {
-            ensure!(
-                !self.closed.load(Ordering::Relaxed),
-                INVALID_CONTEXT,
-                "the context is closed"
-            );
+            ensure!(!self.closed.load(Ordering::Relaxed), INVALID_CONTEXT, "the context is closed");
             call()
         };
         let result = enter().map_err(|error| error.during(operation.name()));

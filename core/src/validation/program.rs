@@ -7,11 +7,7 @@ use crate::info::{DeviceInfo, Version};
 use crate::{Code, Error, Result, ensure, error};
 
 pub(super) fn check_build(state: &State, devices: &[DeviceInfo], build: &Build) -> Result<()> {
-    ensure!(
-        !build.devices.is_empty(),
-        INVALID_VALUE,
-        "the list of devices is empty"
-    );
+    ensure!(!build.devices.is_empty(), INVALID_VALUE, "the list of devices is empty");
     for (position, &index) in build.devices.iter().enumerate() {
         let device = queue::device(devices, index)?;
         let name = device.name.trim();
@@ -23,11 +19,7 @@ pub(super) fn check_build(state: &State, devices: &[DeviceInfo], build: &Build) 
         check_tools(device, &build.input)?;
     }
     let has_nul = build.options.words().iter().any(|word| word.contains('\0'));
-    ensure!(
-        !has_nul,
-        INVALID_BUILD_OPTIONS,
-        "the options hold a NUL character"
-    );
+    ensure!(!has_nul, INVALID_BUILD_OPTIONS, "the options hold a NUL character");
     match &build.input {
         Input::Source(_) => {}
         Input::Compile { headers, .. } => {
@@ -37,22 +29,14 @@ pub(super) fn check_build(state: &State, devices: &[DeviceInfo], build: &Build) 
             }
         }
         Input::Link(programs) => {
-            ensure!(
-                !programs.is_empty(),
-                INVALID_VALUE,
-                "there is nothing to link"
-            );
+            ensure!(!programs.is_empty(), INVALID_VALUE, "there is nothing to link");
             for &id in programs {
                 check_linkable(state.programs.get(id)?, build).map_err(|e| state.blame(id, e))?;
             }
         }
         Input::Binaries(binaries) => {
             let (given, needed) = (binaries.len(), build.devices.len());
-            ensure!(
-                given == needed,
-                INVALID_VALUE,
-                "{given} binaries came for {needed} devices"
-            );
+            ensure!(given == needed, INVALID_VALUE, "{given} binaries came for {needed} devices");
             let empty = binaries.iter().any(|binary| binary.bytes().is_empty());
             ensure!(!empty, INVALID_VALUE, "a binary is empty");
         }
@@ -65,27 +49,16 @@ fn check_tools(device: &DeviceInfo, input: &Input) -> Result<()> {
     let name = device.name.trim();
     match input {
         Input::Source(_) | Input::Compile { .. } => {
-            ensure!(
-                device.compiler_available,
-                COMPILER_NOT_AVAILABLE,
-                "{name} has no compiler"
-            );
+            ensure!(device.compiler_available, COMPILER_NOT_AVAILABLE, "{name} has no compiler");
         }
         Input::Link(_) => {
             let available = device.linker_available == Some(true);
             ensure!(available, LINKER_NOT_AVAILABLE, "{name} has no linker");
         }
         Input::Il(_) => {
-            let listed = device
-                .il_version
-                .as_ref()
-                .is_some_and(|list| !list.trim().is_empty());
+            let listed = device.il_version.as_ref().is_some_and(|list| !list.trim().is_empty());
             let available = listed || device.has_extension("cl_khr_il_program");
-            ensure!(
-                available,
-                INVALID_OPERATION,
-                "{name} takes no intermediate language"
-            );
+            ensure!(available, INVALID_OPERATION, "{name} takes no intermediate language");
         }
         Input::Binaries(_) => {}
     }
@@ -99,10 +72,7 @@ fn check_linkable(input: &ProgramInfo, build: &Build) -> Result<()> {
         "it is an executable, and only objects and libraries can be linked"
     );
     ensure!(
-        build
-            .devices
-            .iter()
-            .all(|device| input.devices.contains(device)),
+        build.devices.iter().all(|device| input.devices.contains(device)),
         INVALID_OPERATION,
         "it was not compiled for every device of the link"
     );
@@ -123,7 +93,7 @@ pub(super) fn reword(error: Error) -> Error {
 pub(super) fn check_kernel_name(program: &ProgramInfo, name: &str) -> Result<()> {
     if program.kind != ProgramKind::Executable {
         return Err(
-            error!(INVALID_PROGRAM_EXECUTABLE, "it is not an executable").with_cure("link it"),
+            error!(INVALID_PROGRAM_EXECUTABLE, "it is not an executable").with_cure("link it")
         );
     }
     let names = &program.kernel_names;
@@ -131,11 +101,7 @@ pub(super) fn check_kernel_name(program: &ProgramInfo, name: &str) -> Result<()>
         names.iter().any(|other| other == name),
         INVALID_KERNEL_NAME,
         "it has no kernel {name:?}; it has {}",
-        if names.is_empty() {
-            "none".into()
-        } else {
-            names.join(", ")
-        }
+        if names.is_empty() { "none".into() } else { names.join(", ") }
     );
     Ok(())
 }
@@ -143,8 +109,6 @@ pub(super) fn check_kernel_name(program: &ProgramInfo, name: &str) -> Result<()>
 /// Uneven groups came with OpenCL C 2.0, which a program has to ask for.
 pub(super) fn allows_uneven_groups(program: &ProgramInfo) -> bool {
     let mut words = program.options.words().iter();
-    let language = words
-        .rfind(|word| word.starts_with("-cl-std="))
-        .and_then(|w| Version::find(w));
+    let language = words.rfind(|word| word.starts_with("-cl-std=")).and_then(|w| Version::find(w));
     language >= Some(Version::new(2, 0)) && !program.options.contains("-cl-uniform-work-group-size")
 }

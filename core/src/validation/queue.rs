@@ -6,22 +6,12 @@ use crate::{Result, ensure, error};
 
 #[inline]
 pub(super) fn device(devices: &[DeviceInfo], index: usize) -> Result<&DeviceInfo> {
-    let missing = || {
-        error!(
-            INVALID_DEVICE,
-            "there is no device {index} among {}",
-            devices.len()
-        )
-    };
+    let missing = || error!(INVALID_DEVICE, "there is no device {index} among {}", devices.len());
     devices.get(index).ok_or_else(missing)
 }
 
 pub(super) fn check(device: &DeviceInfo, flags: QueueFlags) -> Result<()> {
-    ensure!(
-        QueueFlags::all().contains(flags),
-        INVALID_VALUE,
-        "unknown queue properties {flags:?}"
-    );
+    ensure!(QueueFlags::all().contains(flags), INVALID_VALUE, "unknown queue properties {flags:?}");
     let placement = QueueFlags::ON_DEVICE | QueueFlags::ON_DEVICE_DEFAULT;
     let supported = if flags.intersects(placement) {
         ensure!(
@@ -39,11 +29,7 @@ pub(super) fn check(device: &DeviceInfo, flags: QueueFlags) -> Result<()> {
         INVALID_QUEUE_PROPERTIES,
         "{} has no such queue with {}",
         device.name.trim(),
-        lacking
-            .iter_names()
-            .map(|flag| flag.0)
-            .collect::<Vec<_>>()
-            .join(" or ")
+        lacking.iter_names().map(|flag| flag.0).collect::<Vec<_>>().join(" or ")
     );
     Ok(())
 }

@@ -36,13 +36,7 @@ pub(super) enum Origin {
 
 impl State {
     pub(super) fn add_event(&mut self, event: EventId, origin: Origin) {
-        self.events.insert(
-            event,
-            EventRecord {
-                references: 1,
-                origin,
-            },
-        );
+        self.events.insert(event, EventRecord { references: 1, origin });
     }
 
     /// Fails unless the object is alive in this context.
@@ -83,11 +77,9 @@ impl State {
     pub(super) fn name(&self, object: impl Into<Object>) -> String {
         let object = object.into();
         let name = match object {
-            Object::Kernel(id) => self
-                .catalog
-                .kernel(id)
-                .ok()
-                .map(|kernel| format!("kernel `{}`", kernel.name)),
+            Object::Kernel(id) => {
+                self.catalog.kernel(id).ok().map(|kernel| format!("kernel `{}`", kernel.name))
+            }
             Object::Memory(id) => self
                 .catalog
                 .memory(id)
@@ -106,10 +98,6 @@ impl State {
     #[cold]
     pub(super) fn blame(&self, object: impl Into<Object>, error: Error) -> Error {
         let object = object.into();
-        if self.check(object).is_ok() {
-            error.on(self.name(object))
-        } else {
-            error
-        }
+        if self.check(object).is_ok() { error.on(self.name(object)) } else { error }
     }
 }

@@ -9,10 +9,7 @@ fn device(version: &str) -> DeviceInfo {
     info.kind = DeviceType::GPU | DeviceType::DEFAULT;
     info.max_work_item_sizes = vec![1024, 512, 64];
     info.linker_available = Some(true);
-    let language = NamedVersion {
-        name: "OpenCL C".into(),
-        version: Version::new(1, 2),
-    };
+    let language = NamedVersion { name: "OpenCL C".into(), version: Version::new(1, 2) };
     info.opencl_c_all_versions = Some(vec![language]);
     info
 }
@@ -30,10 +27,7 @@ fn answers_decode_to_the_facts_that_gave_them() {
 #[test]
 fn a_query_newer_than_the_device_is_not_asked() {
     let info = ask_again(&device("OpenCL 1.2 "));
-    assert_eq!(
-        (info.linker_available, info.opencl_c_all_versions),
-        (Some(true), None)
-    );
+    assert_eq!((info.linker_available, info.opencl_c_all_versions), (Some(true), None));
 }
 
 #[test]
@@ -66,11 +60,7 @@ fn versions_are_found_in_free_text() {
         ("99999999999.1", None),
         ("devel 7.", None),
     ] {
-        assert_eq!(
-            Version::find(text).map(String::from).as_deref(),
-            version,
-            "{text}"
-        );
+        assert_eq!(Version::find(text).map(String::from).as_deref(), version, "{text}");
     }
 }
 

@@ -8,33 +8,20 @@ use proptest::prelude::*;
 
 /// A block, and its bytes worked out the slow way.
 fn block() -> impl Strategy<Value = (Block, BTreeSet<usize>)> {
-    (
-        uniform3(0..4_usize),
-        uniform3(1..4_usize),
-        0..3_usize,
-        0..3_usize,
-    )
-        .prop_map(|(origin, size, row_gap, slice_gap)| {
+    (uniform3(0..4_usize), uniform3(1..4_usize), 0..3_usize, 0..3_usize).prop_map(
+        |(origin, size, row_gap, slice_gap)| {
             let row = size[0] + row_gap;
             let slice = row * size[1] + slice_gap;
             let axis = |axis: usize| origin[axis]..origin[axis] + size[axis];
             let rows = axis(2).flat_map(|z| axis(1).map(move |y| z * slice + y * row));
-            let bytes = rows
-                .flat_map(|start| axis(0).map(move |x| start + x))
-                .collect();
-            (
-                Block::new(origin, size, Pitch { row, slice }).unwrap(),
-                bytes,
-            )
-        })
+            let bytes = rows.flat_map(|start| axis(0).map(move |x| start + x)).collect();
+            (Block::new(origin, size, Pitch { row, slice }).unwrap(), bytes)
+        },
+    )
 }
 
 fn extreme() -> impl Strategy<Value = usize> {
-    prop_oneof![
-        0..3_usize,
-        usize::MAX - 2..,
-        (0..usize::BITS).prop_map(|bit| 1 << bit)
-    ]
+    prop_oneof![0..3_usize, usize::MAX - 2.., (0..usize::BITS).prop_map(|bit| 1 << bit)]
 }
 
 proptest! {
@@ -74,8 +61,5 @@ fn host_memory_must_reach_the_end_of_the_last_row() {
     let pitch = Pitch { row: 10, slice: 0 };
     assert_eq!(block.on_host(pitch, 24).unwrap().hull(), 0..24);
     let error = block.on_host(pitch, 23).unwrap_err();
-    assert_eq!(
-        error.cause(),
-        "the host memory has 23 bytes, and 24 are needed"
-    );
+    assert_eq!(error.cause(), "the host memory has 23 bytes, and 24 are needed");
 }

@@ -35,14 +35,8 @@ impl Argument {
             param.ok_or_else(|| error!(INVALID_ARG_INDEX, "there is no argument {index}"))?;
         let kind = param.as_ref().map(Param::kind);
         let is_handle = bytes == size_of::<Address>();
-        let handle = is_handle
-            .then(|| value.cast().get())
-            .flatten()
-            .unwrap_or(Address::NULL);
-        let (memory, sampler) = (
-            Handle::<Memory>::new(handle),
-            Handle::<Sampler>::new(handle),
-        );
+        let handle = is_handle.then(|| value.cast().get()).flatten().unwrap_or(Address::NULL);
+        let (memory, sampler) = (Handle::<Memory>::new(handle), Handle::<Sampler>::new(handle));
         // Where a typedef or the backend hides the kind, a live handle gives itself away.
         let kind = match kind {
             None | Some(ParamKind::Value) if sampler.find().is_some() => ParamKind::Sampler,
@@ -72,9 +66,7 @@ impl Argument {
             ParamKind::Buffer if handle.is_null() => Self::Null,
             ParamKind::Buffer | ParamKind::Image(_) => {
                 let memory = memory.get()?;
-                param
-                    .iter()
-                    .try_for_each(|param| check_memory_argument(param, &memory.info))?;
+                param.iter().try_for_each(|param| check_memory_argument(param, &memory.info))?;
                 Self::Memory(Unretained::new(&memory))
             }
             ParamKind::Sampler => Self::Sampler(Unretained::new(&sampler.get()?)),
@@ -93,11 +85,7 @@ impl Argument {
     }
 
     pub(crate) fn local_bytes(&self) -> u64 {
-        if let Self::Local(bytes) = self {
-            *bytes as u64
-        } else {
-            0
-        }
+        if let Self::Local(bytes) = self { *bytes as u64 } else { 0 }
     }
 }
 
@@ -106,9 +94,7 @@ pub(crate) fn set(kernel: Handle<Kernel>, index: u32, bytes: usize, value: In<u8
     let signature = kernel.signature();
     let read = || {
         let argument = Argument::read(signature, index, bytes, value)?;
-        argument
-            .resolve()
-            .map_or(Ok(()), |arg| check_argument(signature, index, &arg))?;
+        argument.resolve().map_or(Ok(()), |arg| check_argument(signature, index, &arg))?;
         Ok(argument)
     };
     let argument =
@@ -128,10 +114,7 @@ pub(crate) fn launch(
     let kernel = kernel.get()?;
     let zeroes = [0; 3].get(..dimensions as usize).and_then(Extent::new);
     let nothing = zeroes.ok_or_else(|| {
-        error!(
-            INVALID_WORK_DIMENSION,
-            "a launch cannot have {dimensions} dimensions"
-        )
+        error!(INVALID_WORK_DIMENSION, "a launch cannot have {dimensions} dimensions")
     })?;
     let extent = |sizes: In<usize>| {
         Extent::new(&sizes.items().take(dimensions as usize).collect::<Vec<_>>())
@@ -144,12 +127,7 @@ pub(crate) fn launch(
 }
 
 pub(crate) fn launch_task(order: &Order, kernel: Handle<Kernel>) -> Result<()> {
-    submit(
-        order,
-        CL_COMMAND_TASK,
-        &*kernel.get()?,
-        &NdRange::from(1).local(1),
-    )
+    submit(order, CL_COMMAND_TASK, &*kernel.get()?, &NdRange::from(1).local(1))
 }
 
 fn submit(order: &Order, kind: u32, kernel: &Kernel, range: &NdRange) -> Result<()> {
@@ -161,10 +139,7 @@ fn submit(order: &Order, kind: u32, kernel: &Kernel, range: &NdRange) -> Result<
         "`{name}` belongs to another context"
     );
     let variant = kernel.on(order.queue.info.device).ok_or_else(|| {
-        error!(
-            INVALID_PROGRAM_EXECUTABLE,
-            "`{name}` was not built for the queue's device"
-        )
+        error!(INVALID_PROGRAM_EXECUTABLE, "`{name}` was not built for the queue's device")
     })?;
     // A copy, because a callback that runs during the call may set arguments too.
     let arguments = kernel.arguments.lock().clone();

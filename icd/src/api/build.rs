@@ -23,12 +23,8 @@ fn make(
     devices: &[usize],
     blocks: bool,
 ) -> Result<Arc<Built>> {
-    let build = Build {
-        input,
-        options: options.into(),
-        devices: devices.to_vec(),
-        site: call::site(),
-    };
+    let build =
+        Build { input, options: options.into(), devices: devices.to_vec(), site: call::site() };
     let build = || context.backend.build(build);
     // Every build of a backend blocks, which a callback must not. C's other builds are legal there.
     let id = if call::in_callback() && !blocks {
@@ -65,32 +61,18 @@ impl Job {
         }
         devices.sort_unstable();
         devices.dedup();
-        devices
-            .iter()
-            .try_for_each(|&device| program.position(device).map(drop))?;
+        devices.iter().try_for_each(|&device| program.position(device).map(drop))?;
         ensure!(
             Arc::strong_count(&program.attached) == 1,
             INVALID_OPERATION,
             "the program still has kernels"
         );
         let options = options.text().unwrap_or_default();
-        Ok(Self {
-            program,
-            devices,
-            options,
-            notify,
-            data,
-        })
+        Ok(Self { program, devices, options, notify, data })
     }
 
     fn make(&self, input: Input, options: &str) -> Result<Arc<Built>> {
-        make(
-            &self.program.context,
-            input,
-            options,
-            &self.devices,
-            self.notify.is_none(),
-        )
+        make(&self.program.context, input, options, &self.devices, self.notify.is_none())
     }
 
     /// Records the outcome, and tells the caller's callback.
@@ -110,18 +92,12 @@ impl Job {
     fn record(&self, outcome: Result<Arc<Built>>) -> Result<()> {
         for (position, &device) in self.devices.iter().enumerate() {
             let (status, log) = match &outcome {
-                Ok(built) => (
-                    CL_BUILD_SUCCESS,
-                    built.info.logs.get(position).map(|log| &*log.text),
-                ),
+                Ok(built) => {
+                    (CL_BUILD_SUCCESS, built.info.logs.get(position).map(|log| &*log.text))
+                }
                 Err(error) => (
                     CL_BUILD_ERROR,
-                    Some(
-                        error
-                            .logs()
-                            .get(position)
-                            .map_or(error.cause(), |log| &log.text),
-                    ),
+                    Some(error.logs().get(position).map_or(error.cause(), |log| &log.text)),
                 ),
             };
             let state = State {
@@ -155,22 +131,16 @@ pub(crate) fn build(
             Input::Binaries(job.devices.iter().map(binary).collect::<Result<_>>()?)
         }
         Origin::Link => {
-            return Err(error!(
-                INVALID_OPERATION,
-                "a linked program cannot be built"
-            ));
+            return Err(error!(INVALID_OPERATION, "a linked program cannot be built"));
         }
     };
     job.conclude(job.make(input, &job.options).and_then(|built| {
         match built.info.kind {
             ProgramKind::Executable => Ok(built),
             // A binary of an object or a library becomes an executable by a link of its own.
-            _ => job
-                .make(Input::Link(vec![built.owned.id]), "")
-                .map_err(|error| {
-                    error!(BUILD_PROGRAM_FAILURE, "{}", error.cause())
-                        .with_logs(error.logs().into())
-                }),
+            _ => job.make(Input::Link(vec![built.owned.id]), "").map_err(|error| {
+                error!(BUILD_PROGRAM_FAILURE, "{}", error.cause()).with_logs(error.logs().into())
+            }),
         }
     }))
 }
@@ -203,11 +173,7 @@ pub(crate) fn compile(
             source: source_of(&*header.get()?)?,
         })
     };
-    let headers = headers
-        .into_iter()
-        .zip(names)
-        .map(header)
-        .collect::<Result<_>>()?;
+    let headers = headers.into_iter().zip(names).map(header).collect::<Result<_>>()?;
     let job = Job::new(program, devices, options, notify, data)?;
     let source = source_of(&job.program)?;
     job.conclude(job.make(Input::Compile { source, headers }, &job.options))
@@ -228,19 +194,12 @@ pub(crate) fn link(
     let inputs = inputs.some(length, "input_programs")?.into_iter();
     let inputs: Vec<_> = inputs.map(Handle::get).collect::<Result<_>>()?;
     ensure!(
-        inputs
-            .iter()
-            .all(|input| Arc::ptr_eq(&input.context, &context)),
+        inputs.iter().all(|input| Arc::ptr_eq(&input.context, &context)),
         INVALID_PROGRAM,
         "an input belongs to another context"
     );
-    let mut job = Job::new(
-        Program::new(context, Origin::Link, devices),
-        Vec::new(),
-        options,
-        notify,
-        data,
-    )?;
+    let mut job =
+        Job::new(Program::new(context, Origin::Link, devices), Vec::new(), options, notify, data)?;
 
     // Devices whose inputs came from the same builds are linked together.
     let mut groups: Vec<(Vec<_>, Vec<usize>)> = Vec::new();
@@ -257,11 +216,7 @@ pub(crate) fn link(
             ),
         }
     }
-    ensure!(
-        !groups.is_empty(),
-        INVALID_OPERATION,
-        "the inputs have not been compiled"
-    );
+    ensure!(!groups.is_empty(), INVALID_OPERATION, "the inputs have not been compiled");
 
     let mut outcome = Ok(());
     for (ids, devices) in groups {
@@ -286,27 +241,17 @@ pub(crate) fn load(
 ) -> Result<Address> {
     let context = context.get()?;
     let devices = context.indices(count, devices)?;
-    let given = binaries
-        .some(count, "binaries")?
-        .into_iter()
-        .zip(lengths.some(count, "lengths")?);
+    let given = binaries.some(count, "binaries")?.into_iter().zip(lengths.some(count, "lengths")?);
     let load = |(&device, (bytes, length)): (&usize, (In<u8>, usize))| {
         ensure!(length > 0, INVALID_VALUE, "a binary is empty");
         // SAFETY: the C caller vouches for its binary, as it would to any driver.
         let binary = unsafe { Binary::new(bytes.bytes(length, "binaries[i]")?) };
-        let built = make(
-            &context,
-            Input::Binaries(vec![binary.clone()]),
-            "",
-            &[device],
-            false,
-        )?;
+        let built = make(&context, Input::Binaries(vec![binary.clone()]), "", &[device], false)?;
         Ok((binary, built))
     };
     let loaded: Vec<Result<_>> = devices.iter().zip(given).map(load).collect();
-    let codes = loaded
-        .iter()
-        .map(|result| result.as_ref().map_or_else(|error| error.code().0, |_| 0));
+    let codes =
+        loaded.iter().map(|result| result.as_ref().map_or_else(|error| error.code().0, |_| 0));
     statuses.fill(&codes.collect::<Vec<_>>());
     let (binaries, built): (Vec<_>, Vec<_>) = loaded.into_iter().collect::<Result<_>>()?;
     let program = Program::new(context, Origin::Binaries(binaries), devices);

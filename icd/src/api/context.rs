@@ -45,20 +45,14 @@ impl Context {
     /// The index by which the backend knows one of its devices.
     pub(crate) fn index(&self, device: Handle<Device>) -> Result<usize> {
         let device = device.get()?;
-        let index = self
-            .devices
-            .iter()
-            .position(|own| Arc::ptr_eq(own, &device));
+        let index = self.devices.iter().position(|own| Arc::ptr_eq(own, &device));
         index.ok_or_else(|| error!(INVALID_DEVICE, "{} is not in the context", device.info.name))
     }
 
     /// The indices of a `device_list`, which may be empty.
     pub(crate) fn indices(&self, count: u32, list: In<Handle<Device>>) -> Result<Vec<usize>> {
         let devices = list.list(count, "device_list", Code::INVALID_VALUE)?;
-        devices
-            .into_iter()
-            .map(|device| self.index(device))
-            .collect()
+        devices.into_iter().map(|device| self.index(device)).collect()
     }
 }
 
@@ -129,10 +123,7 @@ fn read_properties(list: In<isize>) -> Result<(Properties<isize>, Option<Ref<Pla
     let known = [CL_CONTEXT_PLATFORM, CL_CONTEXT_INTEROP_USER_SYNC];
     let properties = Properties::read(list, &known, Code::INVALID_PROPERTY)?;
     let platform = properties.get(CL_CONTEXT_PLATFORM).map(|word| {
-        Handle::new(Address(std::ptr::without_provenance_mut(
-            word.cast_unsigned(),
-        )))
-        .get()
+        Handle::new(Address(std::ptr::without_provenance_mut(word.cast_unsigned()))).get()
     });
     Ok((properties, platform.transpose()?))
 }
@@ -155,18 +146,11 @@ pub(crate) fn create(
     }
     let platform = platform.unwrap_or_else(|| devices[0].platform.clone());
     ensure!(
-        devices
-            .iter()
-            .all(|device| Arc::ptr_eq(&device.platform, &platform)),
+        devices.iter().all(|device| Arc::ptr_eq(&device.platform, &platform)),
         INVALID_DEVICE,
         "a device belongs to another platform"
     );
-    open(
-        &platform,
-        devices,
-        properties,
-        notify.map(|notify| Notifier(notify, data)),
-    )
+    open(&platform, devices, properties, notify.map(|notify| Notifier(notify, data)))
 }
 
 pub(crate) fn create_from_type(
@@ -179,12 +163,7 @@ pub(crate) fn create_from_type(
     data.check_user_data(notify)?;
     let platform = platform.map_or_else(|| Platform::or_first(Handle::new(Address::NULL)), Ok)?;
     let devices = device::of_type(&platform, kind)?;
-    open(
-        &platform,
-        devices,
-        properties,
-        notify.map(|notify| Notifier(notify, data)),
-    )
+    open(&platform, devices, properties, notify.map(|notify| Notifier(notify, data)))
 }
 
 fn open(
@@ -204,9 +183,7 @@ fn open(
         destructors: Destructors::default(),
     });
     if let Some(notifier) = notifier {
-        context
-            .backend
-            .listen(Arc::new(move |notice| notifier.send(notice)))?;
+        context.backend.listen(Arc::new(move |notice| notifier.send(notice)))?;
     }
     Ok(context.retain())
 }

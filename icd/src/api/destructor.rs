@@ -27,10 +27,6 @@ impl Destructors {
 
 impl Drop for Destructors {
     fn drop(&mut self) {
-        self.0
-            .get_mut()
-            .drain(..)
-            .rev()
-            .for_each(|callback| callback());
+        self.0.get_mut().drain(..).rev().for_each(|callback| callback());
     }
 }

@@ -28,12 +28,7 @@ impl Kind for Device {
 
 impl Device {
     pub(crate) fn root(platform: &Ref<Platform>, id: DeviceId, info: DeviceInfo) -> Self {
-        Self {
-            platform: platform.clone(),
-            id,
-            info,
-            split: None,
-        }
+        Self { platform: platform.clone(), id, info, split: None }
     }
 
     fn driver(&self) -> &dyn Driver {
@@ -42,10 +37,7 @@ impl Device {
 
     fn timers(&self) -> Result<Timers> {
         ensure!(
-            self.platform
-                .info
-                .host_timer_resolution_ns
-                .is_some_and(|ns| ns > 0),
+            self.platform.info.host_timer_resolution_ns.is_some_and(|ns| ns > 0),
             INVALID_OPERATION,
             "the platform does not synchronise its timers"
         );
@@ -73,11 +65,7 @@ pub(crate) fn of_type(platform: &Platform, kind: u64) -> Result<Vec<Ref<Device>>
         is.set(DeviceType::DEFAULT, index == 0);
         found.extend(is.intersects(wanted).then(|| device.clone()));
     }
-    ensure!(
-        !found.is_empty(),
-        DEVICE_NOT_FOUND,
-        "no device is of type {kind:#x}"
-    );
+    ensure!(!found.is_empty(), DEVICE_NOT_FOUND, "no device is of type {kind:#x}");
     Ok(found)
 }
 
@@ -89,11 +77,7 @@ pub(crate) fn list(
     let platform = Platform::or_first(platform)?;
     listing.check_wanted()?;
     let devices = of_type(&platform, kind);
-    let handles: Vec<_> = devices
-        .iter()
-        .flatten()
-        .map(|device| device.address())
-        .collect();
+    let handles: Vec<_> = devices.iter().flatten().map(|device| device.address()).collect();
     listing.deliver(&handles);
     devices.map(drop)
 }
@@ -111,11 +95,7 @@ pub(crate) fn info(device: Handle<Device>, name: u32) -> Result<Reply> {
 }
 
 pub(crate) fn retain(device: Handle<Device>) -> Result<()> {
-    device
-        .get()?
-        .split
-        .as_ref()
-        .map_or(Ok(()), |_| device.retain())
+    device.get()?.split.as_ref().map_or(Ok(()), |_| device.retain())
 }
 
 pub(crate) fn release(device: Handle<Device>) -> Result<()> {
@@ -138,15 +118,8 @@ pub(crate) fn partition(
         info,
         split: Some((parent.clone(), words.clone())),
     };
-    let parts: Vec<_> = parent
-        .driver()
-        .partition(parent.id, &how)?
-        .into_iter()
-        .map(part)
-        .collect();
-    listing.create(parts.len(), || {
-        Ok(parts.into_iter().map(Object::publish).collect())
-    })
+    let parts: Vec<_> = parent.driver().partition(parent.id, &how)?.into_iter().map(part).collect();
+    listing.create(parts.len(), || Ok(parts.into_iter().map(Object::publish).collect()))
 }
 
 /// The way to split that a property list asks for, and the list itself.
@@ -154,10 +127,7 @@ fn read_partition(list: In<isize>) -> Result<(Partition, Vec<isize>)> {
     let mut words: Vec<_> = list.items().take_while(|&word| word != 0).collect();
     let units = |&word: &isize| {
         u32::try_from(word).map_err(|_| {
-            error!(
-                INVALID_DEVICE_PARTITION_COUNT,
-                "a sub-device cannot have {word} compute units"
-            )
+            error!(INVALID_DEVICE_PARTITION_COUNT, "a sub-device cannot have {word} compute units")
         })
     };
     let (&name, values) = words.split_first().ok_or_else(|| null("properties"))?;
@@ -170,10 +140,7 @@ fn read_partition(list: In<isize>) -> Result<(Partition, Vec<isize>)> {
             Partition::ByAffinity(AffinityDomains::from_bits_retain(domain as u64))
         }
         _ => {
-            return Err(error!(
-                INVALID_VALUE,
-                "{words:#x?} is no way to split a device"
-            ));
+            return Err(error!(INVALID_VALUE, "{words:#x?} is no way to split a device"));
         }
     };
     // The list of counts has an end of its own.

@@ -39,10 +39,7 @@ pub(crate) fn ids(events: &[Ref<Event>]) -> Vec<EventId> {
 
 /// The events of an `event_list`; at least one.
 pub(crate) fn read_list(count: u32, list: In<Handle<Event>>) -> Result<Vec<Ref<Event>>> {
-    list.some(count, "event_list")?
-        .into_iter()
-        .map(Handle::get)
-        .collect()
+    list.some(count, "event_list")?.into_iter().map(Handle::get).collect()
 }
 
 pub(crate) fn create(context: Handle<Context>) -> Result<Address> {
@@ -60,15 +57,10 @@ pub(crate) fn set(event: Handle<Event>, status: i32) -> Result<()> {
         Status::Complete => Ok(()),
         Status::Failed(code) => Err(code),
         _ => {
-            return Err(error!(
-                INVALID_VALUE,
-                "{status} is neither CL_COMPLETE nor negative"
-            ));
+            return Err(error!(INVALID_VALUE, "{status} is neither CL_COMPLETE nor negative"));
         }
     };
-    event
-        .backend()
-        .set_user_event(event.id, outcome, call::site())
+    event.backend().set_user_event(event.id, outcome, call::site())
 }
 
 pub(crate) fn wait(count: u32, list: In<Handle<Event>>) -> Result<()> {
@@ -89,26 +81,16 @@ pub(crate) fn on_status(
         Status::Running => Stage::Running,
         Status::Complete => Stage::Complete,
         _ => {
-            return Err(error!(
-                INVALID_VALUE,
-                "no callback can wait for status {status}"
-            ));
+            return Err(error!(INVALID_VALUE, "no callback can wait for status {status}"));
         }
     };
     // The handle stays valid until the callback has returned.
     let held = event.clone();
     let callback = Box::new(move |reached| {
-        let status = if let Status::Failed(code) = reached {
-            code.0
-        } else {
-            status
-        };
+        let status = if let Status::Failed(code) = reached { code.0 } else { status };
         call::called_back(move || callback(held.address(), status, data));
     });
-    event
-        .owned
-        .backend()
-        .on_stage(event.owned.id, stage, callback, call::site())
+    event.owned.backend().on_stage(event.owned.id, stage, callback, call::site())
 }
 
 pub(crate) fn info(event: Handle<Event>, name: u32) -> Result<Reply> {

@@ -26,10 +26,7 @@ type Format = [u32; 2];
 pub(crate) fn pitch_from_c(kind: ImageKind, row: usize, slice: usize) -> Pitch {
     match kind {
         ImageKind::IMAGE3D | ImageKind::IMAGE2D_ARRAY => Pitch { row, slice },
-        ImageKind::IMAGE1D_ARRAY if slice != 0 => Pitch {
-            row: slice,
-            slice: 0,
-        },
+        ImageKind::IMAGE1D_ARRAY if slice != 0 => Pitch { row: slice, slice: 0 },
         _ => Pitch { row, slice: 0 },
     }
 }
@@ -47,10 +44,7 @@ impl Memory {
     pub(crate) fn image(&self) -> Result<&ImageInfo> {
         let image = self.info.image();
         image.ok_or_else(|| {
-            error!(
-                INVALID_MEM_OBJECT,
-                "{} is a buffer, not an image", self.owned.id
-            )
+            error!(INVALID_MEM_OBJECT, "{} is a buffer, not an image", self.owned.id)
         })
     }
 }
@@ -155,15 +149,7 @@ pub(crate) fn create_2d(
     row: usize,
     host: Host,
 ) -> Result<Address> {
-    create_as_in_1_1(
-        context,
-        flags,
-        format,
-        ImageKind::IMAGE2D,
-        [width, height, 1],
-        [row, 0],
-        host,
-    )
+    create_as_in_1_1(context, flags, format, ImageKind::IMAGE2D, [width, height, 1], [row, 0], host)
 }
 
 pub(crate) fn create_3d(
@@ -198,19 +184,11 @@ fn create_as_in_1_1(
     pitches: [usize; 2],
     host: Host,
 ) -> Result<Address> {
-    let outline = Outline {
-        kind,
-        size,
-        pitches,
-        parent: None,
-        properties: Properties::NONE,
-    };
-    outline
-        .create(&context.get()?, flags, format, host)
-        .map_err(|error| match error.code() {
-            Code::INVALID_IMAGE_DESCRIPTOR => error!(INVALID_IMAGE_SIZE, "{}", error.cause()),
-            _ => error,
-        })
+    let outline = Outline { kind, size, pitches, parent: None, properties: Properties::NONE };
+    outline.create(&context.get()?, flags, format, host).map_err(|error| match error.code() {
+        Code::INVALID_IMAGE_DESCRIPTOR => error!(INVALID_IMAGE_SIZE, "{}", error.cause()),
+        _ => error,
+    })
 }
 
 pub(crate) fn formats(
@@ -243,9 +221,7 @@ pub(crate) fn info(image: Handle<Memory>, name: u32) -> Result<Reply> {
         (ImageKind::IMAGE3D, [_, height, depth]) => [height, depth, 0],
         _ => [0; 3],
     };
-    let rows = Area::whole(&memory.info)
-        .locate(&memory.info)?
-        .on_host(memory.pitch, usize::MAX)?;
+    let rows = Area::whole(&memory.info).locate(&memory.info)?.on_host(memory.pitch, usize::MAX)?;
     let [row, slice] = pitch_to_c(image.kind, rows.pitch());
     Ok(match name {
         CL_IMAGE_FORMAT => Reply::list(format_to_c(image.format)),

@@ -65,19 +65,13 @@ impl Kernel {
         for (built, devices) in builds {
             let id = backend.create_kernel(built.owned.id, name, call::site())?;
             let owned = Owned::new(&program.context, id);
-            variants.push(Variant {
-                owned,
-                info: backend.kernel_info(id)?,
-                devices,
-            });
+            variants.push(Variant { owned, info: backend.kernel_info(id)?, devices });
         }
         let first = variants
             .first()
             .ok_or_else(|| error!(INVALID_PROGRAM_EXECUTABLE, "no executable has been built"))?;
         ensure!(
-            variants
-                .iter()
-                .all(|variant| variant.info.params == first.info.params),
+            variants.iter().all(|variant| variant.info.params == first.info.params),
             INVALID_KERNEL_DEFINITION,
             "`{name}` has different parameters on different devices"
         );
@@ -94,9 +88,7 @@ impl Kernel {
     }
 
     pub(crate) fn on(&self, device: usize) -> Option<&Variant> {
-        self.variants
-            .iter()
-            .find(|variant| variant.devices.contains(&device))
+        self.variants.iter().find(|variant| variant.devices.contains(&device))
     }
 
     /// Whether the program itself asked for argument information, without which none is promised.
@@ -122,11 +114,7 @@ pub(crate) fn create_all(program: Handle<Program>, listing: &Listing<Address>) -
     let names = &built.info.kernel_names;
     listing.create(names.len(), || {
         let kernels = names.iter().map(|name| Kernel::new(&program, name));
-        Ok(kernels
-            .collect::<Result<Vec<_>>>()?
-            .into_iter()
-            .map(Object::publish)
-            .collect())
+        Ok(kernels.collect::<Result<Vec<_>>>()?.into_iter().map(Object::publish).collect())
     })
 }
 
@@ -160,16 +148,10 @@ pub(crate) fn parameter_info(kernel: Handle<Kernel>, index: u32, name: u32) -> R
     let param = kernel.signature().params.get(index as usize);
     let param =
         param.ok_or_else(|| error!(INVALID_ARG_INDEX, "the kernel has no argument {index}"))?;
-    let param = param
-        .as_ref()
-        .filter(|_| kernel.is_described())
-        .ok_or_else(|| {
-            error!(
-                KERNEL_ARG_INFO_NOT_AVAILABLE,
-                "the program does not describe its arguments"
-            )
+    let param = param.as_ref().filter(|_| kernel.is_described()).ok_or_else(|| {
+        error!(KERNEL_ARG_INFO_NOT_AVAILABLE, "the program does not describe its arguments")
             .with_cure(format!("build it from source with {}", Options::ARG_INFO))
-        })?;
+    })?;
     Ok(match name {
         CL_KERNEL_ARG_ADDRESS_QUALIFIER => param.space.0.into(),
         CL_KERNEL_ARG_ACCESS_QUALIFIER => param.access.0.into(),
@@ -190,9 +172,7 @@ pub(crate) fn group_info(
         [only] if device.is_null() => only,
         _ => kernel.program.context.index(device)?,
     };
-    let limits = kernel
-        .on(device)
-        .and_then(|variant| *variant.info.limits.get(device)?);
+    let limits = kernel.on(device).and_then(|variant| *variant.info.limits.get(device)?);
     let limits =
         limits.ok_or_else(|| error!(INVALID_DEVICE, "the kernel was not built for the device"))?;
     Ok(match name {

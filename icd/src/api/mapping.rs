@@ -32,19 +32,9 @@ fn enqueue(
         _ if flags & !(CL_MAP_READ | CL_MAP_WRITE) == 0 => MapAccess::Write,
         _ => return Err(error!(INVALID_VALUE, "{flags:#x} are no flags of a map")),
     };
-    let request = MapRequest {
-        region,
-        access,
-        blocking: blocking != CL_FALSE,
-    };
+    let request = MapRequest { region, access, blocking: blocking != CL_FALSE };
     let mut mapping = None;
-    order.submit(
-        kind,
-        Command::Map {
-            request,
-            mapping: &mut mapping,
-        },
-    )?;
+    order.submit(kind, Command::Map { request, mapping: &mut mapping })?;
     let mapping = mapping.ok_or_else(|| error!(MAP_FAILURE, "the backend mapped nothing"))?;
     let result = (address(&mapping), mapping.pitch());
     memory.mappings.lock().push(mapping);
@@ -61,15 +51,7 @@ pub(crate) fn map(
 ) -> Result<Address> {
     let buffer = buffer.get()?;
     let region = span(&buffer, offset, bytes);
-    Ok(enqueue(
-        order,
-        CL_COMMAND_MAP_BUFFER,
-        &buffer,
-        region,
-        blocking,
-        flags,
-    )?
-    .0)
+    Ok(enqueue(order, CL_COMMAND_MAP_BUFFER, &buffer, region, blocking, flags)?.0)
 }
 
 pub(crate) fn map_image(
@@ -92,11 +74,7 @@ pub(crate) fn map_image(
     );
     let (address, pitch) = enqueue(order, CL_COMMAND_MAP_IMAGE, &image, region, blocking, flags)?;
     // A backend may say "tightly packed", for which C has no word.
-    let pitch = region
-        .area
-        .locate(&image.info)?
-        .on_host(pitch, usize::MAX)?
-        .pitch();
+    let pitch = region.area.locate(&image.info)?.on_host(pitch, usize::MAX)?.pitch();
     let pitches = pitch_to_c(kind, pitch);
     row.set(pitches[0]);
     slice.set(pitches[1]);
@@ -107,9 +85,7 @@ pub(crate) fn unmap(order: &Order, memory: Handle<Memory>, pointer: Address) -> 
     let memory = memory.get()?;
     let mut mapping = {
         let mut mappings = memory.mappings.lock();
-        let index = mappings
-            .iter()
-            .rposition(|mapping| address(mapping) == pointer);
+        let index = mappings.iter().rposition(|mapping| address(mapping) == pointer);
         index.map(|index| mappings.remove(index))
     };
     ensure!(

@@ -90,16 +90,10 @@ impl Request {
         })?;
         let (flags, host, pitch) = match (&self.parent, info.parent()) {
             (Some(parent), Some((_, offset))) => {
-                let inherited = info
-                    .flags
-                    .inheriting(MemoryFlags::from_bits_retain(parent.flags));
+                let inherited = info.flags.inheriting(MemoryFlags::from_bits_retain(parent.flags));
                 let offset = if parent.host.is_null() { 0 } else { offset };
                 let host = Address(parent.host.0.wrapping_byte_add(offset));
-                (
-                    inherited.bits() | parent.flags & HOST_POINTER,
-                    host,
-                    Pitch::TIGHT,
-                )
+                (inherited.bits() | parent.flags & HOST_POINTER, host, Pitch::TIGHT)
             }
             _ if self.flags & CL_MEM_USE_HOST_PTR != 0 => {
                 (self.flags, self.host.address(), self.pitch)
@@ -189,10 +183,7 @@ pub(crate) fn create_part(
 ) -> Result<Address> {
     let parent = buffer.get()?;
     if kind != CL_BUFFER_CREATE_TYPE_REGION {
-        return Err(error!(
-            INVALID_VALUE,
-            "{kind:#x} is no way to make a sub-buffer"
-        ));
+        return Err(error!(INVALID_VALUE, "{kind:#x} is no way to make a sub-buffer"));
     }
     let region = region.required("buffer_create_info")?;
     let request = Request {
@@ -214,10 +205,7 @@ pub(crate) fn info(memory: Handle<Memory>, name: u32) -> Result<Reply> {
     let memory = memory.get()?;
     let info = &memory.info;
     Ok(match name {
-        CL_MEM_TYPE => info
-            .image()
-            .map_or(CL_MEM_OBJECT_BUFFER, |image| image.kind.0)
-            .into(),
+        CL_MEM_TYPE => info.image().map_or(CL_MEM_OBJECT_BUFFER, |image| image.kind.0).into(),
         CL_MEM_FLAGS => memory.flags.into(),
         CL_MEM_SIZE => info.bytes().into(),
         CL_MEM_HOST_PTR => memory.host.into(),

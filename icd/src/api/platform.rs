@@ -26,15 +26,9 @@ impl Kind for Platform {
 
 impl Platform {
     fn serve(session: &'static Session, Offer { platform, devices }: Offer) -> Ref<Self> {
-        let platform = Object::new(Self {
-            session,
-            info: platform,
-            devices: OnceLock::new(),
-        });
+        let platform = Object::new(Self { session, info: platform, devices: OnceLock::new() });
         let serve = |(id, info)| Object::new(Device::root(&platform, id, info));
-        platform
-            .devices
-            .get_or_init(|| devices.into_iter().map(serve).collect());
+        platform.devices.get_or_init(|| devices.into_iter().map(serve).collect());
         platform
     }
 
@@ -56,10 +50,7 @@ fn all() -> &'static [Ref<Platform>] {
     ALL.get_or_init(|| {
         let serve = |session: &'static Session| {
             let offers = session.driver().platforms().unwrap_or_default();
-            offers
-                .into_iter()
-                .map(|offer| Platform::serve(session, offer))
-                .collect()
+            offers.into_iter().map(|offer| Platform::serve(session, offer)).collect()
         };
         Session::start().map(serve).unwrap_or_default()
     })
@@ -69,11 +60,7 @@ pub(crate) fn list(listing: &Listing<Address>) -> Result<()> {
     listing.check_wanted()?;
     let handles: Vec<_> = all().iter().map(|platform| platform.address()).collect();
     listing.deliver(&handles);
-    ensure!(
-        !handles.is_empty(),
-        PLATFORM_NOT_FOUND_KHR,
-        "the driver did not start"
-    );
+    ensure!(!handles.is_empty(), PLATFORM_NOT_FOUND_KHR, "the driver did not start");
     Ok(())
 }
 
@@ -81,11 +68,7 @@ pub(crate) fn info(platform: Handle<Platform>, name: u32) -> Result<Reply> {
     let platform = Platform::or_first(platform)?;
     match name {
         CL_PLATFORM_ICD_SUFFIX_KHR => Ok("CLADDING".into()),
-        _ => platform
-            .info
-            .answer(name)
-            .map(Reply)
-            .ok_or_else(|| unknown_query(name)),
+        _ => platform.info.answer(name).map(Reply).ok_or_else(|| unknown_query(name)),
     }
 }
 

@@ -67,10 +67,7 @@ impl Kind for Program {
 
 impl State {
     pub(crate) fn executable(&self) -> Option<&Arc<Built>> {
-        let built = self
-            .built
-            .as_ref()
-            .filter(|_| self.status == CL_BUILD_SUCCESS);
+        let built = self.built.as_ref().filter(|_| self.status == CL_BUILD_SUCCESS);
         built.filter(|built| built.info.kind == ProgramKind::Executable)
     }
 }
@@ -98,13 +95,10 @@ impl Program {
 
     /// Where a device of the context stands among the program's own.
     pub(crate) fn position(&self, device: usize) -> Result<usize> {
-        self.devices
-            .iter()
-            .position(|&own| own == device)
-            .ok_or_else(|| {
-                let name = &self.context.devices[device].info.name;
-                error!(INVALID_DEVICE, "{name} is not one of the program's devices")
-            })
+        self.devices.iter().position(|&own| own == device).ok_or_else(|| {
+            let name = &self.context.devices[device].info.name;
+            error!(INVALID_DEVICE, "{name} is not one of the program's devices")
+        })
     }
 
     pub(crate) fn state(&self, device: usize) -> State {
@@ -113,12 +107,7 @@ impl Program {
 
     /// The executable of the first device that has one.
     pub(crate) fn executable(&self) -> Result<Arc<Built>> {
-        let built = self
-            .states
-            .lock()
-            .iter()
-            .find_map(State::executable)
-            .cloned();
+        let built = self.states.lock().iter().find_map(State::executable).cloned();
         built.ok_or_else(|| error!(INVALID_PROGRAM_EXECUTABLE, "no executable has been built"))
     }
 
@@ -144,10 +133,7 @@ pub(crate) fn from_source(
         if string.is_null() {
             return Err(null("strings[i]"));
         }
-        let length = lengths
-            .next()
-            .filter(|&length| length > 0)
-            .unwrap_or(usize::MAX);
+        let length = lengths.next().filter(|&length| length > 0).unwrap_or(usize::MAX);
         // Many programs count the NUL in the length.
         source.extend(string.items().take(length).take_while(|&byte| byte != 0));
     }
@@ -163,10 +149,7 @@ pub(crate) fn from_built_ins(
 ) -> Result<Address> {
     context.get()?.indices(count, devices)?;
     let names = names.text().ok_or_else(|| null("kernel_names"))?;
-    Err(error!(
-        INVALID_VALUE,
-        "no device has the built-in kernels `{names}`"
-    ))
+    Err(error!(INVALID_VALUE, "no device has the built-in kernels `{names}`"))
 }
 
 pub(crate) fn info(
@@ -193,10 +176,7 @@ pub(crate) fn info(
         CL_PROGRAM_BINARIES => {
             let needed = devices.len() * size_of::<Address>();
             check_room(needed, room, value)?;
-            for (binary, target) in program
-                .binaries()?
-                .iter()
-                .zip(value.input::<Out<u8>>().items())
+            for (binary, target) in program.binaries()?.iter().zip(value.input::<Out<u8>>().items())
             {
                 target.fill(binary);
             }
@@ -204,13 +184,9 @@ pub(crate) fn info(
             return Ok(());
         }
         CL_PROGRAM_NUM_KERNELS => program.executable()?.info.kernel_names.len().into(),
-        CL_PROGRAM_KERNEL_NAMES => program
-            .executable()?
-            .info
-            .kernel_names
-            .join(";")
-            .as_str()
-            .into(),
+        CL_PROGRAM_KERNEL_NAMES => {
+            program.executable()?.info.kernel_names.join(";").as_str().into()
+        }
         CL_PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT | CL_PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT => {
             false.into()
         }
@@ -238,10 +214,9 @@ pub(crate) fn build_info(
             Some(ProgramKind::Library) => CL_PROGRAM_BINARY_TYPE_LIBRARY,
             Some(ProgramKind::Executable) => CL_PROGRAM_BINARY_TYPE_EXECUTABLE,
         }),
-        CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => state
-            .built
-            .map_or(0, |built| built.info.global_variable_bytes)
-            .into(),
+        CL_PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE => {
+            state.built.map_or(0, |built| built.info.global_variable_bytes).into()
+        }
         _ => return Err(unknown_query(name)),
     })
 }

@@ -19,16 +19,10 @@ impl<T: Copy + Default + Eq + LowerHex + Into<Reply>> Properties<T> {
         let mut words = list.items();
         while let Some(name) = words.next().filter(|name| *name != T::default()) {
             if !known.contains(&name) {
-                return Err(Error::new(
-                    code,
-                    format!("property {name:#x} is not supported here"),
-                ));
+                return Err(Error::new(code, format!("property {name:#x} is not supported here")));
             }
             if pairs.iter().any(|pair| pair[0] == name) {
-                return Err(Error::new(
-                    code,
-                    format!("property {name:#x} is given twice"),
-                ));
+                return Err(Error::new(code, format!("property {name:#x} is given twice")));
             }
             pairs.push([name, words.next().unwrap_or_default()]);
         }
@@ -36,18 +30,12 @@ impl<T: Copy + Default + Eq + LowerHex + Into<Reply>> Properties<T> {
     }
 
     pub(crate) fn get(&self, name: T) -> Option<T> {
-        self.0
-            .iter()
-            .flatten()
-            .find(|pair| pair[0] == name)
-            .map(|pair| pair[1])
+        self.0.iter().flatten().find(|pair| pair[0] == name).map(|pair| pair[1])
     }
 
     pub(crate) fn reply(&self) -> Reply {
-        let words = self
-            .0
-            .iter()
-            .flat_map(|pairs| pairs.concat().into_iter().chain([T::default()]));
+        let words =
+            self.0.iter().flat_map(|pairs| pairs.concat().into_iter().chain([T::default()]));
         Reply::list(words)
     }
 }

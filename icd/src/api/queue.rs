@@ -61,9 +61,7 @@ impl Queue {
             let marker = self.submit(Command::Marker, &[], true).ok()??;
             let marker = Owned::new(&self.context, marker);
             let callback = Box::new(move |_| call::called_back(|| drop(value)));
-            backend
-                .on_stage(marker.id, Stage::Complete, callback, call::site())
-                .ok()?;
+            backend.on_stage(marker.id, Stage::Complete, callback, call::site()).ok()?;
             backend.flush(self.id).ok()
         };
         if self.busy.load(Ordering::Relaxed) && watch(value.clone()).is_none() {
@@ -107,14 +105,10 @@ impl Queue {
 fn element_bytes(command: &Command<'_>) -> usize {
     match command {
         Command::Read { from: region, .. }
-        | Command::Map {
-            request: MapRequest { region, .. },
-            ..
-        } => match region.area {
-            Area::Span { bytes, .. }
-            | Area::Rect {
-                size: [bytes, ..], ..
-            } => bytes.min(size_of::<[u64; 16]>()),
+        | Command::Map { request: MapRequest { region, .. }, .. } => match region.area {
+            Area::Span { bytes, .. } | Area::Rect { size: [bytes, ..], .. } => {
+                bytes.min(size_of::<[u64; 16]>())
+            }
             Area::Pixels { .. } => 1,
         },
         _ => 0,
@@ -138,15 +132,8 @@ impl Order {
         const INVALID: Code = Code::INVALID_EVENT_WAIT_LIST;
         let queue = queue.get()?;
         let after = list.list(count, "event_wait_list", INVALID)?;
-        let after = after
-            .into_iter()
-            .map(|event| event.get_or(INVALID))
-            .collect::<Result<_>>()?;
-        Ok(Self {
-            queue,
-            after,
-            event,
-        })
+        let after = after.into_iter().map(|event| event.get_or(INVALID)).collect::<Result<_>>()?;
+        Ok(Self { queue, after, event })
     }
 
     /// Enqueues a command, whose event will say that it is of this `cl_command_type`.
@@ -170,11 +157,7 @@ pub(crate) fn create(
 ) -> Result<Address> {
     let context = context.get()?;
     let on_device = QueueFlags::ON_DEVICE | QueueFlags::ON_DEVICE_DEFAULT;
-    ensure!(
-        flags & on_device.bits() == 0,
-        INVALID_VALUE,
-        "this function makes no on-device queue"
-    );
+    ensure!(flags & on_device.bits() == 0, INVALID_VALUE, "this function makes no on-device queue");
     open(context, device, flags, Properties::NONE)
 }
 
@@ -201,10 +184,8 @@ fn open(
     flags: u64,
     properties: Properties<u64>,
 ) -> Result<Address> {
-    let info = QueueInfo {
-        device: context.index(device)?,
-        flags: QueueFlags::from_bits_retain(flags),
-    };
+    let info =
+        QueueInfo { device: context.index(device)?, flags: QueueFlags::from_bits_retain(flags) };
     let queue = Object::new(Queue {
         id: context.backend.create_queue(info, call::site())?,
         context,
@@ -261,9 +242,5 @@ pub(crate) fn bare_barrier(queue: Handle<Queue>) -> Result<()> {
 }
 
 pub(crate) fn wait_for(queue: Handle<Queue>, count: u32, list: In<Handle<Event>>) -> Result<()> {
-    barrier(&Order {
-        queue: queue.get()?,
-        after: event::read_list(count, list)?,
-        event: Out::NULL,
-    })
+    barrier(&Order { queue: queue.get()?, after: event::read_list(count, list)?, event: Out::NULL })
 }

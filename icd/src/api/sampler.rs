@@ -35,21 +35,13 @@ pub(crate) fn create(
     addressing: u32,
     filter: u32,
 ) -> Result<Address> {
-    open(
-        &context.get()?,
-        [normalized, addressing, filter],
-        Properties::NONE,
-    )
+    open(&context.get()?, [normalized, addressing, filter], Properties::NONE)
 }
 
 pub(crate) fn create_with_properties(context: Handle<Context>, list: In<u64>) -> Result<Address> {
     let context = context.get()?;
-    let names = [
-        CL_SAMPLER_NORMALIZED_COORDS,
-        CL_SAMPLER_ADDRESSING_MODE,
-        CL_SAMPLER_FILTER_MODE,
-    ]
-    .map(u64::from);
+    let names = [CL_SAMPLER_NORMALIZED_COORDS, CL_SAMPLER_ADDRESSING_MODE, CL_SAMPLER_FILTER_MODE]
+        .map(u64::from);
     let properties = Properties::read(list, &names, Code::INVALID_VALUE)?;
     let mut modes = [CL_TRUE, Addressing::CLAMP.0, Filter::NEAREST.0];
     for (mode, name) in modes.iter_mut().zip(names) {
@@ -67,11 +59,7 @@ fn open(
     [normalized, addressing, filter]: [u32; 3],
     properties: Properties<u64>,
 ) -> Result<Address> {
-    ensure!(
-        normalized <= CL_TRUE,
-        INVALID_VALUE,
-        "{normalized} is neither CL_TRUE nor CL_FALSE"
-    );
+    ensure!(normalized <= CL_TRUE, INVALID_VALUE, "{normalized} is neither CL_TRUE nor CL_FALSE");
     let info = SamplerInfo {
         normalized: normalized == CL_TRUE,
         addressing: Addressing(addressing),

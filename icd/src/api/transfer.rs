@@ -50,16 +50,9 @@ struct Transfer {
 
 impl Transfer {
     fn new(memory: &Memory, region: Region, pitch: Pitch) -> Result<Self> {
-        let rows = region
-            .area
-            .locate(&memory.info)
-            .map_err(|error| error.on(region.memory))?;
+        let rows = region.area.locate(&memory.info).map_err(|error| error.on(region.memory))?;
         let extent = rows.on_host(pitch, usize::MAX)?.hull();
-        Ok(Self {
-            region,
-            extent,
-            pitch,
-        })
+        Ok(Self { region, extent, pitch })
     }
 
     fn span(buffer: Handle<Memory>, offset: usize, bytes: usize) -> Result<Self> {
@@ -78,20 +71,11 @@ impl Transfer {
         host_slice: usize,
     ) -> Result<Self> {
         let buffer = buffer.get()?;
-        let pitch = Pitch {
-            row: host_row,
-            slice: host_slice,
-        };
+        let pitch = Pitch { row: host_row, slice: host_slice };
         let transfer = Self::new(&buffer, rect(&buffer, origin, size, row, slice)?, pitch)?;
-        let rows = Block::new(
-            host_origin.required("host_origin")?,
-            size.required("region")?,
-            pitch,
-        )?;
-        Ok(Self {
-            extent: rows.hull(),
-            ..transfer
-        })
+        let rows =
+            Block::new(host_origin.required("host_origin")?, size.required("region")?, pitch)?;
+        Ok(Self { extent: rows.hull(), ..transfer })
     }
 
     fn pixels(
@@ -117,11 +101,7 @@ impl Transfer {
             CL_FALSE => Target::Unmanaged(host.unmanaged(self.extent)?),
             _ => Target::Slice(host.bytes_mut(self.extent)?),
         };
-        Ok(Command::Read {
-            from: self.region,
-            to,
-            pitch: self.pitch,
-        })
+        Ok(Command::Read { from: self.region, to, pitch: self.pitch })
     }
 
     fn write(self, blocking: u32, host: &mut Host) -> Result<Command<'_>> {
@@ -129,11 +109,7 @@ impl Transfer {
             CL_FALSE => Source::Unmanaged(host.unmanaged(self.extent)?),
             _ => Source::Slice(host.bytes(self.extent)?),
         };
-        Ok(Command::Write {
-            from,
-            to: self.region,
-            pitch: self.pitch,
-        })
+        Ok(Command::Write { from, to: self.region, pitch: self.pitch })
     }
 }
 
@@ -273,20 +249,10 @@ pub(crate) fn fill_image(
     let image = image.get()?;
     let to = pixels(&image, origin, size)?;
     // The colour of a depth image is one float.
-    let bytes = if image.image()?.format.order.0 == CL_DEPTH {
-        4
-    } else {
-        16
-    };
+    let bytes = if image.image()?.format.order.0 == CL_DEPTH { 4 } else { 16 };
     let mut pattern = [0; 16];
     pattern[..bytes].copy_from_slice(colour.bytes(bytes, "fill_color")?);
-    order.submit(
-        CL_COMMAND_FILL_IMAGE,
-        Command::Fill {
-            to,
-            pattern: &pattern,
-        },
-    )
+    order.submit(CL_COMMAND_FILL_IMAGE, Command::Fill { to, pattern: &pattern })
 }
 
 pub(crate) fn migrate(
@@ -296,9 +262,7 @@ pub(crate) fn migrate(
     flags: u64,
 ) -> Result<()> {
     let objects = objects.some(count, "mem_objects")?.into_iter();
-    let ids: Vec<_> = objects
-        .map(|memory| Ok(memory.get()?.owned.id))
-        .collect::<Result<_>>()?;
+    let ids: Vec<_> = objects.map(|memory| Ok(memory.get()?.owned.id)).collect::<Result<_>>()?;
     let command = Command::Migrate(&ids, Migration::from_bits_retain(flags));
     order.submit(CL_COMMAND_MIGRATE_MEM_OBJECTS, command)
 }

@@ -45,10 +45,7 @@ pub(crate) fn site() -> Site {
 
 /// Notes whom to tell if this call fails: the context of its first object.
 pub(crate) fn concerns(notifier: Option<Notifier>) {
-    CURRENT.set(CURRENT.get().map(|call| Call {
-        notifier: call.notifier.or(notifier),
-        ..call
-    }));
+    CURRENT.set(CURRENT.get().map(|call| Call { notifier: call.notifier.or(notifier), ..call }));
 }
 
 /// Whether the backend called this thread back, so that it must not wait for the backend.
@@ -71,10 +68,7 @@ pub(crate) struct EntryPoint {
 
 impl EntryPoint {
     pub(crate) const fn new(function: &'static str) -> Self {
-        Self {
-            function,
-            calls: AtomicU64::new(0),
-        }
+        Self { function, calls: AtomicU64::new(0) }
     }
 
     /// Runs one call, and gives its status code.
@@ -83,28 +77,20 @@ impl EntryPoint {
             function: self.function,
             ordinal: self.calls.fetch_add(1, Ordering::Relaxed) + 1,
         };
-        let outer = CURRENT.replace(Some(Call {
-            site,
-            notifier: None,
-        }));
+        let outer = CURRENT.replace(Some(Call { site, notifier: None }));
         let status = catch_unwind(AssertUnwindSafe(|| {
             let Err(error) = body() else { return 0 };
             let message = format!("{site}: {error}");
             session::explain(&message);
             if let Some(notifier) = CURRENT.get().and_then(|call| call.notifier) {
-                notifier.send(Notice {
-                    message: &message,
-                    private: &[],
-                });
+                notifier.send(Notice { message: &message, private: &[] });
             }
             error.code().0
         }));
         CURRENT.set(outer);
         status.unwrap_or_else(|_| {
-            let finding = Finding::new(
-                Kind::Panic,
-                "the driver panicked, which is a bug of cladding's",
-            );
+            let finding =
+                Finding::new(Kind::Panic, "the driver panicked, which is a bug of cladding's");
             session::report(&finding.at("panic", site));
             Code::OUT_OF_RESOURCES.0
         })

@@ -206,9 +206,7 @@ mod tests {
     #[test]
     fn no_function_of_opencl_3_0_is_missing() {
         let table = format!("{DISPATCH:#?}");
-        let (table, _) = table
-            .split_once("clSetContextDestructorCallback: Some")
-            .unwrap();
+        let (table, _) = table.split_once("clSetContextDestructorCallback: Some").unwrap();
         let missing: Vec<_> = table.lines().filter(|line| line.contains("None")).collect();
         assert_eq!(missing, [""; 0]);
     }

@@ -101,10 +101,7 @@ impl<T: Kind> Object<T> {
         let is_due = registry.dead.len() > QUARANTINE;
         let address = registry.dead.pop_front_if(|_| is_due);
         let address = address.unwrap_or_else(|| Address(Box::into_raw(Box::new(&DISPATCH)).cast()));
-        let object = Arc::new(Self {
-            value,
-            slot: Slot(address),
-        });
+        let object = Arc::new(Self { value, slot: Slot(address) });
         registry.made += 1;
         let entry = Entry {
             noun: T::NOUN,
@@ -140,10 +137,7 @@ impl<T: Kind> Object<T> {
     /// The answer to a query for its reference count.
     pub(crate) fn count(&self) -> Reply {
         let registry = REGISTRY.lock();
-        let count = registry
-            .entries
-            .get(&self.address())
-            .map(|entry| entry.count);
+        let count = registry.entries.get(&self.address()).map(|entry| entry.count);
         count.unwrap_or(0).max(1).into()
     }
 }
@@ -164,9 +158,7 @@ impl<T: Kind> From<&Ref<T>> for Reply {
 
 impl<T: Kind> From<Option<&Ref<T>>> for Reply {
     fn from(object: Option<&Ref<T>>) -> Self {
-        object
-            .map_or(Address::NULL, |object| object.address())
-            .into()
+        object.map_or(Address::NULL, |object| object.address()).into()
     }
 }
 
@@ -284,24 +276,14 @@ impl Dead {
 
 /// Every live object of a kind.
 pub(crate) fn all<T: Kind>() -> Vec<Ref<T>> {
-    let handles: Vec<_> = REGISTRY
-        .lock()
-        .entries
-        .keys()
-        .copied()
-        .map(Handle::new)
-        .collect();
+    let handles: Vec<_> = REGISTRY.lock().entries.keys().copied().map(Handle::new).collect();
     handles.into_iter().filter_map(Handle::find).collect()
 }
 
 /// The objects to which the program still holds references, oldest first.
 pub(crate) fn leaks() -> Vec<Finding> {
     let registry = REGISTRY.lock();
-    let mut held: Vec<_> = registry
-        .entries
-        .values()
-        .filter(|entry| entry.count > 0)
-        .collect();
+    let mut held: Vec<_> = registry.entries.values().filter(|entry| entry.count > 0).collect();
     held.sort_by_key(|entry| entry.serial);
     let leak = |entry: &Entry| {
         let message = format!("the {} is never released", entry.noun);

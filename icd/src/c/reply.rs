@@ -78,11 +78,7 @@ impl<T: Copy> Listing<T> {
 
     /// Refuses a request that leaves no room for what it asks.
     pub(crate) fn check(&self) -> Result<()> {
-        ensure!(
-            self.items.is_null() || self.room > 0,
-            INVALID_VALUE,
-            "there is room for no entry"
-        );
+        ensure!(self.items.is_null() || self.room > 0, INVALID_VALUE, "there is room for no entry");
         Ok(())
     }
 
@@ -97,8 +93,7 @@ impl<T: Copy> Listing<T> {
     }
 
     pub(crate) fn deliver(&self, items: &[T]) {
-        self.items
-            .fill(&items[..items.len().min(self.room as usize)]);
+        self.items.fill(&items[..items.len().min(self.room as usize)]);
         self.count.set(items.len() as u32);
     }
 

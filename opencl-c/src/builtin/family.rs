@@ -45,26 +45,18 @@ fn split_rounding(name: &str) -> (&str, Option<Rounding>) {
 
 fn conversion(name: &str) -> Option<Overloads> {
     let (name, rounding) = split_rounding(name);
-    let (name, saturate) = name
-        .strip_suffix("_sat")
-        .map_or((name, false), |name| (name, true));
+    let (name, saturate) = name.strip_suffix("_sat").map_or((name, false), |name| (name, true));
     let (to, lanes) = Type::number_named(name).filter(|(to, _)| !(saturate && to.is_float()))?;
     Some(Overloads {
         needs: (to == Scalar::Double).then_some(Feature::Double),
-        ..overloads(
-            ALL,
-            lanes,
-            format!("{name}(T)"),
-            Native::Convert { rounding, saturate },
-        )
+        ..overloads(ALL, lanes, format!("{name}(T)"), Native::Convert { rounding, saturate })
     })
 }
 
 /// The length after `_half` or `a_half`, and whether the access is aligned.
 fn half_access(name: &str) -> Option<(u8, bool)> {
-    let (aligned, lanes) = name
-        .split_once("_half")
-        .filter(|(aligned, _)| matches!(*aligned, "" | "a"))?;
+    let (aligned, lanes) =
+        name.split_once("_half").filter(|(aligned, _)| matches!(*aligned, "" | "a"))?;
     Some((lanes_named(lanes)?, aligned == "a"))
 }
 
@@ -73,34 +65,17 @@ fn load(name: &str) -> Option<Overloads> {
         Some(lanes @ 2..) => (ALL, "S", (lanes, false)),
         _ => (&[Scalar::Float][..], "half", half_access(name)?),
     };
-    Some(overloads(
-        elements,
-        lanes,
-        format!("T(size_t, in {stored})"),
-        Native::Load { is_aligned },
-    ))
+    Some(overloads(elements, lanes, format!("T(size_t, in {stored})"), Native::Load { is_aligned }))
 }
 
 fn store(name: &str) -> Option<Overloads> {
     let (plain, rounding) = split_rounding(name);
     let (elements, stored, (lanes, is_aligned)) = match lanes_named(name) {
         Some(lanes @ 2..) => (ALL, "S", (lanes, false)),
-        _ => (
-            &[Scalar::Float, Scalar::Double][..],
-            "half",
-            half_access(plain)?,
-        ),
+        _ => (&[Scalar::Float, Scalar::Double][..], "half", half_access(plain)?),
     };
-    let native = Native::Store {
-        is_aligned,
-        rounding: rounding.unwrap_or(Rounding::NearestEven),
-    };
-    Some(overloads(
-        elements,
-        lanes,
-        format!("void(T, size_t, out {stored})"),
-        native,
-    ))
+    let native = Native::Store { is_aligned, rounding: rounding.unwrap_or(Rounding::NearestEven) };
+    Some(overloads(elements, lanes, format!("void(T, size_t, out {stored})"), native))
 }
 
 /// `native_sin` and its kin, which are as exact here as the full functions.
@@ -108,13 +83,8 @@ fn approximation(name: &str) -> Option<Overloads> {
     #[rustfmt::skip]
     const NAMES: [&str; 12] =
         ["cos", "exp", "exp2", "exp10", "log", "log2", "log10", "powr", "rsqrt", "sin", "sqrt", "tan"];
-    let full = table::lookup(name)
-        .pop()
-        .filter(|_| NAMES.contains(&name))?;
-    Some(Overloads {
-        elements: &[Scalar::Float],
-        ..full
-    })
+    let full = table::lookup(name).pop().filter(|_| NAMES.contains(&name))?;
+    Some(Overloads { elements: &[Scalar::Float], ..full })
 }
 
 fn collective(name: &str) -> Option<Overloads> {
@@ -131,16 +101,8 @@ fn collective(name: &str) -> Option<Overloads> {
         "scan_exclusive" => Collective::ScanExclusive(combine),
         _ => return None,
     };
-    let overloads = overloads(
-        COLLECTED,
-        1,
-        "T(T)".to_owned(),
-        Native::Collective(function),
-    );
-    Some(Overloads {
-        needs: Some(Feature::Collectives),
-        ..overloads
-    })
+    let overloads = overloads(COLLECTED, 1, "T(T)".to_owned(), Native::Collective(function));
+    Some(Overloads { needs: Some(Feature::Collectives), ..overloads })
 }
 
 fn image_access(suffix: &str, writes: bool) -> Option<Overloads> {
@@ -171,15 +133,8 @@ fn image_access(suffix: &str, writes: bool) -> Option<Overloads> {
             );
         }
     }
-    let native = if writes {
-        Native::WriteImage(kind)
-    } else {
-        Native::ReadImage(kind)
-    };
-    Some(Overloads {
-        needs: Some(Feature::Images),
-        ..overloads(PLAIN, 1, forms.join(";"), native)
-    })
+    let native = if writes { Native::WriteImage(kind) } else { Native::ReadImage(kind) };
+    Some(Overloads { needs: Some(Feature::Images), ..overloads(PLAIN, 1, forms.join(";"), native) })
 }
 
 fn update(name: &str) -> Option<Native> {
@@ -193,10 +148,7 @@ fn update(name: &str) -> Option<Native> {
         "max" => (BinaryOp::SMax, BinaryOp::UMax),
         _ => return None,
     };
-    Some(Native::Atomic(
-        AtomicOp::Update(signed),
-        AtomicOp::Update(unsigned),
-    ))
+    Some(Native::Atomic(AtomicOp::Update(signed), AtomicOp::Update(unsigned)))
 }
 
 fn signless(operation: AtomicOp) -> Native {
@@ -211,10 +163,7 @@ fn old_atomic(name: &str, is_atom: bool) -> Option<Overloads> {
         "inc" => ("S(shared S)", How::Whole("atom_add(x, ($S)1)")),
         "dec" => ("S(shared S)", How::Whole("atom_sub(x, ($S)1)")),
         "xchg" => ("S(shared S, S)", How::Native(signless(AtomicOp::Exchange))),
-        "cmpxchg" => (
-            "S(shared S, S, S)",
-            How::Native(signless(AtomicOp::CompareExchange)),
-        ),
+        "cmpxchg" => ("S(shared S, S, S)", How::Native(signless(AtomicOp::CompareExchange))),
         _ => ("S(shared S, S)", How::Native(update(name)?)),
     };
     let elements = match name {
@@ -222,13 +171,7 @@ fn old_atomic(name: &str, is_atom: bool) -> Option<Overloads> {
         "xchg" => &[Scalar::Int, Scalar::UInt, Scalar::Float],
         _ => &INTEGERS[..2],
     };
-    Some(Overloads {
-        elements,
-        lanes: 1..=1,
-        forms: forms.into(),
-        how,
-        needs: None,
-    })
+    Some(Overloads { elements, lanes: 1..=1, forms: forms.into(), how, needs: None })
 }
 
 /// The atomic functions of C11.
@@ -236,43 +179,26 @@ fn atomic(name: &str) -> Option<Overloads> {
     #[rustfmt::skip]
     const VALUES: &[Scalar] =
         &[Scalar::Int, Scalar::UInt, Scalar::Long, Scalar::ULong, Scalar::Float, Scalar::Double];
-    let (plain, is_explicit) = name
-        .strip_suffix("_explicit")
-        .map_or((name, false), |plain| (plain, true));
+    let (plain, is_explicit) =
+        name.strip_suffix("_explicit").map_or((name, false), |plain| (plain, true));
     let (elements, start, native) = match plain {
         "init" if !is_explicit => (VALUES, "void(atomic S, S", Native::AtomicInit),
         "load" => (VALUES, "S(atomic S", signless(AtomicOp::Load)),
         "store" => (VALUES, "void(atomic S, S", signless(AtomicOp::Exchange)),
         "exchange" => (VALUES, "S(atomic S, S", signless(AtomicOp::Exchange)),
-        "compare_exchange_strong" | "compare_exchange_weak" => (
-            VALUES,
-            "bool(atomic S, out S, S",
-            signless(AtomicOp::CompareExchange),
-        ),
+        "compare_exchange_strong" | "compare_exchange_weak" => {
+            (VALUES, "bool(atomic S, out S, S", signless(AtomicOp::CompareExchange))
+        }
         "flag_test_and_set" => (PLAIN, "bool(atomic S", Native::AtomicFlag(true)),
         "flag_clear" => (PLAIN, "void(atomic S", Native::AtomicFlag(false)),
-        _ => (
-            INTEGERS,
-            "S(atomic S, S",
-            update(plain.strip_prefix("fetch_")?)?,
-        ),
+        _ => (INTEGERS, "S(atomic S, S", update(plain.strip_prefix("fetch_")?)?),
     };
-    let orders = if plain.starts_with("compare") {
-        "uint, uint"
-    } else {
-        "uint"
-    };
+    let orders = if plain.starts_with("compare") { "uint, uint" } else { "uint" };
     let forms = match is_explicit {
         true => format!("{start}, {orders}); {start}, {orders}, uint)"),
         false => format!("{start})"),
     };
-    let needs = if is_explicit || plain == "init" {
-        Feature::Version2
-    } else {
-        Feature::SequentialAtomics
-    };
-    Some(Overloads {
-        needs: Some(needs),
-        ..overloads(elements, 1, forms, native)
-    })
+    let needs =
+        if is_explicit || plain == "init" { Feature::Version2 } else { Feature::SequentialAtomics };
+    Some(Overloads { needs: Some(needs), ..overloads(elements, 1, forms, native) })
 }

@@ -27,10 +27,8 @@ impl Overloads {
     pub(crate) fn signatures(&self) -> impl Iterator<Item = (Term<'_>, Vec<Term<'_>>)> {
         self.forms.split(';').map(|form| {
             let (result, parameters) = form.split_once('(').expect("a form has parentheses");
-            let parameters = parameters
-                .trim_end_matches(')')
-                .split(',')
-                .filter(|each| !each.is_empty());
+            let parameters =
+                parameters.trim_end_matches(')').split(',').filter(|each| !each.is_empty());
             (Term::new(result), parameters.map(Term::new).collect())
         })
     }
@@ -38,11 +36,7 @@ impl Overloads {
 
 impl Generic {
     fn named(self, name: &str) -> Type {
-        let Self {
-            element,
-            lanes,
-            last_lanes,
-        } = self;
+        let Self { element, lanes, last_lanes } = self;
         match name {
             "T" => Type::Number(element, lanes),
             "S" => Type::scalar(element),
@@ -75,11 +69,8 @@ impl Generic {
         let mut pieces = text.split('$');
         let mut body = pieces.next().unwrap_or_default().to_owned();
         for piece in pieces {
-            let (name, rest) = piece.split_at(
-                piece
-                    .find(|c: char| !c.is_ascii_uppercase())
-                    .unwrap_or(piece.len()),
-            );
+            let (name, rest) = piece
+                .split_at(piece.find(|c: char| !c.is_ascii_uppercase()).unwrap_or(piece.len()));
             let limit = |value: i128| format!("(({}){}UL)", element.name(), value as u64);
             body += &match (name, element) {
                 ("N", _) if self.lanes == 1 => String::new(),
@@ -97,11 +88,7 @@ impl Generic {
             };
             body += rest;
         }
-        if body.starts_with('{') {
-            body
-        } else {
-            format!("{{ return {body}; }}")
-        }
+        if body.starts_with('{') { body } else { format!("{{ return {body}; }}") }
     }
 }
 
@@ -172,39 +159,24 @@ mod tests {
             None if term.usage.is_empty() => {
                 format!("{} a{index}", Types::default().name(term.value(generic)))
             }
-            None => format!(
-                "global {} *a{index}",
-                Types::default().name(term.value(generic))
-            ),
+            None => format!("global {} *a{index}", Types::default().name(term.value(generic))),
         };
         let parameters: Vec<_> = terms.iter().enumerate().map(declare).collect();
         let arguments: Vec<_> = (0..terms.len()).map(|index| format!("a{index}")).collect();
-        format!(
-            "({}) {{ {name}({}); }}\n",
-            parameters.join(", "),
-            arguments.join(", ")
-        )
+        format!("({}) {{ {name}({}); }}\n", parameters.join(", "), arguments.join(", "))
     }
 
     #[test]
     fn every_body_in_the_table_builds_for_every_element_type() {
         let mut callers = Vec::new();
         for name in names() {
-            for overloads in lookup(name)
-                .iter()
-                .filter(|each| !matches!(each.how, How::Native(_)))
+            for overloads in lookup(name).iter().filter(|each| !matches!(each.how, How::Native(_)))
             {
                 for lanes in [*overloads.lanes.start(), *overloads.lanes.end().min(&3)] {
                     for &element in overloads.elements {
-                        let generic = Generic {
-                            element,
-                            lanes,
-                            last_lanes: lanes,
-                        };
+                        let generic = Generic { element, lanes, last_lanes: lanes };
                         callers.extend(
-                            overloads
-                                .signatures()
-                                .map(|(_, terms)| caller(name, generic, &terms)),
+                            overloads.signatures().map(|(_, terms)| caller(name, generic, &terms)),
                         );
                     }
                 }
@@ -213,10 +185,7 @@ mod tests {
         assert!(callers.len() > 500);
         let mut source = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n".to_owned();
         source.extend(
-            callers
-                .iter()
-                .enumerate()
-                .map(|(index, rest)| format!("kernel void k{index}{rest}")),
+            callers.iter().enumerate().map(|(index, rest)| format!("kernel void k{index}{rest}")),
         );
         let options = Options::parse("-cl-std=CL3.0 -Werror").unwrap();
         build(&source.as_str().into(), &options, &Target::default()).unwrap();

@@ -91,18 +91,12 @@ pub(crate) struct Overloads {
 /// All overloads of `name`. Names that start with `__` are for the use of other built-ins.
 pub(crate) fn lookup(name: &str) -> Vec<Overloads> {
     let listed = table::lookup(name);
-    if listed.is_empty() {
-        family::lookup(name).into_iter().collect()
-    } else {
-        listed
-    }
+    if listed.is_empty() { family::lookup(name).into_iter().collect() } else { listed }
 }
 
 /// Names to suggest for a misspelled one.
 pub(crate) fn names<'a>() -> impl Iterator<Item = &'a str> {
-    table::names()
-        .filter(|name| !name.starts_with("__"))
-        .map(|name| name as &str)
+    table::names().filter(|name| !name.starts_with("__")).map(|name| name as &str)
 }
 
 /// What `name` belongs to, if that is a part of OpenCL C that this crate lacks.
@@ -116,8 +110,5 @@ pub(crate) fn unsupported(name: &str) -> Option<&'static str> {
         (&["__builtin_"], "other compilers' `__builtin_` functions are"),
     ];
     let is_meant = |starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
-    PARTS
-        .iter()
-        .find(|part| is_meant(part.0))
-        .map(|part| part.1)
+    PARTS.iter().find(|part| is_meant(part.0)).map(|part| part.1)
 }

@@ -8,9 +8,8 @@ use crate::ir::Math::{self, *};
 use crate::ir::{Collective, ImageQuery, Order, UnaryOp, WorkItemQuery};
 use crate::types::Scalar::{self, *};
 
-pub(super) const ALL: &[Scalar] = &[
-    Char, UChar, Short, UShort, Int, UInt, Long, ULong, Half, Float, Double,
-];
+pub(super) const ALL: &[Scalar] =
+    &[Char, UChar, Short, UShort, Int, UInt, Long, ULong, Half, Float, Double];
 const FLOATS: &[Scalar] = &[Half, Float, Double];
 pub(super) const COLLECTED: &[Scalar] = &[Int, UInt, Long, ULong, Half, Float, Double];
 /// For forms that do not mention `T`.
@@ -20,12 +19,7 @@ const NARROW: &[Scalar] = &[Char, UChar, Short, UShort, Int, UInt];
 const SIGNED: &[Scalar] = &[Char, Short, Int, Long];
 
 /// Names, element types, forms and implementation.
-type Row = (
-    &'static [&'static str],
-    &'static [Scalar],
-    &'static str,
-    How,
-);
+type Row = (&'static [&'static str], &'static [Scalar], &'static str, How);
 
 /// Rows that share the lengths of `T` and a needed feature.
 struct Section {
@@ -35,81 +29,24 @@ struct Section {
 }
 
 const SECTIONS: &[Section] = &[
-    Section {
-        lanes: (1, 1),
-        needs: None,
-        rows: WORK_ITEMS,
-    },
-    Section {
-        lanes: (1, 16),
-        needs: None,
-        rows: MATH,
-    },
-    Section {
-        lanes: (1, 16),
-        needs: None,
-        rows: INTEGER,
-    },
-    Section {
-        lanes: (1, 16),
-        needs: None,
-        rows: COMMON,
-    },
-    Section {
-        lanes: (1, 16),
-        needs: None,
-        rows: RELATIONAL,
-    },
-    Section {
-        lanes: (1, 16),
-        needs: None,
-        rows: COPIES,
-    },
-    Section {
-        lanes: (1, 4),
-        needs: None,
-        rows: GEOMETRIC,
-    },
-    Section {
-        lanes: (3, 4),
-        needs: None,
-        rows: CROSS,
-    },
-    Section {
-        lanes: (2, 16),
-        needs: None,
-        rows: SHUFFLES,
-    },
-    Section {
-        lanes: (1, 1),
-        needs: Some(Feature::Images),
-        rows: IMAGE_QUERIES,
-    },
-    Section {
-        lanes: (1, 16),
-        needs: Some(Feature::Version2),
-        rows: SINCE_2_0,
-    },
-    Section {
-        lanes: (1, 1),
-        needs: Some(Feature::GenericAddressSpace),
-        rows: GENERIC_POINTERS,
-    },
-    Section {
-        lanes: (1, 1),
-        needs: Some(Feature::Collectives),
-        rows: COLLECTIVES,
-    },
+    Section { lanes: (1, 1), needs: None, rows: WORK_ITEMS },
+    Section { lanes: (1, 16), needs: None, rows: MATH },
+    Section { lanes: (1, 16), needs: None, rows: INTEGER },
+    Section { lanes: (1, 16), needs: None, rows: COMMON },
+    Section { lanes: (1, 16), needs: None, rows: RELATIONAL },
+    Section { lanes: (1, 16), needs: None, rows: COPIES },
+    Section { lanes: (1, 4), needs: None, rows: GEOMETRIC },
+    Section { lanes: (3, 4), needs: None, rows: CROSS },
+    Section { lanes: (2, 16), needs: None, rows: SHUFFLES },
+    Section { lanes: (1, 1), needs: Some(Feature::Images), rows: IMAGE_QUERIES },
+    Section { lanes: (1, 16), needs: Some(Feature::Version2), rows: SINCE_2_0 },
+    Section { lanes: (1, 1), needs: Some(Feature::GenericAddressSpace), rows: GENERIC_POINTERS },
+    Section { lanes: (1, 1), needs: Some(Feature::Collectives), rows: COLLECTIVES },
 ];
 
 pub(super) fn lookup(name: &str) -> Vec<Overloads> {
     let mut all = Vec::new();
-    for &Section {
-        lanes: (shortest, longest),
-        needs,
-        rows,
-    } in SECTIONS
-    {
+    for &Section { lanes: (shortest, longest), needs, rows } in SECTIONS {
         for &(names, elements, forms, how) in rows {
             if names.contains(&name) {
                 all.push(Overloads {
@@ -126,11 +63,7 @@ pub(super) fn lookup(name: &str) -> Vec<Overloads> {
 }
 
 pub(super) fn names() -> impl Iterator<Item = &'static str> {
-    SECTIONS
-        .iter()
-        .flat_map(|section| section.rows)
-        .flat_map(|row| row.0)
-        .copied()
+    SECTIONS.iter().flat_map(|section| section.rows).flat_map(|row| row.0).copied()
 }
 
 const fn native(native: Native) -> How {

@@ -14,11 +14,7 @@ impl Checker<'_> {
         let pointer = self.value(pointer)?;
         match self.unit.types.pointee(pointer.ty) {
             Some(pointee) => self.place(Node::Dereference(pointer), pointee, span),
-            None => bail!(
-                span,
-                "expected a pointer, found `{}`",
-                self.name(pointer.ty)
-            ),
+            None => bail!(span, "expected a pointer, found `{}`", self.name(pointer.ty)),
         }
     }
 
@@ -43,11 +39,7 @@ impl Checker<'_> {
             return self.component(base, element, index, span);
         }
         let (base, index) = (self.value(base)?, self.value(index)?);
-        let (base, index) = if index.ty.is_pointer() {
-            (index, base)
-        } else {
-            (base, index)
-        };
+        let (base, index) = if index.ty.is_pointer() { (index, base) } else { (base, index) };
         if !base.ty.is_pointer() {
             bail!(base.span, "`{}` cannot be indexed", self.name(base.ty));
         }
@@ -69,17 +61,12 @@ impl Checker<'_> {
         }
         if vector.place.is_none() || matches!(self.unit.node(&vector), Some(Node::Swizzle(..))) {
             let value = self.value(vector)?;
-            let copy = Qualifiers {
-                is_const: true,
-                ..Qualifiers::default()
-            };
+            let copy = Qualifiers { is_const: true, ..Qualifiers::default() };
             vector = self.compound_literal(vector.ty.with(copy), vec![(0, value)], span)?;
         }
         let address = self.address(vector, span)?;
-        let lanes = self
-            .unit
-            .types
-            .pointer_to(Type::scalar(element).with(vector.qualified().qualifiers));
+        let lanes =
+            self.unit.types.pointer_to(Type::scalar(element).with(vector.qualified().qualifiers));
         let first = self.convert(address, lanes)?;
         self.index(first, index, span)
     }
@@ -103,8 +90,7 @@ impl Checker<'_> {
                     })?;
                     let is_colour = self.text(name).starts_with(['r', 'g', 'b', 'a']);
                     if is_colour && self.dialect.version < Version::V3_0 {
-                        self.log
-                            .warn(span, "the component names `rgba` came with OpenCL C 3.0");
+                        self.log.warn(span, "the component names `rgba` came with OpenCL C 3.0");
                     }
                     return self.pick(base, element, picks, span);
                 }
@@ -114,26 +100,16 @@ impl Checker<'_> {
                 _ => bail!(span, "`{}` has no fields", self.name(whole)),
             };
             let Some(field) = record.index.get(&name).map(|&index| record.fields[index]) else {
-                bail!(
-                    span,
-                    "`{}` has no field `{}`",
-                    self.name(whole),
-                    self.text(name)
-                );
+                bail!(span, "`{}` has no field `{}`", self.name(whole), self.text(name));
             };
             let outer = base.place.unwrap_or(Qualifiers::of(Space::Private));
             let mut qualifiers = field.of.qualifiers.and(outer);
             // Inside a packed record, nothing is better aligned than the record.
             let own = self.unit.types.align(field.of).ilog2() as u8;
-            qualifiers.align = outer
-                .align
-                .map(|outer| outer.min(own))
-                .or(field.of.qualifiers.align);
+            qualifiers.align =
+                outer.align.map(|outer| outer.min(own)).or(field.of.qualifiers.align);
             let place = base.place.map(|_| qualifiers);
-            base = Expr {
-                place,
-                ..self.node(Node::Field(base, field.offset), field.of.ty, span)?
-            };
+            base = Expr { place, ..self.node(Node::Field(base, field.offset), field.of.ty, span)? };
             if field.name == name {
                 return Ok(base);
             }
@@ -142,10 +118,7 @@ impl Checker<'_> {
 
     fn pick(&mut self, vector: Expr, element: Scalar, picks: Vec<u8>, span: Span) -> Result<Expr> {
         let ty = Type::Number(element, picks.len() as u8);
-        Ok(Expr {
-            place: vector.place,
-            ..self.node(Node::Swizzle(vector, picks), ty, span)?
-        })
+        Ok(Expr { place: vector.place, ..self.node(Node::Swizzle(vector, picks), ty, span)? })
     }
 
     /// Refuses a place that cannot be assigned.
@@ -160,16 +133,11 @@ impl Checker<'_> {
             }
             _ if qualifiers.is_const => bail!(span, "cannot assign to something `const`"),
             Type::Record(id) if self.unit.types.records[id].has_const => {
-                bail!(
-                    span,
-                    "cannot assign to `{}`, which has a `const` field",
-                    self.name(place.ty)
-                )
+                bail!(span, "cannot assign to `{}`, which has a `const` field", self.name(place.ty))
             }
-            Type::Atomic(_) => bail!(
-                span,
-                "an atomic object can only be written by an atomic function"
-            ),
+            Type::Atomic(_) => {
+                bail!(span, "an atomic object can only be written by an atomic function")
+            }
             Type::Void | Type::Array(..) | Type::Image(..) | Type::Sampler => {
                 bail!(span, "cannot assign to `{}`", self.name(place.ty))
             }
@@ -189,20 +157,15 @@ impl Checker<'_> {
 /// The lanes that `name` selects from a vector of so many.
 fn swizzle(name: &str, lanes: u8) -> Option<Vec<u8>> {
     let (padded, half) = (lanes.next_power_of_two(), lanes.div_ceil(2));
-    let letters = |set: &str| {
-        name.chars()
-            .map(|c| set.find(c).map(|lane| lane as u8))
-            .collect()
-    };
+    let letters = |set: &str| name.chars().map(|c| set.find(c).map(|lane| lane as u8)).collect();
     let picks: Option<Vec<u8>> = match name {
         "lo" => return Some((0..half).collect()),
         "hi" => return Some((half..padded).collect()),
         "even" => return Some((0..padded).step_by(2).collect()),
         "odd" => return Some((1..padded).step_by(2).collect()),
-        _ if let Some(digits) = name.strip_prefix(['s', 'S']) => digits
-            .chars()
-            .map(|c| c.to_digit(16).map(|lane| lane as u8))
-            .collect(),
+        _ if let Some(digits) = name.strip_prefix(['s', 'S']) => {
+            digits.chars().map(|c| c.to_digit(16).map(|lane| lane as u8)).collect()
+        }
         _ => Option::or_else(letters("xyzw"), || letters("rgba")),
     };
     picks.filter(|picks| {

@@ -34,16 +34,10 @@ impl Checker<'_> {
         arguments: Vec<Expr>,
         span: Span,
     ) -> Result<Expr> {
-        let values = arguments
-            .into_iter()
-            .map(|each| self.value(each))
-            .collect::<Result<Vec<_>>>()?;
+        let values =
+            arguments.into_iter().map(|each| self.value(each)).collect::<Result<Vec<_>>>()?;
         let given: Vec<_> = values.iter().map(|value| value.ty).collect();
-        let Resolved {
-            callee,
-            parameters,
-            result,
-        } = match self.scopes.get(name) {
+        let Resolved { callee, parameters, result } = match self.scopes.get(name) {
             Some(_) => self.resolve_declared(name, given, name_span, span)?,
             None => self.resolve_builtin(name, given, name_span, span)?,
         };
@@ -55,10 +49,7 @@ impl Checker<'_> {
                 values.len(),
             ));
         }
-        let values = values
-            .into_iter()
-            .zip(parameters)
-            .map(|(value, ty)| self.coerce(value, ty));
+        let values = values.into_iter().zip(parameters).map(|(value, ty)| self.coerce(value, ty));
         let values = values.collect::<Result<_>>()?;
         if result != Type::Void {
             self.size(result, span)?;
@@ -85,9 +76,8 @@ impl Checker<'_> {
         let id = match ids[..] {
             [only] if !self.unit.functions[only].is_overloadable => only,
             _ => {
-                let candidates = ids
-                    .iter()
-                    .map(|&id| (self.unit.functions[id].parameters.clone(), id));
+                let candidates =
+                    ids.iter().map(|&id| (self.unit.functions[id].parameters.clone(), id));
                 match self.best(name, &given, candidates.collect(), span) {
                     Ok((_, id)) => id,
                     // A program may add overloads to a built-in function.
@@ -141,21 +131,15 @@ impl Checker<'_> {
                 if let Some(feature) = all[0].needs {
                     self.require(feature, &format!("`{text}`"), name_span)?;
                 }
-                let candidates = all
-                    .iter()
-                    .flat_map(|overloads| self.candidates(overloads, given))
-                    .collect();
+                let candidates =
+                    all.iter().flat_map(|overloads| self.candidates(overloads, given)).collect();
                 let (parameters, (how, generic, result)) =
                     self.best(name, given, candidates, span)?;
                 if text.starts_with("atom_") && generic.element.bytes() == 8 {
                     self.require(Feature::Atomics64, "a 64-bit atomic operation", span)?;
                 }
                 let callee = self.callee(name, how, generic, (&parameters, result), span);
-                Resolved {
-                    callee,
-                    parameters,
-                    result,
-                }
+                Resolved { callee, parameters, result }
             }
         };
         self.resolved.insert(key, resolved.clone());
@@ -170,16 +154,12 @@ impl Checker<'_> {
     ) -> Vec<Candidate<(How, Generic, Type)>> {
         let has_double = self.dialect.has(Feature::Double) || self.in_builtin();
         let types = &mut self.unit.types;
-        let numbers: Vec<_> = given
-            .iter()
-            .map(|&ty| types.pointee(ty).map_or(ty, |pointee| pointee.ty))
-            .collect();
+        let numbers: Vec<_> =
+            given.iter().map(|&ty| types.pointee(ty).map_or(ty, |pointee| pointee.ty)).collect();
         let has_half =
             self.half_enabled || numbers.iter().any(|ty| ty.element() == Some(Scalar::Half));
         let vector = numbers.iter().map(|ty| ty.lanes()).find(|&lanes| lanes > 1);
-        let lanes = vector
-            .unwrap_or(1)
-            .clamp(*overloads.lanes.start(), *overloads.lanes.end());
+        let lanes = vector.unwrap_or(1).clamp(*overloads.lanes.start(), *overloads.lanes.end());
         let last_lanes = given.last().map_or(1, |last| last.lanes());
         if matches!(overloads.how, How::Native(Native::Shuffle))
             && (lanes == 3 || matches!(last_lanes, 0 | 1 | 3))
@@ -188,24 +168,17 @@ impl Checker<'_> {
         }
 
         let mut all = Vec::new();
-        for (result, terms) in overloads
-            .signatures()
-            .filter(|(_, terms)| terms.len() == given.len())
+        for (result, terms) in
+            overloads.signatures().filter(|(_, terms)| terms.len() == given.len())
         {
             for &element in overloads.elements {
                 if element == Scalar::Half && !has_half || element == Scalar::Double && !has_double
                 {
                     continue;
                 }
-                let generic = Generic {
-                    element,
-                    lanes,
-                    last_lanes,
-                };
-                let parameters = terms
-                    .iter()
-                    .zip(given)
-                    .map(|(term, &ty)| term.parameter(generic, ty, types));
+                let generic = Generic { element, lanes, last_lanes };
+                let parameters =
+                    terms.iter().zip(given).map(|(term, &ty)| term.parameter(generic, ty, types));
                 if let Some(parameters) = parameters.collect() {
                     all.push((parameters, (overloads.how, generic, result.value(generic))));
                 }
@@ -241,13 +214,8 @@ impl Checker<'_> {
             body: None,
         });
         let lanes = if per_lane { 1 } else { generic.lanes };
-        self.wanted
-            .push((id, Generic { lanes, ..generic }.instantiate(text)));
-        if per_lane {
-            Callee::Each(id)
-        } else {
-            Callee::Whole(id)
-        }
+        self.wanted.push((id, Generic { lanes, ..generic }.instantiate(text)));
+        if per_lane { Callee::Each(id) } else { Callee::Whole(id) }
     }
 
     fn printf(&mut self, given: &[Type], span: Span) -> Result<Resolved> {
@@ -261,29 +229,17 @@ impl Checker<'_> {
                 _ => bail!(span, "`printf` cannot print `{}`", self.name(ty)),
             });
         }
-        Ok(Resolved {
-            callee: Callee::Native(Native::Printf),
-            parameters,
-            result: Type::INT,
-        })
+        Ok(Resolved { callee: Callee::Native(Native::Printf), parameters, result: Type::INT })
     }
 
     /// `to_global` and its kin.
     fn narrowing(&mut self, space: Space, pointer: Type, span: Span) -> Result<Resolved> {
-        self.require(
-            Feature::GenericAddressSpace,
-            &format!("`to_{}`", space.name()),
-            span,
-        )?;
+        self.require(Feature::GenericAddressSpace, &format!("`to_{}`", space.name()), span)?;
         let pointee = self.unit.types.pointee(pointer);
         let Some(mut pointee) =
             pointee.filter(|pointee| Space::Generic.contains(pointee.qualifiers.space()))
         else {
-            bail!(
-                span,
-                "expected a generic pointer, found `{}`",
-                self.name(pointer)
-            );
+            bail!(span, "expected a generic pointer, found `{}`", self.name(pointer));
         };
         pointee.qualifiers.space = Some(space);
         let result = self.unit.types.pointer_to(pointee);
@@ -302,12 +258,7 @@ impl Checker<'_> {
         if from.element().is_none_or(|element| element == Scalar::Bool)
             || types.size(from) != types.size(to)
         {
-            bail!(
-                span,
-                "`{}` cannot be reinterpreted as `{}`",
-                self.name(from),
-                self.name(to)
-            );
+            bail!(span, "`{}` cannot be reinterpreted as `{}`", self.name(from), self.name(to));
         }
         Ok(Resolved {
             callee: Callee::Native(Native::Reinterpret),

@@ -21,20 +21,16 @@ impl Checker<'_> {
                 _ => None,
             };
             let qualifiers = expr.place.unwrap_or(Qualifiers::of(Space::Private));
-            let ty = self
-                .unit
-                .types
-                .pointer_to(self.unit.types.inner(element).ty.with(qualifiers));
+            let ty = self.unit.types.pointer_to(self.unit.types.inner(element).ty.with(qualifiers));
             return self.node(Node::Address(expr, bound), ty, expr.span);
         }
         let Some(qualifiers) = expr.place else {
             return Ok(expr);
         };
         match expr.ty {
-            Type::Atomic(_) => bail!(
-                expr.span,
-                "an atomic object can only be read by an atomic function"
-            ),
+            Type::Atomic(_) => {
+                bail!(expr.span, "an atomic object can only be read by an atomic function")
+            }
             Type::Void => return self.node(Node::Convert(expr), Type::Void, expr.span),
             ty => self.size(ty, expr.span)?,
         };
@@ -57,10 +53,7 @@ impl Checker<'_> {
         let Type::Record(id) = record else {
             return false;
         };
-        self.unit.types.records[id]
-            .fields
-            .last()
-            .is_some_and(|last| last.offset == offset)
+        self.unit.types.records[id].fields.last().is_some_and(|last| last.offset == offset)
     }
 
     /// Converts a value to a type that is known to suit it.
@@ -100,11 +93,9 @@ impl Checker<'_> {
 
     pub(super) fn negate(&mut self, value: Expr, span: Span) -> Result<Expr> {
         match (value.ty.element(), value.bits()) {
-            (Some(scalar), Some(bits)) => Ok(Expr::constant(
-                constant::negate(scalar, bits),
-                value.ty,
-                span,
-            )),
+            (Some(scalar), Some(bits)) => {
+                Ok(Expr::constant(constant::negate(scalar, bits), value.ty, span))
+            }
             _ => self.node(Node::Negate(value), value.ty, span),
         }
     }
@@ -143,10 +134,7 @@ impl Checker<'_> {
                 };
                 if let Some(problem) = problem {
                     let (from, to) = (self.name(value.ty), self.name(ty));
-                    self.log.warn(
-                        value.span,
-                        format!("`{from}` is used as `{to}`, but {problem}"),
-                    );
+                    self.log.warn(value.span, format!("`{from}` is used as `{to}`, but {problem}"));
                 }
             }
             _ => return Err(self.mismatch(&value, ty)),
@@ -155,11 +143,7 @@ impl Checker<'_> {
     }
 
     fn mismatch(&self, value: &Expr, ty: Type) -> Box<Report> {
-        let message = format!(
-            "expected `{}`, found `{}`",
-            self.name(ty),
-            self.name(value.ty)
-        );
+        let message = format!("expected `{}`, found `{}`", self.name(ty), self.name(value.ty));
         self.suggest_conversion(error(value.span, message), value.ty, ty)
     }
 
@@ -185,27 +169,17 @@ impl Checker<'_> {
             (from, to) => from == to,
         };
         if !is_allowed {
-            let message = format!(
-                "cannot cast `{}` to `{}`",
-                self.name(value.ty),
-                self.name(ty)
-            );
+            let message = format!("cannot cast `{}` to `{}`", self.name(value.ty), self.name(ty));
             return Err(self.suggest_conversion(error(span, message), value.ty, ty));
         }
-        Ok(Expr {
-            span,
-            ..self.convert(value, ty)?
-        })
+        Ok(Expr { span, ..self.convert(value, ty)? })
     }
 
     /// A value that decides a branch.
     pub(crate) fn condition(&mut self, expr: Expr) -> Result<Expr> {
         let value = self.value(expr)?;
         let refusal = |this: &Self| {
-            error(
-                value.span,
-                format!("`{}` cannot be a condition", this.name(value.ty)),
-            )
+            error(value.span, format!("`{}` cannot be a condition", this.name(value.ty)))
         };
         match value.ty {
             Type::Number(_, 1) | Type::Pointer(_) => Ok(value),
@@ -218,11 +192,7 @@ impl Checker<'_> {
     pub(crate) fn promoted_integer(&mut self, expr: Expr, what: &str) -> Result<Expr> {
         let value = self.value(expr)?;
         if !value.ty.is_integer() {
-            bail!(
-                value.span,
-                "{what} must be an integer, not `{}`",
-                self.name(value.ty)
-            );
+            bail!(value.span, "{what} must be an integer, not `{}`", self.name(value.ty));
         }
         self.promote(value)
     }
@@ -243,17 +213,9 @@ impl Checker<'_> {
             let value = self.value(part)?;
             values.push(self.coerce(value, Type::Number(element, value.ty.lanes().max(1)))?);
         }
-        let given: usize = values
-            .iter()
-            .map(|value| usize::from(value.ty.lanes()))
-            .sum();
+        let given: usize = values.iter().map(|value| usize::from(value.ty.lanes())).sum();
         if given != ty.lanes().into() {
-            bail!(
-                span,
-                "`{}` has {} components, not {given}",
-                self.name(ty),
-                ty.lanes()
-            );
+            bail!(span, "`{}` has {} components, not {given}", self.name(ty), ty.lanes());
         }
         self.node(Node::Vector(values), ty, span)
     }

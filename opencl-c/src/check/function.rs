@@ -42,13 +42,9 @@ impl Checker<'_> {
         let id = self.find_or_add_function(prototype)?;
         if let Some(first) = prototype.attributes.spellings.first() {
             if !self.unit.functions[id].is_kernel {
-                bail!(
-                    prototype.declared.span,
-                    "only a kernel can have the attribute `{first}`"
-                );
+                bail!(prototype.declared.span, "only a kernel can have the attribute `{first}`");
             }
-            self.kernel_attributes
-                .insert(id, prototype.attributes.clone());
+            self.kernel_attributes.insert(id, prototype.attributes.clone());
         }
         Ok(id)
     }
@@ -57,11 +53,8 @@ impl Checker<'_> {
         let Declared { name, of, span } = prototype.declared;
         self.check_prototype(prototype)?;
         self.bind(name, Entity::Functions, span)?;
-        let parameters: Vec<_> = prototype
-            .parameters
-            .iter()
-            .map(|each| each.declared.of.ty)
-            .collect();
+        let parameters: Vec<_> =
+            prototype.parameters.iter().map(|each| each.declared.of.ty).collect();
         let linkage = match prototype.storage {
             Some(Storage::Static) => Linkage::Internal,
             None if prototype.is_inline && !prototype.is_kernel => Linkage::Inline,
@@ -71,11 +64,7 @@ impl Checker<'_> {
         for &id in self.overloads.get(&name).into_iter().flatten() {
             let (types, old) = (&self.unit.types, &self.unit.functions[id]);
             let takes_the_same = old.parameters.len() == parameters.len()
-                && old
-                    .parameters
-                    .iter()
-                    .zip(&parameters)
-                    .all(|(&a, &b)| types.compatible(a, b));
+                && old.parameters.iter().zip(&parameters).all(|(&a, &b)| types.compatible(a, b));
             if takes_the_same && types.compatible(old.result, of.ty) {
                 self.unit.functions[id].is_kernel |= prototype.is_kernel;
                 return Ok(id);
@@ -120,10 +109,8 @@ impl Checker<'_> {
             }
             ty => self.require_half(ty, span)?,
         }
-        for ParameterDeclaration {
-            declared: Declared { of, span, .. },
-            ..
-        } in &prototype.parameters
+        for ParameterDeclaration { declared: Declared { of, span, .. }, .. } in
+            &prototype.parameters
         {
             self.require_half(of.ty, *span)?;
             match (of.ty, of.qualifiers.space()) {
@@ -169,10 +156,7 @@ impl Checker<'_> {
     /// Adds a function to the unit's kernels. Linking works out its use of memory.
     pub(crate) fn add_kernel(&mut self, id: Id<Function>, prototype: &Prototype) -> Result<()> {
         let attributes = self.kernel_attributes.remove(&id).unwrap_or_default();
-        let parameters = prototype
-            .parameters
-            .iter()
-            .map(|each| self.kernel_parameter(each));
+        let parameters = prototype.parameters.iter().map(|each| self.kernel_parameter(each));
         let signature = Signature {
             name: self.text(prototype.declared.name).to_owned(),
             parameters: parameters.collect::<Result<_>>()?,
@@ -195,10 +179,7 @@ impl Checker<'_> {
         let kind = match of.ty {
             _ if let Some(pointee) = pointee => match pointee.qualifiers.space() {
                 _ if is_old && pointee.ty.is_pointer() => {
-                    bail!(
-                        span,
-                        "before OpenCL C 2.0, a kernel cannot take a pointer to a pointer"
-                    )
+                    bail!(span, "before OpenCL C 2.0, a kernel cannot take a pointer to a pointer")
                 }
                 Space::Global => ParameterKind::Global,
                 Space::Constant => ParameterKind::Constant,
@@ -226,13 +207,9 @@ impl Checker<'_> {
                     parameter.type_name
                 )
             }
-            ty => ParameterKind::Value {
-                bytes: self.size(ty, span)? as usize,
-            },
+            ty => ParameterKind::Value { bytes: self.size(ty, span)? as usize },
         };
-        let pointed = pointee
-            .map(|pointee| pointee.qualifiers)
-            .unwrap_or_default();
+        let pointed = pointee.map(|pointee| pointee.qualifiers).unwrap_or_default();
         Ok(Parameter {
             name: self.text(name).to_owned(),
             type_name: parameter.type_name.clone(),

@@ -85,17 +85,12 @@ impl<'a> Checker<'a> {
     }
 
     pub(crate) fn in_builtin(&self) -> bool {
-        self.function
-            .is_some_and(|function| self.unit.functions[function].is_builtin)
+        self.function.is_some_and(|function| self.unit.functions[function].is_builtin)
     }
 
     /// Refuses `what` if it needs a missing feature. Built-in functions may use them all.
     pub(crate) fn require(&self, feature: Feature, what: &str, span: Span) -> Result<()> {
-        if self.in_builtin() {
-            Ok(())
-        } else {
-            self.dialect.require(feature, what, span)
-        }
+        if self.in_builtin() { Ok(()) } else { self.dialect.require(feature, what, span) }
     }
 
     /// Refuses a value of type `half` where that is only a storage format.
@@ -103,10 +98,7 @@ impl<'a> Checker<'a> {
         if ty.element() != Some(Scalar::Half) || self.half_enabled || self.in_builtin() {
             return Ok(());
         }
-        let refusal = error(
-            span,
-            "a value of type `half` needs the extension `cl_khr_fp16`",
-        );
+        let refusal = error(span, "a value of type `half` needs the extension `cl_khr_fp16`");
         Err(refusal.help(match self.dialect.has(Feature::Half) {
             true => "add `#pragma OPENCL EXTENSION cl_khr_fp16 : enable`",
             false => "the device does not have it: use `vload_half` and `vstore_half`",
@@ -114,34 +106,17 @@ impl<'a> Checker<'a> {
     }
 
     pub(crate) fn node(&mut self, node: Node, ty: Type, span: Span) -> Result<Expr> {
-        let depth = 1 + if let Node::Block(..) = node {
-            self.deepest
-        } else {
-            node.depth()
-        };
+        let depth = 1 + if let Node::Block(..) = node { self.deepest } else { node.depth() };
         if depth as usize > limits::EXPRESSION_DEPTH {
-            return Err(past_limit(
-                span,
-                "this expression is too deep",
-                limits::EXPRESSION_DEPTH,
-            ));
+            return Err(past_limit(span, "this expression is too deep", limits::EXPRESSION_DEPTH));
         }
         self.deepest = self.deepest.max(depth);
         let kind = ExprKind::Node(self.unit.nodes.push(node));
-        Ok(Expr {
-            kind,
-            ty,
-            place: None,
-            span,
-            depth,
-        })
+        Ok(Expr { kind, ty, place: None, span, depth })
     }
 
     fn place(&mut self, node: Node, of: Qualified, span: Span) -> Result<Expr> {
-        Ok(Expr {
-            place: Some(of.qualifiers),
-            ..self.node(node, of.ty, span)?
-        })
+        Ok(Expr { place: Some(of.qualifiers), ..self.node(node, of.ty, span)? })
     }
 
     /// The error for a name that nothing declares.
@@ -149,16 +124,11 @@ impl<'a> Checker<'a> {
         let mut report = error(span, format!("unknown {what} `{}`", self.text(name)));
         report.is_echo = !self.poisoned.insert(name);
         let wanted = self.text(name);
-        let similar = self
-            .scopes
-            .names()
-            .map(|name| self.text(name))
-            .chain(crate::builtin::names());
+        let similar =
+            self.scopes.names().map(|name| self.text(name)).chain(crate::builtin::names());
         let near = |other: &&str| other.len().abs_diff(wanted.len()) <= 2 && wanted.len() < 64;
-        let best = similar
-            .filter(near)
-            .map(|other| (strsim::osa_distance(wanted, other), other))
-            .min();
+        let best =
+            similar.filter(near).map(|other| (strsim::osa_distance(wanted, other), other)).min();
         match best {
             Some((distance @ 1.., other)) if distance * 3 <= wanted.len() => {
                 report.help(format!("did you mean `{other}`?"))
@@ -175,11 +145,9 @@ impl<'a> Checker<'a> {
             }
             Some(Entity::Enumerator(bits, ty)) => Ok(Expr::constant(bits, ty, span)),
             Some(Entity::Functions) => bail!(span, "OpenCL C has no pointers to functions"),
-            Some(Entity::Typedef(_)) => bail!(
-                span,
-                "expected a value, found the type `{}`",
-                self.text(name)
-            ),
+            Some(Entity::Typedef(_)) => {
+                bail!(span, "expected a value, found the type `{}`", self.text(name))
+            }
             None => match self.function {
                 Some(function) if matches!(self.text(name), "__func__" | "__FUNCTION__") => {
                     self.string(self.text(self.unit.functions[function].name).into(), span)
@@ -195,11 +163,8 @@ impl<'a> Checker<'a> {
             Number::Float(value, suffix) => {
                 let is_double = self.dialect.has(Feature::Double)
                     && !self.dialect.options.single_precision_constants;
-                let plain = if is_double || self.in_builtin() {
-                    Scalar::Double
-                } else {
-                    Scalar::Float
-                };
+                let plain =
+                    if is_double || self.in_builtin() { Scalar::Double } else { Scalar::Float };
                 let scalar = suffix.unwrap_or(plain);
                 self.require_half(Type::scalar(scalar), span)?;
                 (scalar.bits_of_float(value), scalar)
@@ -210,29 +175,18 @@ impl<'a> Checker<'a> {
 
     pub(crate) fn string(&mut self, mut bytes: Vec<u8>, span: Span) -> Result<Expr> {
         bytes.push(0);
-        let ty = self
-            .unit
-            .types
-            .array_of(Type::scalar(Scalar::Char), Some(bytes.len() as u32));
+        let ty = self.unit.types.array_of(Type::scalar(Scalar::Char), Some(bytes.len() as u32));
         self.nameless_global(
             ty.with(Qualifiers::of(Space::Constant)),
-            Data {
-                bytes,
-                ..Data::default()
-            },
+            Data { bytes, ..Data::default() },
             span,
         )
     }
 
     fn nameless_global(&mut self, of: Qualified, data: Data, span: Span) -> Result<Expr> {
         self.count_data(&data, span)?;
-        let global = Global {
-            name: Symbol::EMPTY,
-            of,
-            span,
-            linkage: Linkage::Internal,
-            data: Some(data),
-        };
+        let global =
+            Global { name: Symbol::EMPTY, of, span, linkage: Linkage::Internal, data: Some(data) };
         let id = self.unit.globals.push(global);
         self.place(Node::Global(id), of, span)
     }
@@ -240,11 +194,7 @@ impl<'a> Checker<'a> {
     fn count_data(&mut self, data: &Data, span: Span) -> Result<()> {
         self.data_bytes += (data.bytes.len() + 8 * data.pointers.len()) as u64;
         if self.data_bytes > limits::DATA_BYTES {
-            return Err(past_limit(
-                span,
-                "too many bytes of initialised data",
-                limits::DATA_BYTES,
-            ));
+            return Err(past_limit(span, "too many bytes of initialised data", limits::DATA_BYTES));
         }
         Ok(())
     }
@@ -262,12 +212,7 @@ impl<'a> Checker<'a> {
 
     /// The size of a type that must be complete.
     pub(crate) fn size(&self, ty: Type, span: Span) -> Result<u64> {
-        let incomplete = || {
-            error(
-                span,
-                format!("the size of `{}` is not known", self.name(ty)),
-            )
-        };
+        let incomplete = || error(span, format!("the size of `{}` is not known", self.name(ty)));
         self.unit.types.size(ty).ok_or_else(incomplete)
     }
 
@@ -289,21 +234,11 @@ impl<'a> Checker<'a> {
         if let Type::Image(..) | Type::Sampler = element {
             bail!(span, "there are no arrays of `{}`", self.name(element));
         }
-        if self
-            .size(element, span)?
-            .max(1)
-            .saturating_mul(length.unwrap_or(0))
+        if self.size(element, span)?.max(1).saturating_mul(length.unwrap_or(0))
             > limits::OBJECT_BYTES
         {
-            return Err(past_limit(
-                span,
-                "too many bytes in one object",
-                limits::OBJECT_BYTES,
-            ));
+            return Err(past_limit(span, "too many bytes in one object", limits::OBJECT_BYTES));
         }
-        Ok(self
-            .unit
-            .types
-            .array_of(element, length.map(|length| length as u32)))
+        Ok(self.unit.types.array_of(element, length.map(|length| length as u32)))
     }
 }

@@ -28,21 +28,15 @@ impl Checker<'_> {
             (Unary::Minus, Type::Number(..)) => self.negate(value, span),
             (Unary::Complement, Type::Number(scalar, _)) if !scalar.is_float() => {
                 match value.bits() {
-                    Some(bits) => Ok(Expr::constant(
-                        constant::complement(scalar, bits),
-                        value.ty,
-                        span,
-                    )),
+                    Some(bits) => {
+                        Ok(Expr::constant(constant::complement(scalar, bits), value.ty, span))
+                    }
                     None => self.node(Node::Complement(value), value.ty, span),
                 }
             }
             _ => {
                 let sign = ["+", "-", "~", "!"][operator as usize];
-                bail!(
-                    span,
-                    "`{sign}` cannot be applied to `{}`",
-                    self.name(value.ty)
-                )
+                bail!(span, "`{sign}` cannot be applied to `{}`", self.name(value.ty))
             }
         }
     }
@@ -54,11 +48,7 @@ impl Checker<'_> {
 
     /// An operation on operands that already have one type.
     fn apply(&mut self, operator: Binary, a: Expr, b: Expr, span: Span) -> Result<Expr> {
-        let ty = if operator.is_comparison() {
-            a.ty.truth()
-        } else {
-            a.ty
-        };
+        let ty = if operator.is_comparison() { a.ty.truth() } else { a.ty };
         if let (Some(scalar), Some(a), Some(b)) = (a.ty.element(), a.bits(), b.bits())
             && let Some(bits) = constant::binary(operator, scalar, a, b)
         {
@@ -69,10 +59,7 @@ impl Checker<'_> {
 
     fn unsuitable(&self, operator: &str, a: &Expr, b: &Expr, span: Span) -> Box<Report> {
         let (a, b) = (self.name(a.ty), self.name(b.ty));
-        error(
-            span,
-            format!("`{operator}` cannot be applied to `{a}` and `{b}`"),
-        )
+        error(span, format!("`{operator}` cannot be applied to `{a}` and `{b}`"))
     }
 
     /// The type that two numbers are brought to.
@@ -119,10 +106,7 @@ impl Checker<'_> {
                     );
                 }
                 let pointee = if is_same { x.ty } else { Type::Void };
-                Ok(self
-                    .unit
-                    .types
-                    .pointer_to(pointee.with(wide.qualifiers.and(narrow.qualifiers))))
+                Ok(self.unit.types.pointer_to(pointee.with(wide.qualifiers.and(narrow.qualifiers))))
             }
             _ => Err(self.unsuitable(operator, a, b, span)),
         }
@@ -137,9 +121,7 @@ impl Checker<'_> {
     ) -> Result<Expr> {
         let (a, b) = (self.value(a)?, self.value(b)?);
         let text = operator.text();
-        let has_float = [a, b]
-            .iter()
-            .any(|each| each.ty.element().is_some_and(Scalar::is_float));
+        let has_float = [a, b].iter().any(|each| each.ty.element().is_some_and(Scalar::is_float));
         let ty = match (operator, a.ty, b.ty) {
             (Binary::LogicalAnd | Binary::LogicalOr, ..) => {
                 return self.logical(operator, a, b, span);
@@ -175,45 +157,28 @@ impl Checker<'_> {
         if a.ty.is_vector() || b.ty.is_vector() {
             let ty = self.common_number(operator.text(), &a, &b, span)?;
             let (a, b) = (self.convert(a, ty)?, self.convert(b, ty)?);
-            let (a, b) = (
-                self.against_zero(Binary::Ne, a, span)?,
-                self.against_zero(Binary::Ne, b, span)?,
-            );
+            let (a, b) =
+                (self.against_zero(Binary::Ne, a, span)?, self.against_zero(Binary::Ne, b, span)?);
             return self.apply(if is_and { Binary::And } else { Binary::Or }, a, b, span);
         }
         let (a, b) = (self.condition(a)?, self.condition(b)?);
         let b = self.against_zero(Binary::Ne, b, b.span)?;
         let decided = Expr::constant((!is_and).into(), Type::INT, span);
-        self.choose(
-            if is_and {
-                [a, b, decided]
-            } else {
-                [a, decided, b]
-            },
-            span,
-        )
+        self.choose(if is_and { [a, b, decided] } else { [a, decided, b] }, span)
     }
 
     fn choose(&mut self, parts: [Expr; 3], span: Span) -> Result<Expr> {
         let [condition, yes, no] = parts;
         let test = condition.ty.element().zip(condition.bits());
         match test.map(|(scalar, bits)| scalar.convert(bits, Scalar::Bool)) {
-            Some(truth) => Ok(Expr {
-                span,
-                ..if truth == 1 { yes } else { no }
-            }),
+            Some(truth) => Ok(Expr { span, ..if truth == 1 { yes } else { no } }),
             None => self.node(Node::Conditional(Box::new(parts)), yes.ty, span),
         }
     }
 
     /// The bytes between neighbouring elements. As in GCC, `void` counts as one.
     fn stride(&self, pointer: &Expr, span: Span) -> Result<i64> {
-        match self
-            .unit
-            .types
-            .pointee(pointer.ty)
-            .map(|pointee| pointee.ty)
-        {
+        match self.unit.types.pointee(pointer.ty).map(|pointee| pointee.ty) {
             Some(Type::Void) | None => Ok(1),
             Some(element) => Ok(self.size(element, span)? as i64),
         }
@@ -229,22 +194,14 @@ impl Checker<'_> {
         let index = self.promoted_integer(index, "an index")?;
         let index = self.convert(index, Type::LONG)?;
         let stride = self.stride(&pointer, span)?;
-        let stride = if direction == Binary::Sub {
-            -stride
-        } else {
-            stride
-        };
+        let stride = if direction == Binary::Sub { -stride } else { stride };
         self.node(Node::Offset(pointer, index, stride), pointer.ty, span)
     }
 
     fn distance(&mut self, a: Expr, b: Expr, span: Span) -> Result<Expr> {
         self.common_pointer("-", &a, &b, span)?;
-        let [x, y] = [a, b].map(|each| {
-            self.unit
-                .types
-                .pointee(each.ty)
-                .map_or(Type::Void, |pointee| pointee.ty)
-        });
+        let [x, y] = [a, b]
+            .map(|each| self.unit.types.pointee(each.ty).map_or(Type::Void, |pointee| pointee.ty));
         if !self.unit.types.compatible(x, y) {
             return Err(self.unsuitable("-", &a, &b, span));
         }
@@ -263,11 +220,7 @@ impl Checker<'_> {
     ) -> Result<Expr> {
         let (condition, yes, no) = (self.value(condition)?, self.value(yes)?, self.value(no)?);
         if condition.ty.element().is_some_and(Scalar::is_float) {
-            bail!(
-                condition.span,
-                "the condition of `?:` cannot be `{}`",
-                self.name(condition.ty)
-            );
+            bail!(condition.span, "the condition of `?:` cannot be `{}`", self.name(condition.ty));
         }
         let ty = if let Type::Number(test, lanes @ 2..) = condition.ty {
             let ty = match (yes.ty, no.ty) {
@@ -279,10 +232,7 @@ impl Checker<'_> {
                 || ty.element() == Some(Scalar::Bool)
             {
                 let (test, result) = (self.name(condition.ty), self.name(ty));
-                bail!(
-                    span,
-                    "a condition of `{test}` cannot choose between values of `{result}`"
-                );
+                bail!(span, "a condition of `{test}` cannot choose between values of `{result}`");
             }
             ty
         } else {
@@ -324,15 +274,7 @@ impl Checker<'_> {
         let previous = self.node(Node::Previous, place.ty, place.span)?;
         let value = self.binary(operator, previous, operand, span)?;
         let value = self.coerce(value, place.ty)?;
-        self.node(
-            Node::Update {
-                place,
-                value,
-                is_postfix,
-            },
-            place.ty,
-            span,
-        )
+        self.node(Node::Update { place, value, is_postfix }, place.ty, span)
     }
 
     /// `++` and `--`

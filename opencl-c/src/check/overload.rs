@@ -58,10 +58,7 @@ impl Checker<'_> {
     ) -> Result<Candidate<T>> {
         let mut viable: Vec<(Vec<Rank>, Candidate<T>)> = Vec::new();
         for candidate in candidates {
-            let ranks = given
-                .iter()
-                .zip(&candidate.0)
-                .map(|(&from, &to)| self.rank(from, to));
+            let ranks = given.iter().zip(&candidate.0).map(|(&from, &to)| self.rank(from, to));
             if let Some(ranks) = ranks.collect::<Option<_>>()
                 && candidate.0.len() == given.len()
                 && viable.iter().all(|(_, other)| other.0 != candidate.0)
@@ -69,10 +66,7 @@ impl Checker<'_> {
                 viable.push((ranks, candidate));
             }
         }
-        if viable
-            .iter()
-            .any(|(ranks, _)| !ranks.contains(&Rank::Mistyped))
-        {
+        if viable.iter().any(|(ranks, _)| !ranks.contains(&Rank::Mistyped)) {
             viable.retain(|(ranks, _)| !ranks.contains(&Rank::Mistyped));
         }
         let beats = |a: &[Rank], b: &[Rank]| a != b && a.iter().zip(b).all(|(a, b)| a <= b);

@@ -44,17 +44,13 @@ struct Table<T> {
 
 impl<T> Default for Table<T> {
     fn default() -> Self {
-        Self {
-            visible: FxHashMap::default(),
-            history: Vec::new(),
-        }
+        Self { visible: FxHashMap::default(), history: Vec::new() }
     }
 }
 
 impl<T> Table<T> {
     fn bind(&mut self, name: Symbol, binding: Binding<T>) {
-        self.history
-            .push((binding.depth, name, self.visible.insert(name, binding)));
+        self.history.push((binding.depth, name, self.visible.insert(name, binding)));
     }
 
     fn leave_to(&mut self, depth: usize) {
@@ -100,22 +96,12 @@ impl Scopes {
 
     /// What a tag means, and whether this very scope declared it.
     pub(crate) fn tag(&self, name: Symbol) -> Option<(Tag, bool)> {
-        self.tags
-            .visible
-            .get(&name)
-            .map(|binding| (binding.meaning, binding.depth == self.depth))
+        self.tags.visible.get(&name).map(|binding| (binding.meaning, binding.depth == self.depth))
     }
 
     pub(crate) fn bind_tag(&mut self, name: Symbol, meaning: Tag, span: Span) {
         if name != Symbol::EMPTY {
-            self.tags.bind(
-                name,
-                Binding {
-                    meaning,
-                    depth: self.depth,
-                    span,
-                },
-            );
+            self.tags.bind(name, Binding { meaning, depth: self.depth, span });
         }
     }
 }
@@ -124,22 +110,10 @@ impl Checker<'_> {
     /// Gives a name its meaning in the current scope, where it must have no other.
     pub(crate) fn bind(&mut self, name: Symbol, meaning: Entity, span: Span) -> Result<()> {
         let depth = self.scopes.depth;
-        let old = self
-            .scopes
-            .names
-            .visible
-            .get(&name)
-            .filter(|old| old.depth == depth);
+        let old = self.scopes.names.visible.get(&name).filter(|old| old.depth == depth);
         match (old.map(|old| (old.meaning, old.span)), meaning) {
             _ if name == Symbol::EMPTY => {}
-            (None, _) => self.scopes.names.bind(
-                name,
-                Binding {
-                    meaning,
-                    depth,
-                    span,
-                },
-            ),
+            (None, _) => self.scopes.names.bind(name, Binding { meaning, depth, span }),
             (Some((old, _)), Entity::Functions | Entity::Global(_) | Entity::Typedef(_))
                 if old == meaning => {}
             (Some((_, first)), _) => {

@@ -69,9 +69,8 @@ impl Checker<'_> {
     }
 
     fn variable_space(&self, of: Qualified, is_lasting: bool, span: Span) -> Result<Space> {
-        let in_kernel = self
-            .function
-            .is_some_and(|function| self.unit.functions[function].is_kernel);
+        let in_kernel =
+            self.function.is_some_and(|function| self.unit.functions[function].is_kernel);
         match of.qualifiers.space {
             None if is_lasting && of.ty == Type::Sampler && of.qualifiers.is_const => {
                 Ok(Space::Constant)
@@ -85,14 +84,11 @@ impl Checker<'_> {
             None | Some(Space::Global) if is_lasting => {
                 let what =
                     "a program-scope or static variable outside the `constant` address space";
-                self.require(Feature::GlobalVariables, what, span)
-                    .map(|()| Space::Global)
+                self.require(Feature::GlobalVariables, what, span).map(|()| Space::Global)
             }
-            Some(space) if is_lasting => bail!(
-                span,
-                "a program-scope or static variable cannot be `{}`",
-                space.name()
-            ),
+            Some(space) if is_lasting => {
+                bail!(span, "a program-scope or static variable cannot be `{}`", space.name())
+            }
             None | Some(Space::Private) => Ok(Space::Private),
             Some(space @ (Space::Local | Space::Constant))
                 if in_kernel && self.scopes.depth() == 1 =>
@@ -106,23 +102,13 @@ impl Checker<'_> {
                     space.name()
                 )
             }
-            Some(space) => bail!(
-                span,
-                "a variable in a function cannot be `{}`",
-                space.name()
-            ),
+            Some(space) => bail!(span, "a variable in a function cannot be `{}`", space.name()),
         }
     }
 
     pub(super) fn local(&mut self, Declared { name, mut of, span }: Declared) -> Id<Local> {
         of.qualifiers.space.get_or_insert(Space::Private);
-        self.unit.locals.push(Local {
-            name,
-            of,
-            span,
-            is_address_taken: false,
-            constant: None,
-        })
+        self.unit.locals.push(Local { name, of, span, is_address_taken: false, constant: None })
     }
 
     fn declare_global(
@@ -144,18 +130,8 @@ impl Checker<'_> {
             return Ok(id);
         }
         let is_visible = is_linked && storage != Some(Storage::Static) && of.ty != Type::Sampler;
-        let linkage = if is_visible {
-            Linkage::External
-        } else {
-            Linkage::Internal
-        };
-        let id = self.unit.globals.push(Global {
-            name,
-            of,
-            span,
-            linkage,
-            data: None,
-        });
+        let linkage = if is_visible { Linkage::External } else { Linkage::Internal };
+        let id = self.unit.globals.push(Global { name, of, span, linkage, data: None });
         if is_linked {
             self.linked.insert(name, id);
         }
@@ -195,10 +171,7 @@ impl Checker<'_> {
         let is_initialized = global.data.as_ref().is_some_and(|data| !data.is_tentative);
         let data = match initializer {
             Some(_) if is_extern && self.function.is_some() => {
-                bail!(
-                    span,
-                    "an `extern` variable in a function cannot have an initialiser"
-                )
+                bail!(span, "an `extern` variable in a function cannot have an initialiser")
             }
             Some(_) if is_initialized => {
                 return Err(self.conflict(global.name, "is already defined", span, global.span));
@@ -208,10 +181,7 @@ impl Checker<'_> {
             None if global.of.qualifiers.space() == Space::Constant => {
                 return Err(error(span, "a `constant` variable needs an initialiser"));
             }
-            None => Data {
-                is_tentative: true,
-                ..Data::default()
-            },
+            None => Data { is_tentative: true, ..Data::default() },
         };
         self.count_data(&data, span)?;
         let global = &mut self.unit.globals[id];
@@ -235,15 +205,7 @@ impl Checker<'_> {
         if of.qualifiers.space() != Space::Private {
             bail!(span, "a compound literal in a function must be `private`");
         }
-        let local = self.local(Declared {
-            name: Symbol::EMPTY,
-            of,
-            span,
-        });
-        self.place(
-            Node::Temporary(local, initializer),
-            self.unit.locals[local].of,
-            span,
-        )
+        let local = self.local(Declared { name: Symbol::EMPTY, of, span });
+        self.place(Node::Temporary(local, initializer), self.unit.locals[local].of, span)
     }
 }

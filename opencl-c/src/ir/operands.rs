@@ -121,9 +121,7 @@ impl Terminator {
     pub(crate) fn successors(&self) -> SmallVec<[Id<Block>; 2]> {
         match self {
             Self::Jump(target) => SmallVec::from_slice(&[*target]),
-            Self::Branch {
-                then, otherwise, ..
-            } => SmallVec::from_slice(&[*then, *otherwise]),
+            Self::Branch { then, otherwise, .. } => SmallVec::from_slice(&[*then, *otherwise]),
             Self::Switch { cases, default, .. } => {
                 cases.iter().map(|case| case.1).chain([*default]).collect()
             }
@@ -139,20 +137,12 @@ impl Terminator {
     ) -> Self {
         match self {
             Self::Jump(target) => Self::Jump(block(*target)),
-            Self::Branch {
-                condition,
-                then,
-                otherwise,
-            } => Self::Branch {
+            Self::Branch { condition, then, otherwise } => Self::Branch {
                 condition: var(*condition),
                 then: block(*then),
                 otherwise: block(*otherwise),
             },
-            Self::Switch {
-                value,
-                cases,
-                default,
-            } => Self::Switch {
+            Self::Switch { value, cases, default } => Self::Switch {
                 value: var(*value),
                 cases: cases.iter().map(|&(case, to)| (case, block(to))).collect(),
                 default: block(*default),

@@ -40,16 +40,10 @@ pub(crate) fn number(spelling: &str, span: Span) -> Result<Number> {
         Err(_) => return Err(invalid()),
     };
     let fits = |scalar: Scalar| {
-        let sign_allowed = if scalar.is_signed() {
-            !unsigned
-        } else {
-            unsigned || radix != 10
-        };
+        let sign_allowed = if scalar.is_signed() { !unsigned } else { unsigned || radix != 10 };
         sign_allowed && (!long || scalar.bytes() == 8) && i128::from(value) <= scalar.highest()
     };
-    let scalar = [Scalar::Int, Scalar::UInt, Scalar::Long]
-        .into_iter()
-        .find(|&each| fits(each));
+    let scalar = [Scalar::Int, Scalar::UInt, Scalar::Long].into_iter().find(|&each| fits(each));
     Ok(Number::Integer(value, scalar.unwrap_or(Scalar::ULong)))
 }
 
@@ -74,10 +68,7 @@ fn hexadecimal_float(text: &str, is_double: bool) -> Option<f64> {
     if whole.is_empty() && fraction.is_empty() {
         return None;
     }
-    let mut exponent = exponent
-        .parse::<i32>()
-        .ok()?
-        .saturating_sub(4 * fraction.len() as i32);
+    let mut exponent = exponent.parse::<i32>().ok()?.saturating_sub(4 * fraction.len() as i32);
     // What is rounded again later must first fit a double exactly.
     let room = if is_double { 60 } else { 48 };
     let mut mantissa = 0_u64;
@@ -99,9 +90,7 @@ pub(crate) fn character(spelling: &str, span: Span) -> Result<i32> {
     match string(spelling, span)?[..] {
         [] => bail!(span, "this character literal is empty"),
         [byte] => Ok((byte as i8).into()),
-        ref bytes => Ok(bytes
-            .iter()
-            .fold(0, |value, &byte| value << 8 | i32::from(byte))),
+        ref bytes => Ok(bytes.iter().fold(0, |value, &byte| value << 8 | i32::from(byte))),
     }
 }
 
@@ -120,36 +109,18 @@ pub(crate) fn string(spelling: &str, span: Span) -> Result<Vec<u8>> {
             'u' => (16, rest, 4),
             'U' => (16, rest, 8),
             _ => {
-                let meant = "abefnrtv"
-                    .find(letter)
-                    .map(|at| b"\x07\x08\x1b\x0c\n\r\t\x0b"[at]);
-                bytes.extend(
-                    meant
-                        .map_or(letter, char::from)
-                        .encode_utf8(&mut [0; 4])
-                        .as_bytes(),
-                );
+                let meant = "abefnrtv".find(letter).map(|at| b"\x07\x08\x1b\x0c\n\r\t\x0b"[at]);
+                bytes.extend(meant.map_or(letter, char::from).encode_utf8(&mut [0; 4]).as_bytes());
                 continue;
             }
         };
-        let length = digits
-            .chars()
-            .take(most)
-            .take_while(|c| c.is_digit(radix))
-            .count();
+        let length = digits.chars().take(most).take_while(|c| c.is_digit(radix)).count();
         rest = &digits[length..];
-        match (
-            letter,
-            u32::from_str_radix(&digits[..length], radix)
-                .ok()
-                .and_then(char::from_u32),
-        ) {
+        match (letter, u32::from_str_radix(&digits[..length], radix).ok().and_then(char::from_u32))
+        {
             ('u' | 'U', Some(c)) => bytes.extend(c.encode_utf8(&mut [0; 4]).as_bytes()),
             (_, Some(c @ '\0'..='\u{ff}')) => bytes.push(c as u8),
-            _ => bail!(
-                span,
-                "this literal has an escape sequence that names no character"
-            ),
+            _ => bail!(span, "this literal has an escape sequence that names no character"),
         }
     }
     bytes.extend(rest.as_bytes());

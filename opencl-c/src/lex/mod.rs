@@ -11,12 +11,7 @@ use crate::source::Span;
 
 /// The tokens of `text`, which starts at `offset` of the source map. The last is `End`.
 pub(crate) fn tokenize(text: &str, offset: u32, symbols: &mut Symbols) -> Result<Vec<Token>> {
-    let mut lexer = Lexer {
-        text,
-        offset,
-        at: 0,
-        end: 0,
-    };
+    let mut lexer = Lexer { text, offset, at: 0, end: 0 };
     lexer.skip_splices();
     let mut tokens: Vec<Token> = Vec::new();
     loop {
@@ -48,12 +43,7 @@ pub(crate) fn tokenize(text: &str, offset: u32, symbols: &mut Symbols) -> Result
 }
 
 fn without_splices(text: &str) -> String {
-    let mut lexer = Lexer {
-        text,
-        offset: 0,
-        at: 0,
-        end: 0,
-    };
+    let mut lexer = Lexer { text, offset: 0, at: 0, end: 0 };
     std::iter::from_fn(|| lexer.bump()).collect()
 }
 
@@ -70,11 +60,7 @@ struct Lexer<'a> {
 
 impl Lexer<'_> {
     fn span(&self, start: usize, end: usize) -> Span {
-        Span {
-            start: self.offset + start as u32,
-            end: self.offset + end as u32,
-            expansion: None,
-        }
+        Span { start: self.offset + start as u32, end: self.offset + end as u32, expansion: None }
     }
 
     fn peek(&self) -> Option<char> {
@@ -103,9 +89,7 @@ impl Lexer<'_> {
     fn skip_splices(&mut self) {
         while let Some('\\') = self.peek() {
             let rest = self.text[self.at + 1..].trim_start_matches([' ', '\t']);
-            let rest = rest
-                .strip_prefix("\r\n")
-                .or_else(|| rest.strip_prefix(['\n', '\r']));
+            let rest = rest.strip_prefix("\r\n").or_else(|| rest.strip_prefix(['\n', '\r']));
             match rest {
                 Some(rest) => self.at = self.text.len() - rest.len(),
                 None => break,

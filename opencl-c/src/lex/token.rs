@@ -29,10 +29,7 @@ pub(crate) struct Symbols {
 
 impl Default for Symbols {
     fn default() -> Self {
-        let mut symbols = Self {
-            texts: Vec::new(),
-            known: FxHashMap::default(),
-        };
+        let mut symbols = Self { texts: Vec::new(), known: FxHashMap::default() };
         symbols.intern("");
         symbols
     }
@@ -126,21 +123,11 @@ pub(crate) struct Token {
 
 impl Token {
     pub(crate) fn new(kind: TokenKind, symbol: Symbol, span: Span) -> Self {
-        Self {
-            kind,
-            symbol,
-            span,
-            starts_line: false,
-            follows_space: false,
-            is_painted: false,
-        }
+        Self { kind, symbol, span, starts_line: false, follows_space: false, is_painted: false }
     }
 
     pub(crate) fn end(span: Span) -> Self {
-        Self {
-            starts_line: true,
-            ..Self::new(TokenKind::End, Symbol::EMPTY, span)
-        }
+        Self { starts_line: true, ..Self::new(TokenKind::End, Symbol::EMPTY, span) }
     }
 
     pub(crate) fn is(&self, punct: Punct) -> bool {

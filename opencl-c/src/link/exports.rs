@@ -27,11 +27,7 @@ fn function_name(unit: &Unit, function: &Function) -> String {
     if !function.is_overloadable {
         return name.to_owned();
     }
-    let parameters: Vec<_> = function
-        .parameters
-        .iter()
-        .map(|&ty| unit.types.name(ty))
-        .collect();
+    let parameters: Vec<_> = function.parameters.iter().map(|&ty| unit.types.name(ty)).collect();
     format!("{name}({})", parameters.join(", "))
 }
 
@@ -42,12 +38,7 @@ fn shape(unit: &Unit, function: &Function) -> Vec<String> {
         (Type::Record(_), _) => format!("{:?}", unit.types.size(ty)),
         _ => unit.types.name(ty),
     };
-    function
-        .parameters
-        .iter()
-        .chain([&function.result])
-        .map(of)
-        .collect()
+    function.parameters.iter().chain([&function.result]).map(of).collect()
 }
 
 fn export<T>(
@@ -63,10 +54,7 @@ fn export<T>(
         Entry::Occupied(entry) => {
             return Err((
                 item.0,
-                error(
-                    span,
-                    format!("`{}` is defined in more than one object", entry.key()),
-                ),
+                error(span, format!("`{}` is defined in more than one object", entry.key())),
             ));
         }
     }
@@ -75,10 +63,7 @@ fn export<T>(
 
 impl Exports {
     pub(super) fn new(units: &[Arc<Unit>]) -> Result<Self, Failure> {
-        let mut exports = Self {
-            functions: FxHashMap::default(),
-            globals: FxHashMap::default(),
-        };
+        let mut exports = Self { functions: FxHashMap::default(), globals: FxHashMap::default() };
         for (index, unit) in units.iter().enumerate() {
             for (id, function) in unit.functions.iter() {
                 if function.body.is_some() && function.linkage != Linkage::Internal {
@@ -118,19 +103,17 @@ impl Exports {
             return Ok(item);
         }
         let name = function_name(unit, declared);
-        let problem = match self
-            .functions
-            .get(&name)
-            .filter(|_| declared.linkage != Linkage::Internal)
-        {
-            Some(&((index, id), _))
-                if shape(unit, declared) == shape(&units[index], &units[index].functions[id]) =>
-            {
-                return Ok((index, id));
-            }
-            Some(_) => "is defined with another type",
-            None => "is never defined",
-        };
+        let problem =
+            match self.functions.get(&name).filter(|_| declared.linkage != Linkage::Internal) {
+                Some(&((index, id), _))
+                    if shape(unit, declared)
+                        == shape(&units[index], &units[index].functions[id]) =>
+                {
+                    return Ok((index, id));
+                }
+                Some(_) => "is defined with another type",
+                None => "is never defined",
+            };
         Err((
             item.0,
             error(span, format!("`{name}` {problem}")).note(declared.span, "its declaration"),

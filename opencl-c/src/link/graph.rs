@@ -29,10 +29,7 @@ pub(super) fn refuse_recursion(graph: &[Vec<Call>]) -> Result<(), Failure> {
                 Some((call, Visit::Open)) => {
                     return Err((
                         call.unit,
-                        error(
-                            call.span,
-                            "this call is recursive, which OpenCL C does not allow",
-                        ),
+                        error(call.span, "this call is recursive, which OpenCL C does not allow"),
                     ));
                 }
                 Some((call, Visit::NotYet)) => path.push((call.callee, graph[call.callee].iter())),
@@ -53,10 +50,7 @@ pub(super) fn reached(graph: &[Vec<Call>], root: usize) -> FxHashSet<usize> {
     let mut waiting = vec![root];
     while let Some(caller) = waiting.pop() {
         waiting.extend(
-            graph[caller]
-                .iter()
-                .map(|call| call.callee)
-                .filter(|&callee| seen.insert(callee)),
+            graph[caller].iter().map(|call| call.callee).filter(|&callee| seen.insert(callee)),
         );
     }
     seen

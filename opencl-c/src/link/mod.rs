@@ -22,21 +22,15 @@ type Failure = (usize, Box<Report>);
 
 /// Checks that nothing is defined twice, which is all that a library must satisfy.
 pub(crate) fn check_library(units: &[Arc<Unit>]) -> Result<(), Diagnostics> {
-    Exports::new(units)
-        .map(drop)
-        .map_err(|failure| render(units, failure))
+    Exports::new(units).map(drop).map_err(|failure| render(units, failure))
 }
 
 pub(crate) fn link(units: &[Arc<Unit>]) -> Result<(Module, Vec<Signature>), Diagnostics> {
-    Linker::new(units)
-        .and_then(Linker::run)
-        .map_err(|failure| render(units, failure))
+    Linker::new(units).and_then(Linker::run).map_err(|failure| render(units, failure))
 }
 
 fn render(units: &[Arc<Unit>], (index, report): Failure) -> Diagnostics {
-    [report.render(&units[index].sources, &units[index].symbols)]
-        .into_iter()
-        .collect()
+    [report.render(&units[index].sources, &units[index].symbols)].into_iter().collect()
 }
 
 pub(crate) struct Linker<'a> {
@@ -62,10 +56,7 @@ struct Numbering<T> {
 
 impl<T> Numbering<T> {
     fn new() -> Self {
-        Self {
-            items: Vec::new(),
-            indices: FxHashMap::default(),
-        }
+        Self { items: Vec::new(), indices: FxHashMap::default() }
     }
 
     fn index(&mut self, item: Item<T>) -> usize {
@@ -83,10 +74,7 @@ impl<'a> Linker<'a> {
         for unit in units {
             first_files.push(module.files.len());
             for (name, text) in unit.sources.texts() {
-                module.files.push(ir::File {
-                    name: name.clone(),
-                    text: text.clone(),
-                });
+                module.files.push(ir::File { name: name.clone(), text: text.clone() });
             }
         }
         Ok(Self {
@@ -120,10 +108,7 @@ impl<'a> Linker<'a> {
         let mut calls = Vec::new();
         while let Some(&(index, id)) = self.functions.items.get(calls.len()) {
             let function = &self.units[index].functions[id];
-            let body = function
-                .body
-                .as_ref()
-                .expect("only definitions are numbered");
+            let body = function.body.as_ref().expect("only definitions are numbered");
             let lowered = lower::lower(&mut self, index, function, body);
             if self.is_too_large() {
                 return Err((
@@ -164,13 +149,7 @@ impl<'a> Linker<'a> {
 
     fn lower_global(&mut self, (index, id): Item<Global>) -> ir::Global {
         let unit = self.unit(index);
-        let Global {
-            name,
-            of,
-            span,
-            data,
-            ..
-        } = &unit.globals[id];
+        let Global { name, of, span, data, .. } = &unit.globals[id];
         let data = data.as_ref().expect("only definitions are numbered");
         let relocate = |&(at, target, offset)| ir::Relocation {
             at,
@@ -178,12 +157,7 @@ impl<'a> Linker<'a> {
             offset,
         };
         ir::Global {
-            name: if *name == Symbol::EMPTY {
-                "a literal"
-            } else {
-                &unit.symbols[*name]
-            }
-            .into(),
+            name: if *name == Symbol::EMPTY { "a literal" } else { &unit.symbols[*name] }.into(),
             size: unit.types.size(of.ty).expect("a definition has a size"),
             element_size: unit.types.element_size(of.ty),
             writable: of.qualifiers.space() != Space::Constant,
@@ -198,11 +172,7 @@ impl<'a> Linker<'a> {
 
     pub(crate) fn location(&self, unit: usize, span: Span) -> Location {
         let (file, line, column) = self.units[unit].sources.locate(span);
-        Location {
-            file: Id::new(self.first_files[unit] + file),
-            line,
-            column,
-        }
+        Location { file: Id::new(self.first_files[unit] + file), line, column }
     }
 
     pub(crate) fn count_operation(&mut self) {
@@ -242,19 +212,13 @@ impl<'a> Linker<'a> {
 
 fn parameters(unit: &Unit, function: &Function, signature: &Signature) -> Vec<ir::Param> {
     let parameter = |(&ty, declared): (_, &crate::Parameter)| {
-        let element_size = unit
-            .types
-            .pointee(ty)
-            .map_or(1, |pointee| unit.types.element_size(pointee.ty));
+        let element_size =
+            unit.types.pointee(ty).map_or(1, |pointee| unit.types.element_size(pointee.ty));
         let kind = match declared.kind {
-            ParameterKind::Global | ParameterKind::Constant => ParamKind::Pointer {
-                space: ir::Space::Global,
-                element_size,
-            },
-            ParameterKind::Local => ParamKind::Pointer {
-                space: ir::Space::Local,
-                element_size,
-            },
+            ParameterKind::Global | ParameterKind::Constant => {
+                ParamKind::Pointer { space: ir::Space::Global, element_size }
+            }
+            ParameterKind::Local => ParamKind::Pointer { space: ir::Space::Local, element_size },
             ParameterKind::Value { bytes } if ty.is_aggregate() => {
                 ParamKind::Aggregate(bytes as u64)
             }
@@ -262,15 +226,7 @@ fn parameters(unit: &Unit, function: &Function, signature: &Signature) -> Vec<ir
             ParameterKind::Image(..) => ParamKind::Image,
             ParameterKind::Sampler => ParamKind::Sampler,
         };
-        ir::Param {
-            name: declared.name.as_str().into(),
-            kind,
-        }
+        ir::Param { name: declared.name.as_str().into(), kind }
     };
-    function
-        .parameters
-        .iter()
-        .zip(&signature.parameters)
-        .map(parameter)
-        .collect()
+    function.parameters.iter().zip(&signature.parameters).map(parameter).collect()
 }

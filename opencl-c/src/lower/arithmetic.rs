@@ -24,21 +24,12 @@ pub(super) fn element(ty: Type) -> Scalar {
 
 /// The type that arithmetic on `scalar` is done in.
 pub(super) fn working(scalar: Scalar) -> Scalar {
-    if scalar == Scalar::Half {
-        Scalar::Float
-    } else {
-        scalar
-    }
+    if scalar == Scalar::Half { Scalar::Float } else { scalar }
 }
 
 impl Lowering<'_, '_> {
     pub(super) fn binary(&mut self, op: BinaryOp, lhs: Var, rhs: Var) -> Var {
-        self.define(self.output.vars[lhs], |dst| Op::Binary {
-            dst,
-            op,
-            lhs,
-            rhs,
-        })
+        self.define(self.output.vars[lhs], |dst| Op::Binary { dst, op, lhs, rhs })
     }
 
     pub(super) fn compare(&mut self, op: Comparison, lhs: Var, rhs: Var, ty: ir::Type) -> Var {
@@ -51,12 +42,7 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn select(&mut self, condition: Var, then: Var, otherwise: Var) -> Var {
-        self.define(self.output.vars[then], |dst| Op::Select {
-            dst,
-            condition,
-            then,
-            otherwise,
-        })
+        self.define(self.output.vars[then], |dst| Op::Select { dst, condition, then, otherwise })
     }
 
     /// A scalar or a pointer as a `bool`.
@@ -84,11 +70,8 @@ impl Lowering<'_, '_> {
             Scalar::Bool => self.truth(src, Type::scalar(from)),
             _ if is_integral && !saturate && from.bytes() == to.bytes() => src,
             _ => {
-                let usual = if to.is_float() {
-                    Rounding::NearestEven
-                } else {
-                    Rounding::TowardZero
-                };
+                let usual =
+                    if to.is_float() { Rounding::NearestEven } else { Rounding::TowardZero };
                 let rounding = rounding.unwrap_or(usual);
                 self.define(scalar_type(to), |dst| Op::Convert {
                     dst,
@@ -107,10 +90,7 @@ impl Lowering<'_, '_> {
         if self.output.vars[src] == ty {
             src
         } else {
-            self.define(ty, |dst| Op::Reinterpret {
-                dst: vec![dst],
-                src: vec![src],
-            })
+            self.define(ty, |dst| Op::Reinterpret { dst: vec![dst], src: vec![src] })
         }
     }
 
@@ -132,11 +112,7 @@ impl Lowering<'_, '_> {
                 let sign = this.constant(ir::Type::I16, 0x8000);
                 return this.binary(BinaryOp::Xor, lane[0], sign);
             }
-            this.define(lane_type(operand.ty), |dst| Op::Unary {
-                dst,
-                op,
-                src: lane[0],
-            })
+            this.define(lane_type(operand.ty), |dst| Op::Unary { dst, op, src: lane[0] })
         })
     }
 
@@ -200,11 +176,7 @@ impl Lowering<'_, '_> {
         };
         let src = self.compare(comparison, a, b, lane_type(result));
         if result.is_vector() {
-            self.define(lane_type(result), |dst| Op::Unary {
-                dst,
-                op: UnaryOp::Neg,
-                src,
-            })
+            self.define(lane_type(result), |dst| Op::Unary { dst, op: UnaryOp::Neg, src })
         } else {
             src
         }

@@ -12,17 +12,10 @@ impl Lowering<'_, '_> {
         if let Native::Fence(order) = native {
             self.discard(&arguments[0]);
             let given = self.order(&arguments[1..]);
-            self.emit(Op::Fence {
-                order: order.unwrap_or(given),
-            });
+            self.emit(Op::Fence { order: order.unwrap_or(given) });
             return Vec::new();
         }
-        let object = self
-            .unit
-            .types
-            .pointee(arguments[0].ty)
-            .expect("it takes a pointer")
-            .ty;
+        let object = self.unit.types.pointee(arguments[0].ty).expect("it takes a pointer").ty;
         let scalar = element(object);
         let bits = scalar_type(scalar.signed());
         let at = self.pointed_at(&arguments[0]);
@@ -64,13 +57,7 @@ impl Lowering<'_, '_> {
             (_, order, ..) => order,
         };
 
-        let old = self.define(bits, |dst| Op::Atomic {
-            dst,
-            op,
-            at,
-            args: args.clone(),
-            order,
-        });
+        let old = self.define(bits, |dst| Op::Atomic { dst, op, at, args: args.clone(), order });
         match (result, expected) {
             (Type::Void, _) => Vec::new(),
             (_, Some(expected)) => {
@@ -85,11 +72,7 @@ impl Lowering<'_, '_> {
     fn report_comparison(&mut self, old: Var, wanted: Var, expected: Address, ty: ir::Type) -> Var {
         let condition = self.compare(Comparison::Eq, old, wanted, ir::Type::I8);
         let (then, otherwise) = (self.new_block(), self.new_block());
-        self.end(Terminator::Branch {
-            condition,
-            then,
-            otherwise,
-        });
+        self.end(Terminator::Branch { condition, then, otherwise });
         self.enter(otherwise);
         let found = self.reinterpret(old, ty);
         self.store(&Place::Memory(expected), &[found]);

@@ -54,21 +54,14 @@ impl Lowering<'_, '_> {
                 let place = self.place(place);
                 self.assign(&place, value)
             }
-            Node::Update {
-                place,
-                value,
-                is_postfix,
-            } => self.update(place, value, *is_postfix),
+            Node::Update { place, value, is_postfix } => self.update(place, value, *is_postfix),
             Node::Previous => self.previous.last().cloned().unwrap_or_default(),
             Node::Call(function, arguments) => self.call(*function, arguments, None, expr),
             Node::CallEach(function, arguments) => self.call_each(*function, arguments, expr),
             Node::Native(native, arguments) => self.native(*native, arguments, expr.ty),
             Node::Block(statements, value) => {
                 self.statements(statements);
-                value
-                    .as_ref()
-                    .map(|value| self.value(value))
-                    .unwrap_or_default()
+                value.as_ref().map(|value| self.value(value)).unwrap_or_default()
             }
         }
     }
@@ -88,11 +81,7 @@ impl Lowering<'_, '_> {
             // The result is the value assigned. Reading the target back would be another access.
             Node::Assign(place, value) => {
                 let (to, from) = (self.memory(place), self.memory(value));
-                self.emit(Op::CopyBytes {
-                    to,
-                    from,
-                    size: self.size(expr.ty),
-                });
+                self.emit(Op::CopyBytes { to, from, size: self.size(expr.ty) });
                 from
             }
             Node::Conditional(parts) => {
@@ -116,19 +105,12 @@ impl Lowering<'_, '_> {
 
     fn address_of(&mut self, place: &Expr, bound: Option<u64>) -> Var {
         let base = self.memory(place).pointer;
-        bound.map_or(base, |size| {
-            self.define(ir::Type::Ptr, |dst| Op::Narrow { dst, base, size })
-        })
+        bound.map_or(base, |size| self.define(ir::Type::Ptr, |dst| Op::Narrow { dst, base, size }))
     }
 
     fn offset(&mut self, base: &Expr, index: &Expr, stride: i64) -> Var {
         let (base, index) = (self.scalar(base), self.scalar(index));
-        self.define(ir::Type::Ptr, |dst| Op::Offset {
-            dst,
-            base,
-            index,
-            stride,
-        })
+        self.define(ir::Type::Ptr, |dst| Op::Offset { dst, base, index, stride })
     }
 
     fn update(&mut self, target: &Expr, value: &Expr, is_postfix: bool) -> Lanes {
@@ -146,10 +128,7 @@ impl Lowering<'_, '_> {
         let [condition, yes, no] = parts;
         if !condition.ty.is_vector() && !self.output.builtin {
             let result = self.vars(yes.ty);
-            self.either(
-                parts,
-                &Place::Variables(result.iter().copied().map(Some).collect()),
-            );
+            self.either(parts, &Place::Variables(result.iter().copied().map(Some).collect()));
             return result;
         }
         let mut tests = self.value(condition);
@@ -182,9 +161,7 @@ impl Lowering<'_, '_> {
     pub(super) fn branch(&mut self, condition: &Expr, then: Id<Block>, otherwise: Id<Block>) {
         let is_integer = condition.ty.is_integer();
         let decided = |side: &Expr| {
-            side.bits()
-                .filter(|_| is_integer)
-                .map(|bits| if bits == 0 { otherwise } else { then })
+            side.bits().filter(|_| is_integer).map(|bits| if bits == 0 { otherwise } else { then })
         };
         self.at(condition.span, |this| match this.unit.node(condition) {
             None if let Some(target) = decided(condition) => this.end(Terminator::Jump(target)),
@@ -198,10 +175,8 @@ impl Lowering<'_, '_> {
                 let [first, sides @ ..] = &**parts;
                 let blocks = sides.map(|side| decided(&side).unwrap_or_else(|| this.new_block()));
                 this.branch(first, blocks[0], blocks[1]);
-                for (side, block) in sides
-                    .iter()
-                    .zip(blocks)
-                    .filter(|(side, _)| decided(side).is_none())
+                for (side, block) in
+                    sides.iter().zip(blocks).filter(|(side, _)| decided(side).is_none())
                 {
                     this.enter(block);
                     this.branch(side, then, otherwise);
@@ -209,16 +184,8 @@ impl Lowering<'_, '_> {
             }
             _ => {
                 let value = this.scalar(condition);
-                let condition = if is_integer {
-                    value
-                } else {
-                    this.truth(value, condition.ty)
-                };
-                this.end(Terminator::Branch {
-                    condition,
-                    then,
-                    otherwise,
-                });
+                let condition = if is_integer { value } else { this.truth(value, condition.ty) };
+                this.end(Terminator::Branch { condition, then, otherwise });
             }
         });
     }
@@ -241,27 +208,15 @@ impl Lowering<'_, '_> {
             }
         }
         let function = self.linker.callee(self.unit_index, function, call.span);
-        let dst = self.vars(if result.is_some() {
-            Type::Void
-        } else {
-            call.ty
-        });
-        self.emit(Op::Call {
-            dst: dst.clone(),
-            function,
-            args,
-        });
+        let dst = self.vars(if result.is_some() { Type::Void } else { call.ty });
+        self.emit(Op::Call { dst: dst.clone(), function, args });
         dst
     }
 
     fn call_each(&mut self, function: Id<Function>, arguments: &[Expr], call: &Expr) -> Lanes {
         let function = self.linker.callee(self.unit_index, function, call.span);
         self.each_lane(arguments, call.ty, |this, args| {
-            this.define(lane_type(call.ty), |dst| Op::Call {
-                dst: vec![dst],
-                function,
-                args,
-            })
+            this.define(lane_type(call.ty), |dst| Op::Call { dst: vec![dst], function, args })
         })
     }
 
@@ -272,18 +227,8 @@ impl Lowering<'_, '_> {
         result: Type,
         mut each: impl FnMut(&mut Self, Vec<Var>) -> Var,
     ) -> Lanes {
-        let values: Vec<_> = arguments
-            .iter()
-            .map(|argument| self.value(argument))
-            .collect();
-        let across = |lane: usize| {
-            values
-                .iter()
-                .map(|lanes| lanes[lane % lanes.len()])
-                .collect()
-        };
-        (0..result.lanes().into())
-            .map(|lane| each(self, across(lane)))
-            .collect()
+        let values: Vec<_> = arguments.iter().map(|argument| self.value(argument)).collect();
+        let across = |lane: usize| values.iter().map(|lanes| lanes[lane % lanes.len()]).collect();
+        (0..result.lanes().into()).map(|lane| each(self, across(lane))).collect()
     }
 }

@@ -31,10 +31,7 @@ pub(crate) fn lower(
         location: linker.location(unit_index, function.span),
         unit_index,
         linker,
-        output: ir::Function {
-            builtin: function.is_builtin,
-            ..ir::Function::default()
-        },
+        output: ir::Function { builtin: function.is_builtin, ..ir::Function::default() },
         block: None,
         labels: FxHashMap::default(),
         locals: FxHashMap::default(),
@@ -92,10 +89,7 @@ fn lane_type(ty: Type) -> ir::Type {
 
 impl Lowering<'_, '_> {
     fn size(&self, ty: Type) -> u64 {
-        self.unit
-            .types
-            .size(ty)
-            .expect("the checker refuses incomplete objects")
+        self.unit.types.size(ty).expect("the checker refuses incomplete objects")
     }
 
     fn var(&mut self, ty: ir::Type) -> Var {
@@ -120,10 +114,9 @@ impl Lowering<'_, '_> {
     }
 
     fn new_block(&mut self) -> Id<Block> {
-        self.output.blocks.push(Block {
-            ops: Vec::new(),
-            end: (Terminator::Return(Vec::new()), self.location),
-        })
+        self.output
+            .blocks
+            .push(Block { ops: Vec::new(), end: (Terminator::Return(Vec::new()), self.location) })
     }
 
     fn current(&mut self) -> Id<Block> {
@@ -161,11 +154,7 @@ impl Lowering<'_, '_> {
     }
 
     fn label(&mut self, label: Label) -> Id<Block> {
-        let block = self
-            .labels
-            .get(&label)
-            .copied()
-            .unwrap_or_else(|| self.new_block());
+        let block = self.labels.get(&label).copied().unwrap_or_else(|| self.new_block());
         *self.labels.entry(label).or_insert(block)
     }
 
@@ -218,23 +207,12 @@ impl Lowering<'_, '_> {
                 let (then, otherwise) = (self.label(*then), self.label(*otherwise));
                 self.branch(condition, then, otherwise);
             }
-            Statement::Switch {
-                value,
-                cases,
-                default,
-            } => {
+            Statement::Switch { value, cases, default } => {
                 self.locate(value.span);
                 let value = self.scalar(value);
-                let cases = cases
-                    .iter()
-                    .map(|&(bits, label)| (bits, self.label(label)))
-                    .collect();
+                let cases = cases.iter().map(|&(bits, label)| (bits, self.label(label))).collect();
                 let default = self.label(*default);
-                self.end(Terminator::Switch {
-                    value,
-                    cases,
-                    default,
-                });
+                self.end(Terminator::Switch { value, cases, default });
             }
             Statement::Return(value, span) => {
                 self.locate(*span);

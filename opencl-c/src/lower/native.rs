@@ -17,9 +17,7 @@ impl Lowering<'_, '_> {
             Native::Unary(op) => self.unary(op, &arguments[0]),
             Native::Binary(signed, unsigned) => {
                 let op = if first.is_signed() { signed } else { unsigned };
-                self.each_lane(arguments, result, |this, lane| {
-                    this.binary(op, lane[0], lane[1])
-                })
+                self.each_lane(arguments, result, |this, lane| this.binary(op, lane[0], lane[1]))
             }
             Native::Sum => {
                 let lanes = self.value(&arguments[0]).into_iter();
@@ -35,10 +33,9 @@ impl Lowering<'_, '_> {
                 })
             }
             Native::Load { is_aligned } => self.vector_load(arguments, is_aligned, result),
-            Native::Store {
-                is_aligned,
-                rounding,
-            } => self.vector_store(arguments, is_aligned, rounding),
+            Native::Store { is_aligned, rounding } => {
+                self.vector_store(arguments, is_aligned, rounding)
+            }
             Native::ToSpace(space) => self.narrow_to(space, &arguments[0]),
             Native::Atomic(..) | Native::AtomicInit | Native::AtomicFlag(_) | Native::Fence(_) => {
                 self.atomic(native, arguments, result)
@@ -51,41 +48,25 @@ impl Lowering<'_, '_> {
     }
 
     fn values(&mut self, arguments: &[Expr]) -> Vec<Lanes> {
-        arguments
-            .iter()
-            .map(|argument| self.value(argument))
-            .collect()
+        arguments.iter().map(|argument| self.value(argument)).collect()
     }
 
     fn convert_all(&mut self, lanes: &[Var], from: Scalar, to: Scalar) -> Lanes {
-        lanes
-            .iter()
-            .map(|&lane| self.convert(lane, from, to))
-            .collect()
+        lanes.iter().map(|&lane| self.convert(lane, from, to)).collect()
     }
 
     /// The built-ins that are one operation on their arguments.
     fn direct(&mut self, native: Native, arguments: &[Expr], result: Type) -> Lanes {
         let values = self.values(arguments);
-        let first = values
-            .first()
-            .map(|lanes| lanes[0])
-            .unwrap_or_else(|| self.constant(ir::Type::I32, 0));
+        let first =
+            values.first().map(|lanes| lanes[0]).unwrap_or_else(|| self.constant(ir::Type::I32, 0));
         let (answer, scalar) = match native {
             Native::WorkItem(query) => (
-                self.define(ir::Type::I64, |dst| Op::WorkItem {
-                    dst,
-                    query,
-                    dimension: first,
-                }),
+                self.define(ir::Type::I64, |dst| Op::WorkItem { dst, query, dimension: first }),
                 Scalar::ULong,
             ),
             Native::QueryImage(query) => (
-                self.define(ir::Type::I32, |dst| Op::QueryImage {
-                    dst,
-                    query,
-                    image: first,
-                }),
+                self.define(ir::Type::I32, |dst| Op::QueryImage { dst, query, image: first }),
                 Scalar::Int,
             ),
             Native::Printf => (
@@ -102,12 +83,7 @@ impl Lowering<'_, '_> {
                     Native::WriteImage(kind) => {
                         let scalar = element(arguments[2].ty);
                         let texel = self.convert_all(&values[2], scalar, working(scalar));
-                        Op::WriteImage {
-                            kind,
-                            image: first,
-                            coordinates: values[1].clone(),
-                            texel,
-                        }
+                        Op::WriteImage { kind, image: first, coordinates: values[1].clone(), texel }
                     }
                     _ => Op::WaitForCopies,
                 };
@@ -121,22 +97,15 @@ impl Lowering<'_, '_> {
     /// A function of `half` values is worked out in `double`, so that even `fma` rounds once.
     fn math(&mut self, function: Math, arguments: &[Expr], result: Type) -> Lanes {
         let wide = |ty| {
-            if element(ty) == Scalar::Half {
-                Scalar::Double
-            } else {
-                element(ty)
-            }
+            if element(ty) == Scalar::Half { Scalar::Double } else { element(ty) }
         };
         self.each_lane(arguments, result, |this, lane| {
             let widen = |(var, argument): (Var, &Expr)| {
                 this.convert(var, element(argument.ty), wide(argument.ty))
             };
             let args = lane.into_iter().zip(arguments).map(widen).collect();
-            let value = this.define(scalar_type(wide(result)), |dst| Op::Math {
-                dst,
-                function,
-                args,
-            });
+            let value =
+                this.define(scalar_type(wide(result)), |dst| Op::Math { dst, function, args });
             this.convert(value, wide(result), element(result))
         })
     }
@@ -145,10 +114,7 @@ impl Lowering<'_, '_> {
         let (mask, sources) = arguments.split_last().expect("a shuffle has a mask");
         let lanes = self.values(sources).concat();
         if let Some(picks) = self.unit.evaluate(mask) {
-            return picks
-                .into_iter()
-                .map(|pick| lanes[pick as usize % lanes.len()])
-                .collect();
+            return picks.into_iter().map(|pick| lanes[pick as usize % lanes.len()]).collect();
         }
         self.each_lane(&[*mask], mask.ty, |this, pick| {
             // Each bit of the index halves the choice.
@@ -156,10 +122,8 @@ impl Lowering<'_, '_> {
             for bit in 0..lanes.len().ilog2() {
                 let bit = this.constant(lane_type(mask.ty), 1 << bit);
                 let is_odd = this.binary(BinaryOp::And, pick[0], bit);
-                choice = choice
-                    .chunks(2)
-                    .map(|pair| this.select(is_odd, pair[1], pair[0]))
-                    .collect();
+                choice =
+                    choice.chunks(2).map(|pair| this.select(is_odd, pair[1], pair[0])).collect();
             }
             choice[0]
         })
@@ -168,22 +132,13 @@ impl Lowering<'_, '_> {
     fn as_type(&mut self, operand: &Expr, result: Type) -> Lanes {
         let mut src = self.value(operand);
         if operand.ty.lanes() == result.lanes() {
-            return src
-                .into_iter()
-                .map(|lane| self.reinterpret(lane, lane_type(result)))
-                .collect();
+            return src.into_iter().map(|lane| self.reinterpret(lane, lane_type(result))).collect();
         }
         if src.len() == 3 {
             src.push(self.padding(lane_type(operand.ty)));
         }
-        let mut dst = self.vars(Type::Number(
-            element(result),
-            result.lanes().next_power_of_two(),
-        ));
-        self.emit(Op::Reinterpret {
-            dst: dst.clone(),
-            src,
-        });
+        let mut dst = self.vars(Type::Number(element(result), result.lanes().next_power_of_two()));
+        self.emit(Op::Reinterpret { dst: dst.clone(), src });
         dst.truncate(result.lanes().into());
         dst
     }
@@ -196,19 +151,9 @@ impl Lowering<'_, '_> {
         lanes: u8,
         is_aligned: bool,
     ) -> (Address, Scalar) {
-        let stored = element(
-            self.unit
-                .types
-                .pointee(pointer.ty)
-                .expect("it takes a pointer")
-                .ty,
-        );
-        let stride = stored.bytes()
-            * u64::from(if is_aligned {
-                lanes.next_power_of_two()
-            } else {
-                lanes
-            });
+        let stored = element(self.unit.types.pointee(pointer.ty).expect("it takes a pointer").ty);
+        let stride =
+            stored.bytes() * u64::from(if is_aligned { lanes.next_power_of_two() } else { lanes });
         let (index, base) = (self.scalar(index), self.pointed_at(pointer));
         let pointer = self.define(ir::Type::Ptr, |dst| Op::Offset {
             dst,
@@ -244,15 +189,9 @@ impl Lowering<'_, '_> {
     }
 
     fn narrow_to(&mut self, space: Space, pointer: &Expr) -> Lanes {
-        let (pointer, space) = (
-            self.scalar(pointer),
-            memory_space(space).expect("it is a named space"),
-        );
-        let is_inside = self.define(ir::Type::I8, |dst| Op::InSpace {
-            dst,
-            pointer,
-            space,
-        });
+        let (pointer, space) =
+            (self.scalar(pointer), memory_space(space).expect("it is a named space"));
+        let is_inside = self.define(ir::Type::I8, |dst| Op::InSpace { dst, pointer, space });
         let null = self.constant(ir::Type::Ptr, 0);
         vec![self.select(is_inside, pointer, null)]
     }
@@ -272,19 +211,12 @@ impl Lowering<'_, '_> {
 
     /// The stride, if there is one, applies to the side in global memory.
     fn async_copy(&mut self, arguments: &[Expr]) -> Lanes {
-        let target = self
-            .unit
-            .types
-            .pointee(arguments[0].ty)
-            .expect("it takes a pointer");
+        let target = self.unit.types.pointee(arguments[0].ty).expect("it takes a pointer");
         let values = self.values(arguments).concat();
         let one = self.constant(ir::Type::I64, 1);
         let stride = if values.len() == 5 { values[3] } else { one };
-        let (to_stride, from_stride) = if target.qualifiers.space() == Space::Global {
-            (stride, one)
-        } else {
-            (one, stride)
-        };
+        let (to_stride, from_stride) =
+            if target.qualifiers.space() == Space::Global { (stride, one) } else { (one, stride) };
         let element_size = self.size(target.ty);
         self.emit(Op::AsyncCopy {
             to: values[0],

@@ -40,11 +40,7 @@ impl Lowering<'_, '_> {
         let types = &self.unit.types;
         // A typedef may promise more alignment than an array of it can keep.
         let align = types.align(of).min(types.align(of.ty.into()));
-        Address {
-            pointer,
-            space: memory_space(of.qualifiers.space()),
-            align,
-        }
+        Address { pointer, space: memory_space(of.qualifiers.space()), align }
     }
 
     pub(super) fn private(&self, pointer: Var, ty: Type) -> Address {
@@ -53,11 +49,7 @@ impl Lowering<'_, '_> {
 
     /// The address that a pointer holds.
     pub(super) fn pointed_at(&mut self, pointer: &Expr) -> Address {
-        let pointee = self
-            .unit
-            .types
-            .pointee(pointer.ty)
-            .expect("the checker saw a pointer");
+        let pointee = self.unit.types.pointee(pointer.ty).expect("the checker saw a pointer");
         let pointer = self.scalar(pointer);
         self.address(pointer, pointee)
     }
@@ -65,10 +57,7 @@ impl Lowering<'_, '_> {
     /// The address of a part that starts `offset` bytes in and needs at most `align`.
     fn part(&mut self, whole: Address, offset: u64, align: u64) -> Address {
         if offset == 0 {
-            return Address {
-                align: align.min(whole.align),
-                ..whole
-            };
+            return Address { align: align.min(whole.align), ..whole };
         }
         let index = self.constant(ir::Type::I64, offset);
         let pointer = self.define(ir::Type::Ptr, |dst| Op::Offset {
@@ -85,11 +74,7 @@ impl Lowering<'_, '_> {
     }
 
     fn name(&self, name: Symbol) -> Arc<str> {
-        if name == Symbol::EMPTY {
-            "a temporary".into()
-        } else {
-            self.unit.symbols[name].into()
-        }
+        if name == Symbol::EMPTY { "a temporary".into() } else { self.unit.symbols[name].into() }
     }
 
     fn slot(&mut self, name: Symbol, of: Qualified) -> Id<Slot> {
@@ -116,12 +101,7 @@ impl Lowering<'_, '_> {
         if let Some(home) = self.locals.get(&id) {
             return home.clone();
         }
-        let Local {
-            name,
-            of,
-            is_address_taken,
-            ..
-        } = self.unit.locals[id];
+        let Local { name, of, is_address_taken, .. } = self.unit.locals[id];
         let home =
             if is_address_taken || of.ty.is_aggregate() || of.qualifiers.space() == Space::Local {
                 Home::Slot(self.slot(name, of))
@@ -149,12 +129,9 @@ impl Lowering<'_, '_> {
             match self.home(id) {
                 Home::Variables(lanes) => {
                     let name = self.name(name);
-                    lanes.into_iter().for_each(|dst| {
-                        self.emit(Op::Undefined {
-                            dst,
-                            name: name.clone(),
-                        })
-                    });
+                    lanes
+                        .into_iter()
+                        .for_each(|dst| self.emit(Op::Undefined { dst, name: name.clone() }));
                 }
                 Home::Slot(slot) if of.qualifiers.space() == Space::Private => {
                     self.emit(Op::Declare { slot })
@@ -215,10 +192,7 @@ impl Lowering<'_, '_> {
 
     fn swizzle(&mut self, vector: &Expr, picks: &[u8]) -> Place {
         fn pick<T: Copy>(lanes: &[Option<T>], picks: &[u8]) -> Vec<Option<T>> {
-            picks
-                .iter()
-                .map(|&pick| *lanes.get(usize::from(pick))?)
-                .collect()
+            picks.iter().map(|&pick| *lanes.get(usize::from(pick))?).collect()
         }
         match self.place(vector) {
             Place::Variables(lanes) => Place::Variables(pick(&lanes, picks)),
@@ -235,33 +209,23 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn padding(&mut self, ty: ir::Type) -> Var {
-        self.define(ty, |dst| Op::Undefined {
-            dst,
-            name: "the fourth of three components".into(),
-        })
+        self.define(ty, |dst| Op::Undefined { dst, name: "the fourth of three components".into() })
     }
 
     pub(super) fn load(&mut self, place: &Place, ty: Type) -> Lanes {
         let lane = lane_type(ty);
         match place {
-            Place::Variables(lanes) => lanes
-                .iter()
-                .map(|var| var.unwrap_or_else(|| self.padding(lane)))
-                .collect(),
+            Place::Variables(lanes) => {
+                lanes.iter().map(|var| var.unwrap_or_else(|| self.padding(lane))).collect()
+            }
             Place::Memory(from) => {
                 let dst = self.vars(ty);
-                self.emit(Op::Load {
-                    dst: dst.clone(),
-                    from: *from,
-                });
+                self.emit(Op::Load { dst: dst.clone(), from: *from });
                 dst
             }
             Place::Components(lanes) => {
                 let load = |address: &Option<Address>| match *address {
-                    Some(from) => self.define(lane, |dst| Op::Load {
-                        dst: vec![dst],
-                        from,
-                    }),
+                    Some(from) => self.define(lane, |dst| Op::Load { dst: vec![dst], from }),
                     None => self.padding(lane),
                 };
                 lanes.iter().map(load).collect()
@@ -279,18 +243,10 @@ impl Lowering<'_, '_> {
 
     pub(super) fn store(&mut self, place: &Place, lanes: &[Var]) {
         match place {
-            Place::Memory(to) => self.emit(Op::Store {
-                to: *to,
-                src: lanes.to_vec(),
-            }),
+            Place::Memory(to) => self.emit(Op::Store { to: *to, src: lanes.to_vec() }),
             Place::Components(addresses) => {
                 for (address, &lane) in addresses.iter().zip(lanes) {
-                    address.inspect(|&to| {
-                        self.emit(Op::Store {
-                            to,
-                            src: vec![lane],
-                        })
-                    });
+                    address.inspect(|&to| self.emit(Op::Store { to, src: vec![lane] }));
                 }
             }
             Place::Variables(vars) => {
@@ -307,11 +263,7 @@ impl Lowering<'_, '_> {
             && value.ty.is_aggregate()
         {
             let from = self.memory(value);
-            self.emit(Op::CopyBytes {
-                to,
-                from,
-                size: self.size(value.ty),
-            });
+            self.emit(Op::CopyBytes { to, from, size: self.size(value.ty) });
             return Vec::new();
         }
         let mut lanes = self.value(value);

@@ -29,14 +29,8 @@ const HINTS: &[&str] = &[
 ];
 
 /// Attributes of other compilers that it would be wrong to ignore.
-const UNSUPPORTED: &[&str] = &[
-    "address_space",
-    "alias",
-    "cleanup",
-    "mode",
-    "transparent_union",
-    "vector_size",
-];
+const UNSUPPORTED: &[&str] =
+    &["address_space", "alias", "cleanup", "mode", "transparent_union", "vector_size"];
 
 /// What `aligned` alone asks for: the alignment of the largest type.
 const LARGEST_ALIGNMENT: u64 = 128;
@@ -74,10 +68,7 @@ impl Parser<'_> {
                 let count = self.parenthesized(|this| this.constant("a vector's length"))?;
                 all.lanes = lanes_named(&count.to_string());
                 if all.lanes.is_none() {
-                    bail!(
-                        self.since(token.span),
-                        "a vector has 2, 3, 4, 8 or 16 components"
-                    );
+                    bail!(self.since(token.span), "a vector has 2, 3, 4, 8 or 16 components");
                 }
             }
             "reqd_work_group_size" | "work_group_size_hint" => {
@@ -89,10 +80,7 @@ impl Parser<'_> {
             }
             "vec_type_hint" => {
                 if !matches!(self.parenthesized(Self::type_name)?.ty, Type::Number(..)) {
-                    bail!(
-                        self.since(token.span),
-                        "`vec_type_hint` takes a scalar or vector type"
-                    );
+                    bail!(self.since(token.span), "`vec_type_hint` takes a scalar or vector type");
                 }
                 let words = self.tokens[start..self.at]
                     .iter()
@@ -104,10 +92,9 @@ impl Parser<'_> {
             }
             name => {
                 if !HINTS.contains(&name) {
-                    self.check.log.warn(
-                        token.span,
-                        format!("the unknown attribute `{name}` is ignored"),
-                    );
+                    self.check
+                        .log
+                        .warn(token.span, format!("the unknown attribute `{name}` is ignored"));
                 }
                 self.skip_arguments(token.span)?;
             }
@@ -127,9 +114,7 @@ impl Parser<'_> {
     pub(super) fn alignment(&mut self, all: &mut Attributes) -> Result<()> {
         let start = self.peek().span;
         let align = self.parenthesized(|this| match this.starts_type(this.peek()) {
-            true => this
-                .type_name()
-                .map(|of| this.check.unit.types.align(of).into()),
+            true => this.type_name().map(|of| this.check.unit.types.align(of).into()),
             false => this.constant("an alignment"),
         })?;
         match u64::try_from(align) {
@@ -154,10 +139,7 @@ impl Parser<'_> {
             let start = self.peek().span;
             match u32::try_from(self.constant("a work-group size")?) {
                 Ok(value @ 1..) => *size = value as usize,
-                _ => bail!(
-                    self.since(start),
-                    "a work-group size must be positive and fit 32 bits"
-                ),
+                _ => bail!(self.since(start), "a work-group size must be positive and fit 32 bits"),
             }
         }
         Ok(sizes)

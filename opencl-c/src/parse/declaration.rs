@@ -27,9 +27,7 @@ impl Parser<'_> {
                 )
             };
             if !self.tokens[start..self.at].iter().any(has_tag) {
-                self.check
-                    .log
-                    .warn(self.since(self.tokens[start].span), "this declares nothing");
+                self.check.log.warn(self.since(self.tokens[start].span), "this declares nothing");
             }
             return Ok(());
         }
@@ -68,9 +66,7 @@ impl Parser<'_> {
         Declared { name, mut of, span }: Declared,
         align: Option<u64>,
     ) -> Result<()> {
-        of.qualifiers.align = align
-            .map(|align| align.ilog2() as u8)
-            .or(of.qualifiers.align);
+        of.qualifiers.align = align.map(|align| align.ilog2() as u8).or(of.qualifiers.align);
         if let Type::Record(id) = of.ty
             && self.check.unit.types.records[id].is_nameless()
         {
@@ -82,14 +78,10 @@ impl Parser<'_> {
     fn variable(&mut self, declared: Declared, storage: Option<Storage>) -> Result<()> {
         let variable = self.check.declare_variable(declared, storage)?;
         let (ty, initializer) = match self.eat(Punct::Assign) {
-            true => self
-                .initializer(declared.of.ty)
-                .map(|(ty, values)| (ty, Some(values)))?,
+            true => self.initializer(declared.of.ty).map(|(ty, values)| (ty, Some(values)))?,
             false => (declared.of.ty, None),
         };
-        let statement = self
-            .check
-            .define_variable(variable, ty, initializer, declared.span)?;
+        let statement = self.check.define_variable(variable, ty, initializer, declared.span)?;
         self.flow.statements.extend(statement);
         Ok(())
     }
@@ -121,11 +113,7 @@ impl Parser<'_> {
         if self.check.unit.functions[id].is_kernel {
             self.check.add_kernel(id, &prototype)?;
         }
-        let parameters: Vec<_> = prototype
-            .parameters
-            .iter()
-            .map(|each| each.declared)
-            .collect();
+        let parameters: Vec<_> = prototype.parameters.iter().map(|each| each.declared).collect();
         self.function_body(id, &parameters, declared.span)?;
         Ok(true)
     }
@@ -134,18 +122,10 @@ impl Parser<'_> {
         let start = self.bump().span;
         self.expect(Punct::Open)?;
         let holds = self.nested(|this| this.constant("an assertion"))? != 0;
-        let message = if self.eat(Punct::Comma) {
-            self.strings()?
-        } else {
-            Vec::new()
-        };
+        let message = if self.eat(Punct::Comma) { self.strings()? } else { Vec::new() };
         self.expect(Punct::Close)?;
         if !holds {
-            bail!(
-                self.since(start),
-                "this assertion fails: {}",
-                String::from_utf8_lossy(&message)
-            );
+            bail!(self.since(start), "this assertion fails: {}", String::from_utf8_lossy(&message));
         }
         self.expect(Punct::Semicolon)
     }

@@ -54,21 +54,14 @@ impl Parser<'_> {
                 Derivation::Function(list) => parameters = Some(list),
             }
         }
-        Ok(Declarator {
-            declared: Declared { name, of, span },
-            parameters,
-            attributes,
-        })
+        Ok(Declarator { declared: Declared { name, of, span }, parameters, attributes })
     }
 
     /// A declarator that must not be a function's.
     pub(super) fn object_declarator(&mut self, specifiers: &Specifiers) -> Result<Declarator> {
         let declarator = self.declarator(specifiers)?;
         if declarator.parameters.is_some() {
-            bail!(
-                declarator.declared.span,
-                "OpenCL C has no pointers to functions"
-            );
+            bail!(declarator.declared.span, "OpenCL C has no pointers to functions");
         }
         Ok(declarator)
     }
@@ -82,10 +75,7 @@ impl Parser<'_> {
         self.attributes(attributes)?;
         while self.eat(Punct::Star) {
             let mut qualifiers = Qualifiers::default();
-            while self
-                .attributes(attributes)
-                .and_then(|()| self.qualifier(&mut qualifiers))?
-            {}
+            while self.attributes(attributes).and_then(|()| self.qualifier(&mut qualifiers))? {}
             steps.push(Derivation::Pointer(qualifiers));
         }
         let mut inner = Vec::new();
@@ -126,18 +116,16 @@ impl Parser<'_> {
         let length = self.check.integer_constant(expr, "an array's length");
         let length =
             length.map_err(|report| report.help("OpenCL C has no arrays of variable length"))?;
-        Ok(Some(length.try_into().map_err(|_| {
-            error(expr.span, "an array's length cannot be negative")
-        })?))
+        Ok(Some(
+            length
+                .try_into()
+                .map_err(|_| error(expr.span, "an array's length cannot be negative"))?,
+        ))
     }
 
     fn parameters(&mut self) -> Result<Vec<ParameterDeclaration>> {
         let mut all = Vec::new();
-        while if all.is_empty() {
-            !self.peek().is(Punct::Close)
-        } else {
-            self.eat(Punct::Comma)
-        } {
+        while if all.is_empty() { !self.peek().is(Punct::Close) } else { self.eat(Punct::Comma) } {
             if self.peek().is(Punct::Ellipsis) {
                 bail!(self.peek().span, "OpenCL C has no variadic functions");
             }
@@ -156,10 +144,7 @@ impl Parser<'_> {
                 let pointee = types.inner(element).ty.with(declared.of.qualifiers);
                 declared.of = self.check.declared_pointer(pointee, declared.span)?.into();
             }
-            all.push(ParameterDeclaration {
-                declared,
-                type_name: base + &stars,
-            });
+            all.push(ParameterDeclaration { declared, type_name: base + &stars });
         }
         Ok(all)
     }
@@ -169,10 +154,7 @@ impl Parser<'_> {
         let start = self.peek().span;
         let specifiers = self.specifiers()?;
         if specifiers.storage.is_some() || specifiers.is_inline || specifiers.is_kernel {
-            bail!(
-                self.since(start),
-                "only a type and its qualifiers belong here"
-            );
+            bail!(self.since(start), "only a type and its qualifiers belong here");
         }
         Ok(specifiers)
     }

@@ -48,8 +48,7 @@ impl Parser<'_> {
         let yes = self.nested(Self::expression)?;
         self.expect(Punct::Colon)?;
         let no = self.nested(Self::conditional)?;
-        self.check
-            .conditional(condition, yes, no, self.since(condition.span))
+        self.check.conditional(condition, yes, no, self.since(condition.span))
     }
 
     /// Operators whose precedence is above the given one.
@@ -60,9 +59,7 @@ impl Parser<'_> {
         {
             self.bump();
             let right = self.binary(precedence)?;
-            left = self
-                .check
-                .binary(operator, left, right, self.since(left.span))?;
+            left = self.check.binary(operator, left, right, self.since(left.span))?;
         }
         Ok(left)
     }
@@ -148,8 +145,7 @@ impl Parser<'_> {
             && !self.peek_second().is(Punct::OpenBrace);
         let literal = if self.peek().is(Punct::OpenBrace) {
             let (ty, values) = self.initializer(of.ty)?;
-            self.check
-                .compound_literal(ty.with(of.qualifiers), values, self.since(start))?
+            self.check.compound_literal(ty.with(of.qualifiers), values, self.since(start))?
         } else if of.ty.is_vector() && has_list {
             match self.arguments()? {
                 parts if parts.len() == 1 => self.check.cast(parts[0], of.ty, self.since(start))?,
@@ -194,18 +190,13 @@ impl Parser<'_> {
                     if punct == Punct::Arrow {
                         base = self.check.dereference(base, base.span)?;
                     }
-                    self.check
-                        .member(base, name.symbol, self.since(base.span))?
+                    self.check.member(base, name.symbol, self.since(base.span))?
                 }
                 Punct::Increment | Punct::Decrement => {
                     self.bump();
-                    let direction = if punct == Punct::Increment {
-                        Binary::Add
-                    } else {
-                        Binary::Sub
-                    };
-                    self.check
-                        .step(direction, base, true, self.since(base.span))?
+                    let direction =
+                        if punct == Punct::Increment { Binary::Add } else { Binary::Sub };
+                    self.check.step(direction, base, true, self.since(base.span))?
                 }
                 Punct::Open => bail!(base.span, "`{}` cannot be called", self.check.name(base.ty)),
                 _ => return Ok(base),
@@ -226,10 +217,7 @@ impl Parser<'_> {
             }
             (TokenKind::Punct(Punct::Open), _) => {
                 let inner = self.parenthesized(Self::expression)?;
-                Ok(Expr {
-                    span: self.since(span),
-                    ..inner
-                })
+                Ok(Expr { span: self.since(span), ..inner })
             }
             (TokenKind::Number, _) => {
                 self.bump();
@@ -238,11 +226,7 @@ impl Parser<'_> {
             (TokenKind::Character, _) => {
                 self.bump();
                 let value = literal::character(self.check.text(symbol), span)?;
-                Ok(Expr::constant(
-                    value.cast_unsigned().into(),
-                    Type::INT,
-                    span,
-                ))
+                Ok(Expr::constant(value.cast_unsigned().into(), Type::INT, span))
             }
             (_, Some(Keyword::Truth(truth))) => {
                 Ok(Expr::constant(truth.into(), Type::BOOL, self.bump().span))
@@ -262,10 +246,7 @@ impl Parser<'_> {
     fn name_or_call(&mut self) -> Result<Expr> {
         let Token { symbol, span, .. } = self.bump();
         if !self.peek().is(Punct::Open)
-            || !matches!(
-                self.check.scopes.get(symbol),
-                None | Some(Entity::Functions)
-            )
+            || !matches!(self.check.scopes.get(symbol), None | Some(Entity::Functions))
         {
             return self.check.identifier(symbol, span);
         }

@@ -45,14 +45,8 @@ impl Parser<'_> {
     }
 
     fn leaf(&mut self, value: Expr, ty: Type) -> Result<Expr> {
-        self.check.coerce(
-            value,
-            if let Type::Atomic(scalar) = ty {
-                Type::scalar(scalar)
-            } else {
-                ty
-            },
-        )
+        self.check
+            .coerce(value, if let Type::Atomic(scalar) = ty { Type::scalar(scalar) } else { ty })
     }
 
     /// Whether a string is next, as the whole of an array of characters.
@@ -72,18 +66,8 @@ impl Parser<'_> {
     fn characters(&mut self, array: Type, offset: u64, values: &mut Initializer) -> Result<u64> {
         let span = self.peek().span;
         let bytes = self.strings()?;
-        if self
-            .check
-            .unit
-            .types
-            .size(array)
-            .is_some_and(|room| bytes.len() as u64 > room)
-        {
-            bail!(
-                span,
-                "this string is too long for `{}`",
-                self.check.name(array)
-            );
+        if self.check.unit.types.size(array).is_some_and(|room| bytes.len() as u64 > room) {
+            bail!(span, "this string is too long for `{}`", self.check.name(array));
         }
         let character = |&byte: &u8| Expr::constant(byte.into(), Type::scalar(Scalar::Char), span);
         values.extend((offset..).zip(bytes.iter().map(character)));
@@ -108,11 +92,7 @@ impl Parser<'_> {
             values.push((offset, self.braced_value(ty)?));
             return Ok(1);
         }
-        let mut levels = vec![Level {
-            ty,
-            offset,
-            index: 0,
-        }];
+        let mut levels = vec![Level { ty, offset, index: 0 }];
         let mut length = 0;
         self.list(|this| {
             if length == 0 && this.takes_string(ty) {
@@ -121,11 +101,7 @@ impl Parser<'_> {
                 return Ok(());
             }
             if this.peek().is(Punct::Dot) || this.peek().is(Punct::OpenSquare) {
-                levels = vec![Level {
-                    ty,
-                    offset,
-                    index: 0,
-                }];
+                levels = vec![Level { ty, offset, index: 0 }];
                 this.designators(&mut levels)?;
                 this.expect(Punct::Assign)?;
             }
@@ -168,12 +144,8 @@ impl Parser<'_> {
                 Some((element, level.offset + level.index * types.size(element)?))
             }
             Type::Record(record) => {
-                let field = types.records[record]
-                    .fields
-                    .get(usize::try_from(level.index).ok()?)?;
-                types
-                    .size(field.of.ty)
-                    .map(|_| (field.of.ty, level.offset + field.offset))
+                let field = types.records[record].fields.get(usize::try_from(level.index).ok()?)?;
+                types.size(field.of.ty).map(|_| (field.of.ty, level.offset + field.offset))
             }
             _ => None,
         }
@@ -187,11 +159,7 @@ impl Parser<'_> {
         if levels.len() == limits::NESTING {
             return Err(past_limit(span, "nested too deeply", limits::NESTING));
         }
-        levels.push(Level {
-            ty,
-            offset,
-            index: 0,
-        });
+        levels.push(Level { ty, offset, index: 0 });
         Ok(())
     }
 
@@ -249,10 +217,7 @@ impl Parser<'_> {
 
     /// Passes over the rest of a list. Other compilers only warn of this, so programs have it.
     fn excess(&mut self, span: Span) -> Result<()> {
-        self.check.log.warn(
-            span,
-            "the initialisers from here on have nothing to initialise",
-        );
+        self.check.log.warn(span, "the initialisers from here on have nothing to initialise");
         let mut depth = 0_usize;
         loop {
             match self.peek().kind {

@@ -105,12 +105,8 @@ impl Keyword {
 }
 
 fn predeclared(word: &str) -> Option<Keyword> {
-    let address_sized = |ty: Type| {
-        ty.with(Qualifiers {
-            is_address_sized: true,
-            ..Qualifiers::default()
-        })
-    };
+    let address_sized =
+        |ty: Type| ty.with(Qualifiers { is_address_sized: true, ..Qualifiers::default() });
     let (of, needs) = match word {
         "size_t" | "uintptr_t" => (address_sized(Type::SIZE), None),
         "ptrdiff_t" | "intptr_t" => (address_sized(Type::LONG), None),

@@ -50,8 +50,7 @@ impl Parser<'_> {
     fn start(&mut self, tokens: Vec<Token>) {
         let words = self.check.unit.symbols.iter().skip(self.keywords.len());
         let version = self.check.dialect.version;
-        self.keywords
-            .extend(words.map(|word| Keyword::of(word, version)));
+        self.keywords.extend(words.map(|word| Keyword::of(word, version)));
         (self.tokens, self.at) = (tokens, 0);
     }
 
@@ -67,12 +66,8 @@ impl Parser<'_> {
                 of: ty.into(),
                 span,
             };
-            let parameters: Vec<_> = function
-                .parameters
-                .iter()
-                .zip(builtin::PARAMETERS)
-                .map(name)
-                .collect();
+            let parameters: Vec<_> =
+                function.parameters.iter().zip(builtin::PARAMETERS).map(name).collect();
             let mut tokens = lex::tokenize(&text, 0, &mut unit.symbols)?;
             for token in &mut tokens {
                 token.span = span;
@@ -159,10 +154,9 @@ impl Parser<'_> {
                 "this quotation is never closed".to_owned()
             }
             (TokenKind::Stray, _) if text == "\u{fffd}" => "this text is not UTF-8".to_owned(),
-            (TokenKind::Stray, _) => format!(
-                "the character `{}` has no meaning here",
-                text.escape_default()
-            ),
+            (TokenKind::Stray, _) => {
+                format!("the character `{}` has no meaning here", text.escape_default())
+            }
             (TokenKind::Punct(Punct::Caret), _) => "blocks are not supported".to_owned(),
             (_, Some(Keyword::Assembly)) => "inline assembly is not supported".to_owned(),
             (TokenKind::Word, _) if !self.is_name(token) => {
@@ -183,11 +177,7 @@ impl Parser<'_> {
     /// Runs one level of a recursion.
     fn nested<T>(&mut self, inside: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.nesting == limits::NESTING {
-            return Err(past_limit(
-                self.peek().span,
-                "nested too deeply",
-                limits::NESTING,
-            ));
+            return Err(past_limit(self.peek().span, "nested too deeply", limits::NESTING));
         }
         self.nesting += 1;
         let result = inside(self);

@@ -140,27 +140,19 @@ impl Parser<'_> {
                 );
             }
             Keyword::Long => words.size.replace(Scalar::Long).is_some(),
-            Keyword::Signed | Keyword::Unsigned => words
-                .is_signed
-                .replace(keyword == Keyword::Signed)
-                .is_some(),
+            Keyword::Signed | Keyword::Unsigned => {
+                words.is_signed.replace(keyword == Keyword::Signed).is_some()
+            }
             Keyword::Access(access) => words.access.replace(access).is_some(),
             Keyword::Struct | Keyword::Union => {
                 let ty = self.nested(|this| this.record(keyword == Keyword::Union, token.span))?;
                 words.base.replace(ty.into()).is_some()
             }
-            Keyword::Enum => words
-                .base
-                .replace(self.nested(Self::enumeration)?.into())
-                .is_some(),
+            Keyword::Enum => words.base.replace(self.nested(Self::enumeration)?.into()).is_some(),
             Keyword::Typeof => words.base.replace(self.type_of()?).is_some(),
             Keyword::Storage(storage) => {
                 if storage != Storage::Typedef && self.check.dialect.version < Version::V1_2 {
-                    bail!(
-                        token.span,
-                        "`{}` came with OpenCL C 1.2",
-                        self.check.text(token.symbol)
-                    );
+                    bail!(token.span, "`{}` came with OpenCL C 1.2", self.check.text(token.symbol));
                 }
                 all.storage.replace(storage).is_some()
             }
@@ -173,11 +165,9 @@ impl Parser<'_> {
                 false
             }
             Keyword::Alignas => self.alignment(&mut all.attributes).map(|()| false)?,
-            Keyword::Excluded => bail!(
-                token.span,
-                "OpenCL C has no `{}`",
-                self.check.text(token.symbol)
-            ),
+            Keyword::Excluded => {
+                bail!(token.span, "OpenCL C has no `{}`", self.check.text(token.symbol))
+            }
             _ if words.is_empty()
                 && let Some(of) = self.named_type(&token, keyword)? =>
             {
@@ -223,10 +213,7 @@ impl Parser<'_> {
                 return this.type_name();
             }
             let of = this.expression()?.qualified();
-            Ok(of.ty.with(Qualifiers {
-                space: None,
-                ..of.qualifiers
-            }))
+            Ok(of.ty.with(Qualifiers { space: None, ..of.qualifiers }))
         })
     }
 
@@ -247,12 +234,10 @@ impl Parser<'_> {
         match (of.ty, words.access) {
             (Type::Image(kind, _), Some(access)) => {
                 if access == ImageAccess::ReadWrite {
-                    self.check
-                        .require(Feature::ReadWriteImages, "`read_write`", span)?;
+                    self.check.require(Feature::ReadWriteImages, "`read_write`", span)?;
                 }
                 if kind == ImageKind::Image3d && access != ImageAccess::ReadOnly {
-                    self.check
-                        .require(Feature::ImageWrites3d, "writing to a 3D image", span)?;
+                    self.check.require(Feature::ImageWrites3d, "writing to a 3D image", span)?;
                 }
                 of.ty = Type::Image(kind, access);
             }
@@ -261,8 +246,7 @@ impl Parser<'_> {
                 self.check.require(Feature::Double, "`double`", span)?
             }
             (Type::Atomic(scalar), _) if scalar.bytes() == 8 => {
-                self.check
-                    .require(Feature::Atomics64, "a 64-bit atomic type", span)?;
+                self.check.require(Feature::Atomics64, "a 64-bit atomic type", span)?;
             }
             _ => {}
         }
@@ -272,12 +256,9 @@ impl Parser<'_> {
 
 fn merged(a: Qualifiers, b: Qualifiers, span: Span) -> Result<Qualifiers> {
     match (a.space, b.space) {
-        (Some(a), Some(b)) if a != b => bail!(
-            span,
-            "a type cannot be both `{}` and `{}`",
-            a.name(),
-            b.name()
-        ),
+        (Some(a), Some(b)) if a != b => {
+            bail!(span, "a type cannot be both `{}` and `{}`", a.name(), b.name())
+        }
         _ => Ok(a.and(b)),
     }
 }

@@ -49,29 +49,19 @@ impl Parser<'_> {
             this.block_items().map(|()| parameters)
         });
         self.check.function = None;
-        let Flow {
-            mut statements,
-            named,
-            ..
-        } = std::mem::take(&mut self.flow);
+        let Flow { mut statements, named, .. } = std::mem::take(&mut self.flow);
         let parameters = parameters?;
         let end = self.tokens[self.at - 1].span;
         statements.push(Statement::Return(None, end));
-        self.check.unit.functions[id].body = Some(Body {
-            parameters,
-            statements,
-        });
+        self.check.unit.functions[id].body = Some(Body { parameters, statements });
 
         // After an error, a label may only seem to be missing.
-        let missing = named
-            .iter()
-            .filter(|(_, label)| !label.is_defined && !self.check.log.has_errors());
+        let missing =
+            named.iter().filter(|(_, label)| !label.is_defined && !self.check.log.has_errors());
         match missing.min_by_key(|(_, label)| label.label.0) {
-            Some((&name, label)) => bail!(
-                label.first_seen,
-                "there is no label `{}`",
-                self.check.text(name)
-            ),
+            Some((&name, label)) => {
+                bail!(label.first_seen, "there is no label `{}`", self.check.text(name))
+            }
             None => Ok(()),
         }
     }
@@ -105,11 +95,7 @@ impl Parser<'_> {
         self.skip_attributes()?;
         let is_declaration = self.starts_declaration() && !self.peek_second().is(Punct::Colon);
         self.at = start;
-        if is_declaration {
-            self.declaration()
-        } else {
-            self.statement()
-        }
+        if is_declaration { self.declaration() } else { self.statement() }
     }
 
     /// The inside of GCC's `({ ... })`.
@@ -119,10 +105,8 @@ impl Parser<'_> {
             bail!(start, "a block in an expression must be inside a function");
         }
         let outer = std::mem::take(&mut self.flow.statements);
-        let outside = (
-            self.flow.switch.take(),
-            std::mem::replace(&mut self.flow.in_expression, true),
-        );
+        let outside =
+            (self.flow.switch.take(), std::mem::replace(&mut self.flow.in_expression, true));
         let deepest = std::mem::take(&mut self.check.deepest);
         let result = self.scoped(Self::block_items);
         let mut statements = std::mem::replace(&mut self.flow.statements, outer);
@@ -136,9 +120,7 @@ impl Parser<'_> {
             _ => None,
         };
         let ty = value.map_or(Type::Void, |value| value.ty);
-        let block = self
-            .check
-            .node(Node::Block(statements, value), ty, self.since(start));
+        let block = self.check.node(Node::Block(statements, value), ty, self.since(start));
         self.check.deepest = self.check.deepest.max(deepest);
         block
     }
@@ -191,23 +173,12 @@ impl Parser<'_> {
     }
 
     fn return_statement(&mut self, span: Span) -> Result<()> {
-        let function = self
-            .check
-            .function
-            .expect("statements are inside functions");
+        let function = self.check.function.expect("statements are inside functions");
         let result = self.check.unit.functions[function].result;
-        let given = if self.peek().is(Punct::Semicolon) {
-            None
-        } else {
-            Some(self.expression()?)
-        };
+        let given = if self.peek().is(Punct::Semicolon) { None } else { Some(self.expression()?) };
         let value = match (given, result) {
             (None, Type::Void) => None,
-            (None, _) => bail!(
-                span,
-                "this function must return `{}`",
-                self.check.name(result)
-            ),
+            (None, _) => bail!(span, "this function must return `{}`", self.check.name(result)),
             (Some(nothing @ Expr { ty: Type::Void, .. }), Type::Void) => {
                 Some(self.check.value(nothing)?)
             }
@@ -219,11 +190,7 @@ impl Parser<'_> {
     }
 
     fn named_label(&mut self, name: &Token) -> &mut NamedLabel {
-        let fresh = NamedLabel {
-            label: self.label(),
-            first_seen: name.span,
-            is_defined: false,
-        };
+        let fresh = NamedLabel { label: self.label(), first_seen: name.span, is_defined: false };
         self.flow.named.entry(name.symbol).or_insert(fresh)
     }
 
@@ -267,10 +234,10 @@ impl Parser<'_> {
         let Some(switch) = &mut self.flow.switch else {
             bail!(span, "this case is outside any `switch`");
         };
-        match switch.cases.insert(
-            value.map(|value| switch.scalar.bits_of_integer(value)),
-            (label, span),
-        ) {
+        match switch
+            .cases
+            .insert(value.map(|value| switch.scalar.bits_of_integer(value)), (label, span))
+        {
             Some((_, first)) => {
                 Err(error(span, "this case is already handled").note(first, "the earlier case"))
             }
@@ -374,38 +341,22 @@ impl Parser<'_> {
     fn switch(&mut self) -> Result<()> {
         self.bump();
         let value = self.parenthesized(Self::expression)?;
-        let value = self
-            .check
-            .promoted_integer(value, "the value of a `switch`")?;
+        let value = self.check.promoted_integer(value, "the value of a `switch`")?;
         let scalar = value.ty.element().expect("it is an integer");
         let end = self.label();
         let at = self.flow.statements.len();
-        self.emit(Statement::Switch {
-            value,
-            cases: Vec::new(),
-            default: end,
-        });
+        self.emit(Statement::Switch { value, cases: Vec::new(), default: end });
 
-        let outer = self.flow.switch.replace(Switch {
-            scalar,
-            cases: FxHashMap::default(),
-        });
+        let outer = self.flow.switch.replace(Switch { scalar, cases: FxHashMap::default() });
         let result = self.body(end, None);
-        let found = std::mem::replace(&mut self.flow.switch, outer)
-            .expect("it was set above")
-            .cases;
+        let found =
+            std::mem::replace(&mut self.flow.switch, outer).expect("it was set above").cases;
         result?;
         let default = found.get(&None).map_or(end, |&(label, _)| label);
-        let mut cases: Vec<_> = found
-            .into_iter()
-            .filter_map(|(value, (label, _))| Some((value?, label)))
-            .collect();
+        let mut cases: Vec<_> =
+            found.into_iter().filter_map(|(value, (label, _))| Some((value?, label))).collect();
         cases.sort_unstable_by_key(|&(value, _)| value);
-        self.flow.statements[at] = Statement::Switch {
-            value,
-            cases,
-            default,
-        };
+        self.flow.statements[at] = Statement::Switch { value, cases, default };
         self.emit(Statement::Label(end));
         Ok(())
     }

@@ -22,29 +22,18 @@ impl Parser<'_> {
         let mut attributes = Attributes::default();
         let (tag, span) = self.tag(&mut attributes)?;
         let is_declaration = self.peek().is(Punct::OpenBrace) || self.peek().is(Punct::Semicolon);
-        let id = match self
-            .check
-            .scopes
-            .tag(tag)
-            .filter(|&(_, is_here)| is_here || !is_declaration)
+        let id = match self.check.scopes.tag(tag).filter(|&(_, is_here)| is_here || !is_declaration)
         {
             Some((Tag::Record(id), _))
                 if self.check.unit.types.records[id].is_union == is_union =>
             {
                 id
             }
-            Some(_) => bail!(
-                span,
-                "`{}` is the tag of another kind of type",
-                self.check.text(tag)
-            ),
+            Some(_) => bail!(span, "`{}` is the tag of another kind of type", self.check.text(tag)),
             None => {
                 let keyword = if is_union { "union" } else { "struct" };
-                let name = if tag == Symbol::EMPTY {
-                    Record::NAMELESS
-                } else {
-                    self.check.text(tag)
-                };
+                let name =
+                    if tag == Symbol::EMPTY { Record::NAMELESS } else { self.check.text(tag) };
                 let record = Record {
                     name: format!("{keyword} {name}"),
                     is_union,
@@ -70,14 +59,9 @@ impl Parser<'_> {
         }
         let unit = &mut *self.check.unit;
         if unit.types.records[id].size.is_some() {
-            bail!(
-                start.to(span),
-                "`{}` is already defined",
-                unit.types.records[id].name
-            );
+            bail!(start.to(span), "`{}` is already defined", unit.types.records[id].name);
         }
-        unit.types
-            .lay_out(id, &members, attributes.align.unwrap_or(1), &unit.symbols)?;
+        unit.types.lay_out(id, &members, attributes.align.unwrap_or(1), &unit.symbols)?;
         Ok(Type::Record(id))
     }
 
@@ -105,8 +89,7 @@ impl Parser<'_> {
             if declared.of.qualifiers.space.is_some() {
                 bail!(declared.span, "a field has no address space of its own");
             }
-            self.check
-                .require_half(types.innermost(declared.of.ty), declared.span)?;
+            self.check.require_half(types.innermost(declared.of.ty), declared.span)?;
             members.push(Member {
                 name: declared.name,
                 of: declared.of,
@@ -127,11 +110,9 @@ impl Parser<'_> {
         match (self.check.scopes.tag(tag), self.eat(Punct::OpenBrace)) {
             (Some((Tag::Enum(ty), _)), false) => return Ok(ty),
             (_, false) => bail!(span, "`enum {}` is not defined", self.check.text(tag)),
-            (Some((_, true)), true) => bail!(
-                span,
-                "the tag `{}` is already defined",
-                self.check.text(tag)
-            ),
+            (Some((_, true)), true) => {
+                bail!(span, "the tag `{}` is already defined", self.check.text(tag))
+            }
             _ => {}
         }
         let (mut value, mut lowest, mut highest) = (0, 0, 0);
@@ -156,11 +137,7 @@ impl Parser<'_> {
         }
         self.expect(Punct::CloseBrace)?;
         self.attributes(&mut attributes)?;
-        let from = if attributes.is_packed {
-            Scalar::Char
-        } else {
-            Scalar::Int
-        };
+        let from = if attributes.is_packed { Scalar::Char } else { Scalar::Int };
         let ty =
             Type::scalar(narrowest(from, lowest, highest).expect("each enumerator was checked"));
         self.check.scopes.bind_tag(tag, Tag::Enum(ty), span);
@@ -173,12 +150,6 @@ fn narrowest(from: Scalar, lowest: i128, highest: i128) -> Option<Scalar> {
     [Scalar::Char, Scalar::Short, Scalar::Int, Scalar::Long]
         .into_iter()
         .filter(|&signed| signed >= from)
-        .map(|signed| {
-            if lowest < 0 {
-                signed
-            } else {
-                signed.unsigned()
-            }
-        })
+        .map(|signed| if lowest < 0 { signed } else { signed.unsigned() })
         .find(|each| each.lowest() <= lowest && highest <= each.highest())
 }

@@ -30,11 +30,7 @@ impl Preprocessor<'_> {
         if has_parentheses {
             name = self.next_raw()?;
         }
-        let answer = if self.is_defined(&[name], token.span)? {
-            "1"
-        } else {
-            "0"
-        };
+        let answer = if self.is_defined(&[name], token.span)? { "1" } else { "0" };
         if has_parentheses && !self.next_raw()?.is(Punct::Close) {
             bail!(name.span, "expected `)` after this name");
         }
@@ -73,11 +69,7 @@ impl Preprocessor<'_> {
             tokens.pop();
             let is_decided = operator.short_circuit() == Some(left.0 != 0);
             let right = self.binary(tokens, precedence, counts && !is_decided)?;
-            let scalar = if operator.is_shift() {
-                left.1
-            } else {
-                left.1.common(right.1)
-            };
+            let scalar = if operator.is_shift() { left.1 } else { left.1.common(right.1) };
             left = match operator.on_integers(scalar.wrap(left.0), scalar.wrap(right.0), scalar) {
                 Some(value) if operator.gives_truth() => (value, Scalar::Long),
                 None if counts => bail!(token.span, "this condition divides by zero"),
@@ -99,14 +91,7 @@ impl Preprocessor<'_> {
                 if let Number::Integer(value, scalar) = literal::number(text, token.span)? =>
             {
                 let is_unsigned = scalar == Scalar::ULong || text.contains(['u', 'U']);
-                Ok((
-                    value.into(),
-                    if is_unsigned {
-                        Scalar::ULong
-                    } else {
-                        Scalar::Long
-                    },
-                ))
+                Ok((value.into(), if is_unsigned { Scalar::ULong } else { Scalar::Long }))
             }
             TokenKind::Punct(Punct::Open) => {
                 let value = self.nested(token.span, |this| this.ternary(tokens, counts))?;

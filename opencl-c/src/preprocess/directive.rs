@@ -27,10 +27,7 @@ impl Preprocessor<'_> {
             if rest[0].kind == TokenKind::End {
                 return Ok(());
             }
-            let length = 1 + rest[1..]
-                .iter()
-                .take_while(|token| !token.starts_line)
-                .count();
+            let length = 1 + rest[1..].iter().take_while(|token| !token.starts_line).count();
             self.file().at += length;
             self.spend(length, rest[0].span)?;
             if let [hash, name, line @ ..] = &rest[..length]
@@ -59,11 +56,7 @@ impl Preprocessor<'_> {
     fn conditional(&mut self, name: &Token, line: &[Token], span: Span) -> Result<bool> {
         let name = self.text(name).to_owned();
         let mut state = if name.starts_with("if") {
-            Conditional {
-                span,
-                was_taken: false,
-                has_else: false,
-            }
+            Conditional { span, was_taken: false, has_else: false }
         } else {
             let open = self.file().conditionals.pop();
             open.ok_or_else(|| error(span, format!("`#{name}` has no `#if` before it")))?
@@ -95,10 +88,7 @@ impl Preprocessor<'_> {
             "line" => self.line(line, span)?,
             "pragma" => self.pragma(line, span)?,
             "error" => bail!(span, "#error {}", self.spell(line)),
-            "warning" => self
-                .session
-                .log
-                .warn(span, format!("#warning {}", self.spell(line))),
+            "warning" => self.session.log.warn(span, format!("#warning {}", self.spell(line))),
             other => bail!(span, "unknown directive `#{other}`"),
         }
         Ok(())
@@ -106,9 +96,7 @@ impl Preprocessor<'_> {
 
     fn line(&mut self, line: &[Token], span: Span) -> Result<()> {
         let line = self.expand_alone(line, span, |_, token| Ok(token))?;
-        let number = line
-            .first()
-            .and_then(|number| self.text(number).parse::<i32>().ok());
+        let number = line.first().and_then(|number| self.text(number).parse::<i32>().ok());
         let Some(number) = number else {
             bail!(span, "`#line` needs a line number");
         };
@@ -119,9 +107,7 @@ impl Preprocessor<'_> {
             Some(other) => bail!(other.span, "expected a file name in quotation marks"),
             None => None,
         };
-        self.session
-            .sources
-            .renumber(span, number.unsigned_abs(), file);
+        self.session.sources.renumber(span, number.unsigned_abs(), file);
         Ok(())
     }
 
@@ -134,13 +120,7 @@ impl Preprocessor<'_> {
                 return Err(refusal.help("put `__attribute__((packed))` on the structure"));
             }
             ["OPENCL", "EXTENSION", "all", ":", "disable"] => {}
-            [
-                "OPENCL",
-                "EXTENSION",
-                name,
-                ":",
-                state @ ("enable" | "disable"),
-            ] => {
+            ["OPENCL", "EXTENSION", name, ":", state @ ("enable" | "disable")] => {
                 if name != "all" && !self.dialect.target.has_extension(name) {
                     let message = format!("the device does not have the extension `{name}`");
                     self.session.log.warn(line[2].span, message);
@@ -149,10 +129,9 @@ impl Preprocessor<'_> {
                 }
             }
             ["OPENCL", "EXTENSION", ..] => {
-                self.session.log.warn(
-                    span,
-                    "expected `#pragma OPENCL EXTENSION name : enable`, or `disable`",
-                );
+                self.session
+                    .log
+                    .warn(span, "expected `#pragma OPENCL EXTENSION name : enable`, or `disable`");
             }
             // C ignores the pragmas that it does not know; the rest, such as `unroll`, are hints.
             _ => {}

@@ -55,10 +55,7 @@ impl Preprocessor<'_> {
                 Some(text) => {
                     let tokens = self.synthesize(&text, name.span)?;
                     let parsed = self.parse_macro(&tokens, name.span)?;
-                    Definition::Macro(Rc::new(Macro {
-                        is_predefined: true,
-                        ..parsed
-                    }))
+                    Definition::Macro(Rc::new(Macro { is_predefined: true, ..parsed }))
                 }
                 None => Definition::None,
             },
@@ -78,10 +75,7 @@ impl Preprocessor<'_> {
     pub(super) fn macro_name(&self, line: &[Token], span: Span) -> Result<Token> {
         match line.first() {
             Some(name) if name.kind == TokenKind::Word && self.text(name) != "defined" => Ok(*name),
-            other => bail!(
-                other.map_or(span, |token| token.span),
-                "expected a macro name"
-            ),
+            other => bail!(other.map_or(span, |token| token.span), "expected a macro name"),
         }
     }
 
@@ -93,11 +87,7 @@ impl Preprocessor<'_> {
             |(token, parameter): &(Token, Option<usize>)| (token.kind, token.symbol, *parameter);
         if let Definition::Macro(old) = self.definition(&name)?
             && (old.parameters != new.parameters
-                || old
-                    .body
-                    .iter()
-                    .map(spelling)
-                    .ne(new.body.iter().map(spelling)))
+                || old.body.iter().map(spelling).ne(new.body.iter().map(spelling)))
         {
             let message = format!("the macro `{}` is redefined", self.text(&name));
             self.session.log.warn(name.span, message);
@@ -110,18 +100,15 @@ impl Preprocessor<'_> {
     fn parse_macro(&mut self, mut rest: &[Token], name: Span) -> Result<Macro> {
         let mut names = FxHashMap::default();
         let mut is_variadic = false;
-        let is_function = rest
-            .first()
-            .is_some_and(|next| next.is(Punct::Open) && !next.follows_space);
+        let is_function =
+            rest.first().is_some_and(|next| next.is(Punct::Open) && !next.follows_space);
         if is_function {
             let Some(close) = rest.iter().position(|token| token.is(Punct::Close)) else {
                 bail!(name, "this macro's parameters are never closed by `)`");
             };
             for parameter in rest[1..close].split(|token| token.is(Punct::Comma)) {
                 let follows_dots = is_variadic;
-                is_variadic = parameter
-                    .last()
-                    .is_some_and(|last| last.is(Punct::Ellipsis));
+                is_variadic = parameter.last().is_some_and(|last| last.is(Punct::Ellipsis));
                 let symbol = match &parameter[..parameter.len() - usize::from(is_variadic)] {
                     _ if follows_dots => bail!(name, "`...` must be a macro's last parameter"),
                     [] if close == 1 => break,
@@ -140,20 +127,15 @@ impl Preprocessor<'_> {
             rest = &rest[close + 1..];
         }
 
-        let body: Vec<_> = rest
-            .iter()
-            .map(|&token| (token, names.get(&token.symbol).copied()))
-            .collect();
+        let body: Vec<_> =
+            rest.iter().map(|&token| (token, names.get(&token.symbol).copied())).collect();
         for (index, (token, _)) in body.iter().enumerate() {
             let next = body.get(index + 1);
             if token.is(Punct::Paste) && (index == 0 || next.is_none()) {
                 bail!(token.span, "`##` needs a token on each side");
             }
             if is_function && token.is(Punct::Hash) && !matches!(next, Some((_, Some(_)))) {
-                bail!(
-                    token.span,
-                    "`#` must be followed by a parameter of the macro"
-                );
+                bail!(token.span, "`#` must be followed by a parameter of the macro");
             }
         }
         Ok(Macro {
@@ -214,16 +196,12 @@ impl Preprocessor<'_> {
     ) -> Result<Vec<Token>> {
         self.spend(tokens.len(), span)?;
         self.pending.push(Pending::Token(Token::end(span)));
-        self.pending
-            .extend(tokens.iter().rev().map(|&token| Pending::Token(token)));
+        self.pending.extend(tokens.iter().rev().map(|&token| Pending::Token(token)));
         self.nested(span, |this| {
             let mut expanded = Vec::new();
             loop {
                 match this.next_expanded()? {
-                    Token {
-                        kind: TokenKind::End,
-                        ..
-                    } => return Ok(expanded),
+                    Token { kind: TokenKind::End, .. } => return Ok(expanded),
                     token => expanded.push(each(this, token)?),
                 }
             }
@@ -260,8 +238,7 @@ impl Preprocessor<'_> {
         }
         definition.is_active.set(true);
         self.pending.push(Pending::EndOf(definition));
-        self.pending
-            .extend(tokens.into_iter().rev().map(Pending::Token));
+        self.pending.extend(tokens.into_iter().rev().map(Pending::Token));
         Ok(true)
     }
 
@@ -323,10 +300,7 @@ impl Preprocessor<'_> {
         let expansion = self.session.sources.expand(name.symbol, name.span);
         let place = |token: &Token| match definition.is_predefined {
             true => name.span,
-            false => Span {
-                expansion,
-                ..token.span
-            },
+            false => Span { expansion, ..token.span },
         };
         let mut expanded = vec![None; arguments.len()];
         let mut output: Vec<Token> = Vec::new();
@@ -358,10 +332,7 @@ impl Preprocessor<'_> {
                     self.spend(text.len() / 4, name.span)?;
                     output.push(self.token(TokenKind::String, &text, place(token)));
                 }
-                None => output.push(Token {
-                    span: place(token),
-                    ..*token
-                }),
+                None => output.push(Token { span: place(token), ..*token }),
             }
             self.spend((output.len() - start).max(1), name.span)?;
             if let Some(first) = output.get_mut(start) {
@@ -387,10 +358,7 @@ impl Preprocessor<'_> {
     fn paste(&mut self, left: &Token, right: &Token, span: Span) -> Result<Token> {
         let text = [self.text(left), self.text(right)].concat();
         match self.synthesize(&text, span)?[..] {
-            [token] => Ok(Token {
-                follows_space: left.follows_space,
-                ..token
-            }),
+            [token] => Ok(Token { follows_space: left.follows_space, ..token }),
             _ => bail!(span, "pasting gives `{text}`, which is not one token"),
         }
     }

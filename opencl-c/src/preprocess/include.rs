@@ -30,9 +30,7 @@ fn read(path: &Path) -> io::Result<Option<Source>> {
         return Ok(None);
     }
     let mut bytes = Vec::new();
-    File::open(path)?
-        .take(2 * limits::SOURCE_BYTES as u64)
-        .read_to_end(&mut bytes)?;
+    File::open(path)?.take(2 * limits::SOURCE_BYTES as u64).read_to_end(&mut bytes)?;
     Ok(Some(Source::new(&path.to_string_lossy(), bytes)))
 }
 
@@ -59,43 +57,29 @@ impl Preprocessor<'_> {
             _ => bail!(span, "expected `\"file\"` or `<file>` after `#include`"),
         };
         if self.files.len() > limits::INCLUDE_DEPTH {
-            return Err(past_limit(
-                span,
-                "includes are nested too deeply",
-                limits::INCLUDE_DEPTH,
-            ));
+            return Err(past_limit(span, "includes are nested too deeply", limits::INCLUDE_DEPTH));
         }
 
         let includer = Rc::clone(&self.file().name);
         let beside = Path::new(&*includer).with_file_name(&name);
         let wanted = [beside.as_path(), Path::new(&name)];
-        let header = wanted.iter().find_map(|&path| {
-            self.headers
-                .iter()
-                .find(|each| Path::new(each.name()) == path)
-        });
+        let header = wanted
+            .iter()
+            .find_map(|&path| self.headers.iter().find(|each| Path::new(each.name()) == path));
         if let Some(header) = header {
             self.try_open(header.name().into(), span, |_| Ok(Some(header.clone())))?;
             return Ok(());
         }
 
         // Drivers give a program no folder of its own, but look in the working directory.
-        let listed = self
-            .dialect
-            .options
-            .include_dirs
-            .iter()
-            .map(|dir| dir.join(&name));
+        let listed = self.dialect.options.include_dirs.iter().map(|dir| dir.join(&name));
         let own = (line[0].kind == TokenKind::String).then_some(beside);
         for path in own.into_iter().chain(listed).chain([PathBuf::from(&name)]) {
             let load = |this: &mut Self| {
                 let unreadable =
                     |cause| error(span, format!("cannot read `{}`: {cause}", path.display()));
                 let found = read(&path).map_err(unreadable)?;
-                this.session.lookups.push(Lookup {
-                    path: path.clone(),
-                    found: found.clone(),
-                });
+                this.session.lookups.push(Lookup { path: path.clone(), found: found.clone() });
                 Ok(found)
             };
             if self.try_open(path.to_string_lossy().into(), span, load)? {
@@ -113,9 +97,7 @@ impl Preprocessor<'_> {
         load: impl FnOnce(&mut Self) -> Result<Option<Source>>,
     ) -> Result<bool> {
         if !self.loaded.contains_key(&name) {
-            let tokens = load(self)?
-                .map(|source| self.tokenize(&source, span))
-                .transpose()?;
+            let tokens = load(self)?.map(|source| self.tokenize(&source, span)).transpose()?;
             self.loaded.insert(Rc::clone(&name), tokens);
         }
         let Some(tokens) = self.loaded[&name].clone() else {

@@ -66,11 +66,7 @@ pub(crate) fn preprocess(
         // A macro repeats a long token cheaply, but later stages pay for its every byte.
         let length = preprocessor.session.symbols[token.symbol].len();
         preprocessor.spend(
-            if token.kind == TokenKind::String {
-                length
-            } else {
-                length / 32
-            },
+            if token.kind == TokenKind::String { length } else { length / 32 },
             token.span,
         )?;
         tokens.push(token);
@@ -114,11 +110,7 @@ impl Preprocessor<'_> {
 
     fn tokenize(&mut self, source: &Source, cause: Span) -> Result<Rc<[Token]>> {
         let Some(offset) = self.session.sources.add(source) else {
-            return Err(past_limit(
-                cause,
-                "too many bytes of source",
-                limits::SOURCE_BYTES,
-            ));
+            return Err(past_limit(cause, "too many bytes of source", limits::SOURCE_BYTES));
         };
         Ok(lex::tokenize(source.text(), offset, &mut self.session.symbols)?.into())
     }
@@ -137,18 +129,11 @@ impl Preprocessor<'_> {
     }
 
     fn open(&mut self, name: Rc<str>, tokens: Rc<[Token]>) {
-        self.files.push(OpenFile {
-            name,
-            tokens,
-            at: 0,
-            conditionals: Vec::new(),
-        });
+        self.files.push(OpenFile { name, tokens, at: 0, conditionals: Vec::new() });
     }
 
     fn file(&mut self) -> &mut OpenFile {
-        self.files
-            .last_mut()
-            .expect("the main file is never closed")
+        self.files.last_mut().expect("the main file is never closed")
     }
 
     /// Counts work, so that no source takes long however its macros multiply.

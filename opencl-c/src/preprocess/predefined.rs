@@ -38,18 +38,11 @@ pub(super) fn definition(name: &str, dialect: &Dialect<'_>) -> Option<String> {
             _ => None,
         },
     }?;
-    Some(if name == "ATOMIC_VAR_INIT" {
-        body
-    } else {
-        format!(" {body}")
-    })
+    Some(if name == "ATOMIC_VAR_INIT" { body } else { format!(" {body}") })
 }
 
 fn find(table: &[(&str, &str)], name: &str) -> Option<String> {
-    table
-        .iter()
-        .find(|row| row.0 == name)
-        .map(|row| row.1.to_owned())
+    table.iter().find(|row| row.0 == name).map(|row| row.1.to_owned())
 }
 
 const KERNEL_EXEC: &str =

@@ -89,9 +89,7 @@ impl Racers {
 
     /// The bits of a cell that stand for `location`.
     pub(super) fn bits(&self, location: Location) -> u64 {
-        self.numbers
-            .get(&location)
-            .map_or(0, |number| number << FLAG_BITS)
+        self.numbers.get(&location).map_or(0, |number| number << FLAG_BITS)
     }
 
     pub(super) fn location(&self, cell: u64) -> Option<Location> {

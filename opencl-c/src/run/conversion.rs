@@ -29,19 +29,14 @@ pub(super) enum Wants {
 fn digits(format: &mut &[u8]) -> usize {
     let mut number = 0_usize;
     while let [digit @ b'0'..=b'9', rest @ ..] = *format {
-        number = number
-            .saturating_mul(10)
-            .saturating_add(usize::from(digit - b'0'));
+        number = number.saturating_mul(10).saturating_add(usize::from(digit - b'0'));
         *format = rest;
     }
     number
 }
 
 fn skip(format: &mut &[u8], prefix: &str) -> bool {
-    format
-        .strip_prefix(prefix.as_bytes())
-        .map(|rest| *format = rest)
-        .is_some()
+    format.strip_prefix(prefix.as_bytes()).map(|rest| *format = rest).is_some()
 }
 
 impl Conversion {
@@ -67,21 +62,11 @@ impl Conversion {
             this.precision = (!negative).then_some(precision);
         }
         this.lanes = if skip(format, "v") { digits(format) } else { 1 };
-        let lengths = [
-            ("hh", 1),
-            ("hl", 4),
-            ("h", 2),
-            ("ll", 8),
-            ("l", 8),
-            ("z", 8),
-        ];
-        this.bytes = lengths
-            .iter()
-            .find(|(name, _)| skip(format, name))
-            .map_or(4, |length| length.1);
-        let letter = format
-            .split_off_first()
-            .filter(|letter| b"%diouxXcfFeEgGaAsp".contains(letter));
+        let lengths = [("hh", 1), ("hl", 4), ("h", 2), ("ll", 8), ("l", 8), ("z", 8)];
+        this.bytes =
+            lengths.iter().find(|(name, _)| skip(format, name)).map_or(4, |length| length.1);
+        let letter =
+            format.split_off_first().filter(|letter| b"%diouxXcfFeEgGaAsp".contains(letter));
         this.letter = *letter.ok_or("the format has an unknown conversion")?;
         if this.width.max(this.precision.unwrap_or(0)) > WIDEST {
             return Err("a width or a precision is above 4096");
@@ -114,10 +99,8 @@ impl Conversion {
 
     /// `prefix` and `body` at the conversion's width. Zeros go between them, if `zeros` may.
     pub(super) fn padded(&self, prefix: &str, body: &[u8], zeros: bool) -> Vec<u8> {
-        let (prefix, gap) = (
-            prefix.as_bytes(),
-            self.width.saturating_sub(prefix.len() + body.len()),
-        );
+        let (prefix, gap) =
+            (prefix.as_bytes(), self.width.saturating_sub(prefix.len() + body.len()));
         let mut text = match () {
             () if self.has(b'-') => [prefix, body, &vec![b' '; gap]].concat(),
             () if self.has(b'0') && zeros => [prefix, &vec![b'0'; gap], body].concat(),
@@ -131,12 +114,7 @@ impl Conversion {
 
     /// The text of an integer that was passed in `size` bytes.
     pub(super) fn integer(&self, bits: u64, size: u64) -> Vec<u8> {
-        let spare = 64
-            - 8 * if self.letter == b'p' {
-                size
-            } else {
-                size.min(self.bytes)
-            };
+        let spare = 64 - 8 * if self.letter == b'p' { size } else { size.min(self.bytes) };
         let (unsigned, signed) = (bits << spare >> spare, (bits << spare) as i64 >> spare);
         let (prefix, digits) = match self.letter {
             b'c' => return self.padded("", &[bits as u8], false),
@@ -144,23 +122,12 @@ impl Conversion {
             b'u' => ("", unsigned.to_string()),
             b'o' => ("", format!("{unsigned:o}")),
             b'p' => ("0x", format!("{unsigned:x}")),
-            _ => (
-                if self.has(b'#') && unsigned != 0 {
-                    "0x"
-                } else {
-                    ""
-                },
-                format!("{unsigned:x}"),
-            ),
+            _ => (if self.has(b'#') && unsigned != 0 { "0x" } else { "" }, format!("{unsigned:x}")),
         };
         let digits = digits.trim_start_matches('0');
         let octal_zero = usize::from(self.letter == b'o' && self.has(b'#'));
         let least = self.precision.unwrap_or(1).max(digits.len() + octal_zero);
-        self.padded(
-            prefix,
-            format!("{digits:0>least$}").as_bytes(),
-            self.precision.is_none(),
-        )
+        self.padded(prefix, format!("{digits:0>least$}").as_bytes(), self.precision.is_none())
     }
 
     pub(super) fn float(&self, value: f64) -> Vec<u8> {
@@ -204,24 +171,13 @@ fn scientific(value: f64, precision: usize) -> (String, i32) {
 
 fn hexadecimal(value: f64, precision: Option<usize>) -> (String, String) {
     const PLACES: usize = 13;
-    let (biased, fraction) = (
-        (value.to_bits() >> 52) as i32,
-        value.to_bits() & ((1 << 52) - 1),
-    );
-    let exponent = if value == 0.0 {
-        0
-    } else {
-        biased.max(1) - 1023
-    };
+    let (biased, fraction) = ((value.to_bits() >> 52) as i32, value.to_bits() & ((1 << 52) - 1));
+    let exponent = if value == 0.0 { 0 } else { biased.max(1) - 1023 };
     let places = precision.unwrap_or(PLACES);
     let kept = places.min(PLACES);
     let exact = (fraction | u64::from(biased != 0) << 52) as f64;
     let rounded = (exact / (1_u64 << (4 * (PLACES - kept))) as f64).round_ties_even() as u64;
-    let mut digits = format!(
-        "{rounded:0width$x}{}",
-        "0".repeat(places - kept),
-        width = kept + 1
-    );
+    let mut digits = format!("{rounded:0width$x}{}", "0".repeat(places - kept), width = kept + 1);
     if places > 0 {
         digits.insert(1, '.');
     }

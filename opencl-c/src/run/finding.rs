@@ -164,10 +164,7 @@ impl Problem {
             | Self::Misaligned { access, .. }
             | Self::Permission(access)
             | Self::DataRace { access, .. }
-            | Self::UndefinedValue {
-                usage: Use::Stored(access),
-                ..
-            } => Some(access),
+            | Self::UndefinedValue { usage: Use::Stored(access), .. } => Some(access),
             _ => None,
         }
     }

@@ -45,11 +45,7 @@ pub(super) enum Encoding {
 }
 
 const fn order(code: u32, lanes: &'static [usize], spread: usize) -> ChannelOrder {
-    ChannelOrder {
-        code,
-        lanes,
-        spread,
-    }
+    ChannelOrder { code, lanes, spread }
 }
 
 static ORDERS: [ChannelOrder; 10] = [
@@ -66,11 +62,7 @@ static ORDERS: [ChannelOrder; 10] = [
 ];
 
 const fn data(code: u32, bytes: usize, encoding: Encoding) -> ChannelType {
-    ChannelType {
-        code,
-        bytes,
-        encoding,
-    }
+    ChannelType { code, bytes, encoding }
 }
 
 static TYPES: [ChannelType; 12] = [
@@ -105,9 +97,7 @@ impl ImageFormat {
     /// Every supported format, which includes all that OpenCL requires.
     pub fn all() -> impl Iterator<Item = Self> {
         let with = |order: &'static ChannelOrder| {
-            TYPES
-                .iter()
-                .filter_map(|data| Self::new(order.code, data.code))
+            TYPES.iter().filter_map(|data| Self::new(order.code, data.code))
         };
         ORDERS.iter().flat_map(with)
     }

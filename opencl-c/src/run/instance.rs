@@ -52,11 +52,7 @@ impl Code {
         if entries.len() == VARIANTS {
             entries.remove(0);
         }
-        let entry = Arc::new(Entry {
-            variant,
-            plan: Lazy::new(),
-            compiled: Default::default(),
-        });
+        let entry = Arc::new(Entry { variant, plan: Lazy::new(), compiled: Default::default() });
         entries.push(entry.clone());
         entry
     }
@@ -87,16 +83,8 @@ pub struct Instance {
 impl Instance {
     /// Loads a program. Nothing is compiled before a launch needs it.
     pub fn new(program: &Program) -> Self {
-        let globals = program
-            .module()
-            .globals
-            .iter()
-            .map(|_| OnceLock::new())
-            .collect();
-        Self {
-            program: program.clone(),
-            globals,
-        }
+        let globals = program.module().globals.iter().map(|_| OnceLock::new()).collect();
+        Self { program: program.clone(), globals }
     }
 
     /// The program.
@@ -113,24 +101,15 @@ impl Instance {
         settings: &Settings,
     ) -> Result<Outcome, LaunchError> {
         let (module, number) = (self.program.module(), kernel);
-        let kernel = module
-            .kernels
-            .get(number)
-            .ok_or(LaunchError::NoSuchKernel(number))?;
+        let kernel = module.kernels.get(number).ok_or(LaunchError::NoSuchKernel(number))?;
         let (expected, given) = (kernel.params.len(), arguments.len());
         if expected != given {
             return Err(LaunchError::ArgumentCount { expected, given });
         }
         let geometry = &Geometry::new(range, &settings.group_order)?;
         let entry = self.program.code().entry(number, Variant::of(arguments));
-        let plan = force(&entry.plan, || {
-            Plan::new(module, kernel, entry.variant.clone())
-        })?;
-        let (slot, cell_bytes) = if geometry.fits_narrow_cells(plan) {
-            (0, 4)
-        } else {
-            (1, 8)
-        };
+        let plan = force(&entry.plan, || Plan::new(module, kernel, entry.variant.clone()))?;
+        let (slot, cell_bytes) = if geometry.fits_narrow_cells(plan) { (0, 4) } else { (1, 8) };
         let compiled = force(&entry.compiled[slot], || Compiled::new(plan, cell_bytes))?;
 
         let mut globals = SmallVec::<[_; 4]>::new();
@@ -141,17 +120,8 @@ impl Instance {
                 globals.push((id, memory.as_ref().map_err(|error| *error)?));
             }
         }
-        Job {
-            module,
-            kernel,
-            plan,
-            compiled,
-            geometry,
-            arguments,
-            globals: &globals,
-            settings,
-        }
-        .run()
+        Job { module, kernel, plan, compiled, geometry, arguments, globals: &globals, settings }
+            .run()
     }
 }
 
@@ -161,10 +131,7 @@ fn load(global: &Global) -> Result<Memory, OutOfMemory> {
     memory.write(0, &global.bytes);
     for pointer in &global.pointers {
         let start = abi::start_address(Regions::of_global(pointer.target));
-        memory.write(
-            pointer.at as usize,
-            &start.wrapping_add_signed(pointer.offset).to_le_bytes(),
-        );
+        memory.write(pointer.at as usize, &start.wrapping_add_signed(pointer.offset).to_le_bytes());
     }
     Ok(memory)
 }

@@ -24,12 +24,7 @@ impl NdRange {
     /// A range from zero in `N` dimensions.
     pub fn new<const N: usize>(global: [usize; N], local: [usize; N]) -> Self {
         let widen = |sizes: [usize; N]| std::array::from_fn(|i| *sizes.get(i).unwrap_or(&1));
-        Self {
-            dimensions: N,
-            offset: [0; 3],
-            global: widen(global),
-            local: widen(local),
-        }
+        Self { dimensions: N, offset: [0; 3], global: widen(global), local: widen(local) }
     }
 }
 
@@ -74,12 +69,7 @@ pub struct View<'a> {
 
 impl<'a> From<&'a Memory> for View<'a> {
     fn from(memory: &'a Memory) -> Self {
-        Self {
-            memory,
-            range: 0..memory.len(),
-            permission: Permission::ReadWrite,
-            label: None,
-        }
+        Self { memory, range: 0..memory.len(), permission: Permission::ReadWrite, label: None }
     }
 }
 
@@ -140,14 +130,8 @@ impl Sampler {
         let linear = bits & Filter::Linear as u32 != 0;
         Self {
             normalized: bits & 1 != 0,
-            addressing: modes
-                .find(|&mode| mode as u32 == bits & 0xE)
-                .unwrap_or(Addressing::None),
-            filter: if linear {
-                Filter::Linear
-            } else {
-                Filter::Nearest
-            },
+            addressing: modes.find(|&mode| mode as u32 == bits & 0xE).unwrap_or(Addressing::None),
+            filter: if linear { Filter::Linear } else { Filter::Nearest },
         }
     }
 }

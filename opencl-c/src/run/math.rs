@@ -135,11 +135,7 @@ fn logb(x: f64) -> f64 {
 
 fn powr(x: f64, y: f64) -> f64 {
     // Unlike `pow` it is `exp(y * log(x))`, and has no value wherever that has none.
-    if (y * x.ln()).is_nan() {
-        f64::NAN
-    } else {
-        x.abs().powf(y)
-    }
+    if (y * x.ln()).is_nan() { f64::NAN } else { x.abs().powf(y) }
 }
 
 fn rootn(x: f64, n: f64) -> f64 {
@@ -163,11 +159,7 @@ fn sine_of_half_turns(turn: f64) -> f64 {
 
 fn sinpi(x: f64) -> f64 {
     let turn = x.abs() % 2.0;
-    let sine = if turn > 1.0 {
-        -sine_of_half_turns(turn - 1.0)
-    } else {
-        sine_of_half_turns(turn)
-    };
+    let sine = if turn > 1.0 { -sine_of_half_turns(turn - 1.0) } else { sine_of_half_turns(turn) };
     sine * x.signum()
 }
 

@@ -72,12 +72,7 @@ impl Memory {
     pub unsafe fn over(data: NonNull<u8>, len: usize) -> Result<Self, OutOfMemory> {
         let mut shadow = Shadow::new(len)?;
         shadow.states().fill(DEFINED);
-        Ok(Self {
-            data: data.as_ptr(),
-            len,
-            _owned: None,
-            shadow: Mutex::new(shadow),
-        })
+        Ok(Self { data: data.as_ptr(), len, _owned: None, shadow: Mutex::new(shadow) })
     }
 
     /// The size in bytes.

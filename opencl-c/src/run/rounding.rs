@@ -45,10 +45,7 @@ impl Format {
             32 => (8, 23),
             _ => (11, 52),
         };
-        Self {
-            exponent_bits,
-            fraction_bits,
-        }
+        Self { exponent_bits, fraction_bits }
     }
 
     fn sign(&self, negative: bool) -> u64 {
@@ -69,25 +66,12 @@ impl Format {
         // In units of the result's last place, with 64 bits behind the point. Whatever lies far
         // below those can only show that the number is not zero.
         let shift = exponent - (scale - self.fraction_bits) + 64;
-        let fixed = if shift < 0 {
-            1
-        } else {
-            u128::from(magnitude) << shift
-        };
+        let fixed = if shift < 0 { 1 } else { u128::from(magnitude) << shift };
         let (whole, rest) = ((fixed >> 64) as u64, fixed as u64);
 
         let nearest = rounding == Rounding::NearestEven as u64;
-        let outward = rounding
-            == if negative {
-                Rounding::Down
-            } else {
-                Rounding::Up
-            } as u64;
-        let up = if nearest {
-            rest > (1 << 63) - (whole & 1)
-        } else {
-            outward && rest != 0
-        };
+        let outward = rounding == if negative { Rounding::Down } else { Rounding::Up } as u64;
+        let up = if nearest { rest > (1 << 63) - (whole & 1) } else { outward && rest != 0 };
         // The leading one, and any carry out of the fraction, add to the exponent's field.
         let bits = (((scale - least_normal) as u64) << self.fraction_bits) + whole + u64::from(up);
         self.sign(negative) | bits.min(self.infinity() - u64::from(!nearest && !outward))
@@ -98,12 +82,8 @@ impl Format {
 mod tests {
     use super::*;
 
-    const MODES: [Rounding; 4] = [
-        Rounding::NearestEven,
-        Rounding::TowardZero,
-        Rounding::Up,
-        Rounding::Down,
-    ];
+    const MODES: [Rounding; 4] =
+        [Rounding::NearestEven, Rounding::TowardZero, Rounding::Up, Rounding::Down];
 
     fn to_single(value: f64) -> [f32; 4] {
         let convert = routine(Number::Float);
@@ -118,16 +98,8 @@ mod tests {
             let exponent = 1023 - 170 + (bits >> 20) % 320;
             let value = f64::from_bits(bits & !(0x7FF << 52) | exponent << 52);
             let near = value as f32;
-            let up = if f64::from(near) < value {
-                near.next_up()
-            } else {
-                near
-            };
-            let down = if f64::from(near) > value {
-                near.next_down()
-            } else {
-                near
-            };
+            let up = if f64::from(near) < value { near.next_up() } else { near };
+            let down = if f64::from(near) > value { near.next_down() } else { near };
             let inward = if value < 0.0 { up } else { down };
             assert_eq!(to_single(value), [near, inward, up, down], "{value:e}");
         }
@@ -142,10 +114,7 @@ mod tests {
 
     #[test]
     fn every_half_survives_the_round_trip() {
-        for half in (0..=u16::MAX)
-            .map(half::f16::from_bits)
-            .filter(|half| !half.is_nan())
-        {
+        for half in (0..=u16::MAX).map(half::f16::from_bits).filter(|half| !half.is_nan()) {
             let back =
                 MODES.map(|mode| routine(Number::Float)(half.to_f64().to_bits(), 16, mode as u64));
             assert_eq!(back, [half.to_bits().into(); 4]);

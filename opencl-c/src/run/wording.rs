@@ -17,11 +17,7 @@ impl Display for Finding {
         match &self.problem {
             Problem::DataRace { other, .. } => match other.work_item {
                 Some(item) => quote(f, &format_args!("{} by {item}", other.kind), &other.place),
-                None => quote(
-                    f,
-                    &format_args!("{} within the group", other.kind),
-                    &other.place,
-                ),
+                None => quote(f, &format_args!("{} within the group", other.kind), &other.place),
             },
             Problem::BarrierDivergence { other, waits_at } => match waits_at {
                 Some(place) => quote(f, &format_args!("while {other} waits"), place),
@@ -39,19 +35,9 @@ fn quote(f: &mut Formatter<'_>, who: &dyn Display, place: &Place) -> Result {
 impl Display for Problem {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
         match self {
-            Self::OutOfBounds {
-                access,
-                array: None,
-            } => {
-                let Allocation {
-                    bytes,
-                    element_bytes,
-                    ..
-                } = access.allocation;
-                match (
-                    bytes.checked_div(element_bytes),
-                    bytes.checked_rem(element_bytes),
-                ) {
+            Self::OutOfBounds { access, array: None } => {
+                let Allocation { bytes, element_bytes, .. } = access.allocation;
+                match (bytes.checked_div(element_bytes), bytes.checked_rem(element_bytes)) {
                     (Some(1), Some(0)) => write!(f, "out-of-bounds {access}, which has 1 element"),
                     (Some(n), Some(0)) => {
                         write!(f, "out-of-bounds {access}, which has {n} elements")
@@ -59,21 +45,13 @@ impl Display for Problem {
                     _ => write!(f, "out-of-bounds {access}, which has {bytes} bytes"),
                 }
             }
-            Self::OutOfBounds {
-                access,
-                array: Some(array),
-            } => write!(
+            Self::OutOfBounds { access, array: Some(array) } => write!(
                 f,
                 "out-of-bounds {access}: it starts at byte {} of a member array of {} bytes",
                 access.offset_bytes.wrapping_sub(array.start),
                 array.end.wrapping_sub(array.start),
             ),
-            Self::OutsideImage {
-                kind,
-                image,
-                texel,
-                size,
-            } => write!(
+            Self::OutsideImage { kind, image, texel, size } => write!(
                 f,
                 "out-of-bounds {kind} of texel {texel:?} of {image}, whose size is {size:?}"
             ),
@@ -81,10 +59,7 @@ impl Display for Problem {
             Self::InvalidPointer { kind, null: false } => {
                 write!(f, "{kind} through a pointer to no memory of this launch")
             }
-            Self::Misaligned {
-                access,
-                align_bytes,
-            } => write!(
+            Self::Misaligned { access, align_bytes } => write!(
                 f,
                 "misaligned {access}: offset {} is not a multiple of {align_bytes} bytes",
                 access.offset_bytes
@@ -99,11 +74,7 @@ impl Display for Problem {
                 }
             },
             Self::DataRace { access, other } => {
-                write!(
-                    f,
-                    "data race: {access} is not ordered with another's {}",
-                    other.kind
-                )
+                write!(f, "data race: {access} is not ordered with another's {}", other.kind)
             }
             Self::UndefinedValue { usage, origin } => {
                 match usage {
@@ -146,12 +117,7 @@ impl Display for WorkItem {
             1 => id[0].to_string(),
             used => format!("{:?}", &id[..used.min(3)]),
         };
-        write!(
-            f,
-            "work-item {} of group {}",
-            show(&self.global),
-            show(&self.group)
-        )
+        write!(f, "work-item {} of group {}", show(&self.global), show(&self.group))
     }
 }
 
@@ -175,17 +141,8 @@ impl Display for Allocation {
 
 impl Display for Access {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
-        let Self {
-            kind,
-            bytes,
-            allocation,
-            ..
-        } = self;
-        write!(
-            f,
-            "{bytes}-byte {kind} at element {} of {allocation}",
-            self.element()
-        )
+        let Self { kind, bytes, allocation, .. } = self;
+        write!(f, "{bytes}-byte {kind} at element {} of {allocation}", self.element())
     }
 }
 

@@ -100,10 +100,7 @@ impl Type {
     }
 
     pub(crate) fn with(self, qualifiers: Qualifiers) -> Qualified {
-        Qualified {
-            ty: self,
-            qualifiers,
-        }
+        Qualified { ty: self, qualifiers }
     }
 }
 
@@ -158,10 +155,7 @@ pub(crate) struct Qualifiers {
 
 impl Qualifiers {
     pub(crate) fn of(space: Space) -> Self {
-        Self {
-            space: Some(space),
-            ..Self::default()
-        }
+        Self { space: Some(space), ..Self::default() }
     }
 
     pub(crate) fn space(self) -> Space {
@@ -216,10 +210,7 @@ pub(crate) struct Types {
 impl Types {
     fn intern(&mut self, of: Qualified) -> Id<Inner> {
         let depth = self.depth(of.ty) + 1;
-        *self
-            .known
-            .entry(of)
-            .or_insert_with(|| self.inners.push(Inner { of, depth }))
+        *self.known.entry(of).or_insert_with(|| self.inners.push(Inner { of, depth }))
     }
 
     pub(crate) fn pointer_to(&mut self, pointee: Qualified) -> Type {

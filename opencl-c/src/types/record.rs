@@ -65,44 +65,28 @@ impl Types {
         symbols: &Symbols,
     ) -> Result<()> {
         let Record { name, is_union, .. } = &self.records[id];
-        let mut record = Record {
-            name: name.clone(),
-            is_union: *is_union,
-            align,
-            ..Record::default()
-        };
+        let mut record =
+            Record { name: name.clone(), is_union: *is_union, align, ..Record::default() };
         let mut size = 0_u64;
         for (index, member) in members.iter().enumerate() {
-            let Member {
-                name, mut of, span, ..
-            } = *member;
+            let Member { name, mut of, span, .. } = *member;
             let bytes = match self.size(of.ty) {
                 Some(bytes) => bytes,
                 None if matches!(of.ty, Type::Array(..)) && index + 1 == members.len() => 0,
-                None => bail!(
-                    span,
-                    "a field cannot have the incomplete type `{}`",
-                    self.name(of.ty)
-                ),
+                None => {
+                    bail!(span, "a field cannot have the incomplete type `{}`", self.name(of.ty))
+                }
             };
             let natural = self.align(of);
             let align = member.align.max(if member.is_packed { 1 } else { natural });
             if align < natural {
                 of.qualifiers.align = Some(align.ilog2() as u8);
             }
-            let offset = if record.is_union {
-                0
-            } else {
-                size.next_multiple_of(align)
-            };
+            let offset = if record.is_union { 0 } else { size.next_multiple_of(align) };
             size = size.max(offset + bytes);
             record.align = record.align.max(align);
             if size.next_multiple_of(record.align) > limits::OBJECT_BYTES {
-                return Err(past_limit(
-                    span,
-                    "too many bytes in one object",
-                    limits::OBJECT_BYTES,
-                ));
+                return Err(past_limit(span, "too many bytes in one object", limits::OBJECT_BYTES));
             }
 
             let mut names = vec![name];

@@ -55,11 +55,7 @@ impl Scalar {
 
     /// The integer type of twice the size, or of 64 bits at most.
     pub(crate) fn widened(self) -> Self {
-        if self < Long {
-            TABLE[self as usize + 2].0
-        } else {
-            self
-        }
+        if self < Long { TABLE[self as usize + 2].0 } else { self }
     }
 
     /// The type after C's integer promotions.
@@ -77,21 +73,13 @@ impl Scalar {
     }
 
     pub(crate) fn lowest(self) -> i128 {
-        if self.is_signed() {
-            -self.highest() - 1
-        } else {
-            0
-        }
+        if self.is_signed() { -self.highest() - 1 } else { 0 }
     }
 
     /// The value of this integer type that has the low bits of `value`.
     pub(crate) fn wrap(self, value: i128) -> i128 {
         let spare = 128 - self.bits();
-        if self.is_signed() {
-            value << spare >> spare
-        } else {
-            value & self.highest()
-        }
+        if self.is_signed() { value << spare >> spare } else { value & self.highest() }
     }
 
     /// The integer that has these bits.

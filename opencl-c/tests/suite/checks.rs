@@ -22,9 +22,7 @@ struct Case {
 
 fn header<'a>(text: &'a str, key: &str) -> &'a str {
     let prefix = format!("// {key}: ");
-    text.lines()
-        .find_map(|line| line.strip_prefix(&prefix))
-        .unwrap_or_default()
+    text.lines().find_map(|line| line.strip_prefix(&prefix)).unwrap_or_default()
 }
 
 fn sizes(list: &str) -> Vec<usize> {
@@ -55,10 +53,7 @@ impl Case {
         let memories: Vec<_> = specs.iter().map(allocate).collect();
         let argument = |(index, &(kind, size))| {
             let view = |permission| {
-                Argument::Buffer(View {
-                    permission,
-                    ..(&memories[index] as &Memory).into()
-                })
+                Argument::Buffer(View { permission, ..(&memories[index] as &Memory).into() })
             };
             match kind {
                 "null" => Argument::Null,
@@ -80,43 +75,21 @@ impl Case {
 }
 
 fn check(name: &str) {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("tests/checks")
-        .join(name);
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/checks").join(name);
     let text = fs::read_to_string(path).unwrap();
     let options = Options::parse(header(&text, "options")).unwrap();
-    let program = build(
-        &Source::new(name, text.as_bytes()),
-        &options,
-        &Default::default(),
-    );
-    let case = Case {
-        program: program.unwrap_or_else(|log| panic!("{log}")),
-        text,
-    };
-    let expected = |line: u32| {
-        Some(
-            case.text
-                .lines()
-                .nth(line as usize - 1)?
-                .split_once("//~ ")?
-                .1,
-        )
-    };
+    let program = build(&Source::new(name, text.as_bytes()), &options, &Default::default());
+    let case = Case { program: program.unwrap_or_else(|log| panic!("{log}")), text };
+    let expected =
+        |line: u32| Some(case.text.lines().nth(line as usize - 1)?.split_once("//~ ")?.1);
     let lines = 1..=case.text.lines().count() as u32;
     let mut unmet: BTreeSet<_> = lines.filter(|&line| expected(line).is_some()).collect();
     let mut faults = Vec::new();
 
     let kernels = case.program.kernels();
     for (index, kernel) in kernels.iter().enumerate() {
-        let twin = kernel
-            .name
-            .strip_prefix("buggy")
-            .map(|rest| format!("correct{rest}"));
-        assert!(
-            twin.as_ref()
-                .is_none_or(|twin| kernels.iter().any(|it| it.name == *twin))
-        );
+        let twin = kernel.name.strip_prefix("buggy").map(|rest| format!("correct{rest}"));
+        assert!(twin.as_ref().is_none_or(|twin| kernels.iter().any(|it| it.name == *twin)));
         for mut finding in case.run(index, GroupOrder::Ascending) {
             let line = finding.place.line;
             finding.place.excerpt = "".into();

@@ -26,11 +26,7 @@ fn each_mistake_gets_one_message_that_names_it() {
             .strip_prefix('[')
             .and_then(|rest| rest.split_once("] "))
             .unwrap_or(("", program));
-        let start = if text.starts_with('{') {
-            "kernel void k(global int *g) "
-        } else {
-            ""
-        };
+        let start = if text.starts_with('{') { "kernel void k(global int *g) " } else { "" };
         let log = log_for(&format!("{start}{text}"), options, &Target::default());
         let text = log.to_string();
         let said = text.lines().next().unwrap_or("ok");
@@ -47,10 +43,8 @@ fn an_error_shows_its_line_and_the_macros_that_it_came_through() {
         "scale.h",
         "#define SCALE(v) ((v) * factor)\n#define TWICE(v) SCALE(SCALE(v))\n",
     );
-    let source = Source::new(
-        "main.cl",
-        "#include \"scale.h\"\nint f(int x) {\n    return TWICE(x);\n}\n",
-    );
+    let source =
+        Source::new("main.cl", "#include \"scale.h\"\nint f(int x) {\n    return TWICE(x);\n}\n");
     let log = compile(&source, &[header], &Options::default(), &Target::default()).unwrap_err();
     assert_eq!((log[0].file.as_str(), log[0].line), ("main.cl", 3));
     assert_eq!(
@@ -78,10 +72,7 @@ note: in the macro `SCALE`
 #[test]
 fn a_misspelled_name_gets_a_suggestion() {
     let text = log("kernel void k() { get_globl_id(0); }").to_string();
-    assert!(
-        text.contains("help: did you mean `get_global_id`?"),
-        "{text}"
-    );
+    assert!(text.contains("help: did you mean `get_global_id`?"), "{text}");
 }
 
 #[test]
@@ -115,29 +106,17 @@ fn what_the_device_lacks_is_refused_and_not_predefined() {
     };
     let message = |source, options| log_for(source, options, &poor)[0].message.clone();
     let lacks = |what: &str| format!("{what}, which the device does not have");
-    assert_eq!(
-        message("constant double d = 1;", ""),
-        lacks("`double` needs cl_khr_fp64")
-    );
-    assert_eq!(
-        message("void f(image2d_t i);", ""),
-        lacks("`image2d_t` needs image support")
-    );
+    assert_eq!(message("constant double d = 1;", ""), lacks("`double` needs cl_khr_fp64"));
+    assert_eq!(message("void f(image2d_t i);", ""), lacks("`image2d_t` needs image support"));
     assert_eq!(
         message("void f() { work_group_any(1); }", "-cl-std=CL3.0"),
         lacks("`work_group_any` needs __opencl_c_work_group_collective_functions")
     );
     assert_eq!(
-        message(
-            "void f(local atomic_int *a) { atomic_load(a); }",
-            "-cl-std=CL3.0"
-        ),
+        message("void f(local atomic_int *a) { atomic_load(a); }", "-cl-std=CL3.0"),
         lacks("`atomic_load` needs __opencl_c_atomic_order_seq_cst")
     );
-    assert_eq!(
-        message("", "-cl-std=CL2.0"),
-        "the device does not support OpenCL C 2.0"
-    );
+    assert_eq!(message("", "-cl-std=CL2.0"), "the device does not support OpenCL C 2.0");
 
     let portable = "#if defined cl_khr_fp64 || defined __IMAGE_SUPPORT__ || defined __opencl_c_fp64
         #error
@@ -152,35 +131,17 @@ fn options_keep_quoted_spaces_and_backslashes() {
     let options =
         Options::parse(r#"-DA -D "B=1 + 2" -DC=\"text\" -I C:\kernels -I"my dir""#).unwrap();
     assert_eq!(options.definitions, ["A", "B=1 + 2", "C=\"text\""]);
-    assert_eq!(
-        options.include_dirs,
-        [r"C:\kernels", "my dir"].map(std::path::PathBuf::from)
-    );
+    assert_eq!(options.include_dirs, [r"C:\kernels", "my dir"].map(std::path::PathBuf::from));
 }
 
 #[test]
 fn wrong_options_are_named() {
-    assert_eq!(
-        Options::parse("-O3"),
-        Err(OptionError::Unknown("-O3".into()))
-    );
-    assert_eq!(
-        Options::parse("-w -D"),
-        Err(OptionError::MissingValue("-D".into()))
-    );
-    assert_eq!(
-        Options::parse("-cl-std=x.1"),
-        Err(OptionError::Language("x.1".into()))
-    );
+    assert_eq!(Options::parse("-O3"), Err(OptionError::Unknown("-O3".into())));
+    assert_eq!(Options::parse("-w -D"), Err(OptionError::MissingValue("-D".into())));
+    assert_eq!(Options::parse("-cl-std=x.1"), Err(OptionError::Language("x.1".into())));
     assert_eq!(Options::parse("-I \"open"), Err(OptionError::OpenQuote));
-    assert_eq!(
-        Options::parse_link("-DA"),
-        Err(OptionError::Unknown("-DA".into()))
-    );
-    assert_eq!(
-        Options::parse_link("-enable-link-options"),
-        Err(OptionError::NotALibrary)
-    );
+    assert_eq!(Options::parse_link("-DA"), Err(OptionError::Unknown("-DA".into())));
+    assert_eq!(Options::parse_link("-enable-link-options"), Err(OptionError::NotALibrary));
 }
 
 #[test]
@@ -188,10 +149,5 @@ fn a_definition_in_the_options_cannot_hold_more_source() {
     let log = log_for("", "-D \"A=1\nkernel void extra() {}\"", &Target::default());
     assert_eq!(log.to_string(), "");
     let options = Options::parse("-D \"A=1\n#error\"").unwrap();
-    assert!(
-        build(&"".into(), &options, &Target::default())
-            .unwrap()
-            .kernels()
-            .is_empty()
-    );
+    assert!(build(&"".into(), &options, &Target::default()).unwrap().kernels().is_empty());
 }

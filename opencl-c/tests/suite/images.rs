@@ -44,14 +44,9 @@ fn sample(kind: ImageKind, size: [usize; 3], sampler: Sampler, places: &[[f32; 4
             out[get_global_id(0)] = read_imagef(image, sampler, at[get_global_id(0)].{lanes}).x;
         }}"
     );
-    let texels: Vec<_> = (1..=size.iter().product())
-        .map(|n: usize| 10.0 * n as f32)
-        .collect();
-    let (out, at, texels) = (
-        Memory::new(4 * places.len()).unwrap(),
-        memory(places),
-        memory(&texels),
-    );
+    let texels: Vec<_> = (1..=size.iter().product()).map(|n: usize| 10.0 * n as f32).collect();
+    let (out, at, texels) =
+        (Memory::new(4 * places.len()).unwrap(), memory(places), memory(&texels));
     let arguments = [
         (&out).into(),
         (&at).into(),
@@ -70,21 +65,13 @@ fn each_addressing_mode_decides_what_lies_outside() {
         (ClampToEdge, Nearest, [10.0, 10.0, 20.0, 30.0, 40.0, 40.0]),
         (Clamp, Nearest, [0.0, 10.0, 20.0, 30.0, 0.0, 0.0]),
         (Repeat, Nearest, [30.0, 10.0, 20.0, 30.0, 10.0, 20.0]),
-        (
-            MirroredRepeat,
-            Nearest,
-            [20.0, 10.0, 20.0, 30.0, 40.0, 30.0],
-        ),
+        (MirroredRepeat, Nearest, [20.0, 10.0, 20.0, 30.0, 40.0, 30.0]),
         (ClampToEdge, Linear, [10.0, 10.0, 20.0, 25.0, 40.0, 40.0]),
         (Clamp, Linear, [0.0, 5.0, 20.0, 25.0, 20.0, 0.0]),
         (Repeat, Linear, [30.0, 25.0, 20.0, 25.0, 25.0, 20.0]),
         (MirroredRepeat, Linear, [20.0, 10.0, 20.0, 25.0, 40.0, 30.0]),
     ] {
-        let sampler = Sampler {
-            normalized: true,
-            addressing,
-            filter,
-        };
+        let sampler = Sampler { normalized: true, addressing, filter };
         assert_eq!(
             sample(ImageKind::Image1d, [4, 1, 1], sampler, &places),
             expected,
@@ -95,22 +82,13 @@ fn each_addressing_mode_decides_what_lies_outside() {
 
 #[test]
 fn filters_blend_every_dimension_but_never_layers() {
-    let sampler = Sampler {
-        normalized: false,
-        addressing: Addressing::ClampToEdge,
-        filter: Filter::Linear,
-    };
+    let sampler =
+        Sampler { normalized: false, addressing: Addressing::ClampToEdge, filter: Filter::Linear };
     let at = |kind, size, place| sample(kind, size, sampler, &[place])[0];
     assert_eq!(at(ImageKind::Image2d, [2, 2, 1], [1.0; 4]), 25.0);
     assert_eq!(at(ImageKind::Image3d, [2, 2, 2], [1.0; 4]), 45.0);
-    assert_eq!(
-        at(ImageKind::Image1dArray, [2, 2, 1], [1.0, 0.6, 0.0, 0.0]),
-        35.0
-    );
-    assert_eq!(
-        at(ImageKind::Image2dArray, [2, 2, 2], [1.0, 1.0, 9.0, 0.0]),
-        65.0
-    );
+    assert_eq!(at(ImageKind::Image1dArray, [2, 2, 1], [1.0, 0.6, 0.0, 0.0]), 35.0);
+    assert_eq!(at(ImageKind::Image2dArray, [2, 2, 2], [1.0, 1.0, 9.0, 0.0]), 65.0);
 }
 
 /// The suffix of the functions for a format, and the type of their colours.
@@ -133,15 +111,8 @@ fn every_format_gives_back_the_lanes_that_it_stores() {
                 *out = convert_int4(read_image{suffix}(image, (int2)0));
             }}"
         );
-        let (out, texel) = (
-            Memory::new(16).unwrap(),
-            Memory::new(format.texel_bytes()).unwrap(),
-        );
-        run(
-            &source,
-            NdRange::new([1], [1]),
-            &[(&out).into(), image(&texel, codes, [1, 1])],
-        );
+        let (out, texel) = (Memory::new(16).unwrap(), Memory::new(format.texel_bytes()).unwrap());
+        run(&source, NdRange::new([1], [1]), &[(&out).into(), image(&texel, codes, [1, 1])]);
         let expected = match codes.0 {
             0x10B0 | 0x10B2 => [1, 0, 0, 1], // CL_R, CL_RG
             0x10B1 => [0, 0, 0, 0],          // CL_A
@@ -155,10 +126,7 @@ fn every_format_gives_back_the_lanes_that_it_stores() {
 
 #[test]
 fn a_kernel_writes_the_texels_that_a_fill_packs() {
-    let colours = [
-        [-2.0, 0.5, 70_000.0, 0.3].map(f32::to_bits),
-        [200, u32::MAX, 70_000, 5],
-    ];
+    let colours = [[-2.0, 0.5, 70_000.0, 0.3].map(f32::to_bits), [200, u32::MAX, 70_000, 5]];
     let stores = |format: &ImageFormat| format.channel_order() == 0x10B5;
     for format in ImageFormat::all().filter(stores) {
         let codes = (format.channel_order(), format.channel_type());
@@ -170,16 +138,10 @@ fn a_kernel_writes_the_texels_that_a_fill_packs() {
         );
         let colour = colours[usize::from(suffix != "f")];
         let texel = Memory::new(format.texel_bytes()).unwrap();
-        let arguments = [
-            image(&texel, codes, [1, 1]),
-            Argument::Bytes(bytemuck::bytes_of(&colour)),
-        ];
+        let arguments =
+            [image(&texel, codes, [1, 1]), Argument::Bytes(bytemuck::bytes_of(&colour))];
         run(&source, NdRange::new([1], [1]), &arguments);
-        assert_eq!(
-            contents::<u8>(&texel),
-            format.pack(colour)[..texel.len()],
-            "{format:?}"
-        );
+        assert_eq!(contents::<u8>(&texel), format.pack(colour)[..texel.len()], "{format:?}");
     }
 }
 
@@ -191,9 +153,6 @@ fn packing_rounds_and_saturates() {
     let floats = [-2.0, 0.5, 2.0, f32::NAN].map(f32::to_bits);
     assert_eq!(pack(0x10D2, floats), [0, 128, 255, 0]);
     assert_eq!(pack(0x10D0, floats), [0x80, 64, 127, 0]);
-    assert_eq!(
-        pack(0x10D7, [-200, -1, 5, 200].map(|n: i32| n as u32)),
-        [0x80, 0xFF, 5, 127]
-    );
+    assert_eq!(pack(0x10D7, [-200, -1, 5, 200].map(|n: i32| n as u32)), [0x80, 0xFF, 5, 127]);
     assert_eq!(pack(0x10DA, [0, 255, 256, u32::MAX]), [0, 255, 255, 255]);
 }

@@ -22,28 +22,16 @@ pub(crate) fn run<const N: usize>(program: &Program, kernel: usize) -> [i32; N] 
 }
 
 fn check_file(name: &str) {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("tests/language")
-        .join(name);
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/language").join(name);
     let source = Source::new(path.to_str().unwrap(), fs::read(&path).unwrap());
-    let own = source
-        .text()
-        .lines()
-        .next()
-        .unwrap()
-        .strip_prefix("// options:")
-        .unwrap_or("");
+    let own = source.text().lines().next().unwrap().strip_prefix("// options:").unwrap_or("");
     for mode in ["", "-D AT_RUN_TIME"] {
         let options = Options::parse(&format!("-Werror {own} {mode}")).unwrap();
         let program = build(&source, &options, &Target::default()).unwrap();
         assert!(!program.kernels().is_empty());
         for (index, kernel) in program.kernels().iter().enumerate() {
             let [line, claims] = run(&program, index);
-            assert!(
-                line == 0,
-                "{name}:{line} is false in {} {mode}",
-                kernel.name
-            );
+            assert!(line == 0, "{name}:{line} is false in {} {mode}", kernel.name);
             assert!(claims > 0, "{} claims nothing", kernel.name);
         }
     }

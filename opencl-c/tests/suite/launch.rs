@@ -27,9 +27,7 @@ fn load(source: &str) -> Instance {
 
 /// Runs the first kernel of `source`, which must give no finding.
 pub(crate) fn run(source: &str, range: NdRange, arguments: &[Argument<'_>]) -> Outcome {
-    let outcome = load(source)
-        .launch(0, &range, arguments, &Settings::default())
-        .unwrap();
+    let outcome = load(source).launch(0, &range, arguments, &Settings::default()).unwrap();
     assert_eq!(outcome.findings, []);
     outcome
 }
@@ -51,10 +49,7 @@ fn ids_follow_the_offset_and_the_smaller_last_group() {
             (int4)(get_global_id(0), get_global_id(1), get_local_size(0), get_local_linear_id());
     }";
     let out = Memory::new(6 * 16).unwrap();
-    let range = NdRange {
-        offset: [10, 20, 0],
-        ..NdRange::new([3, 2], [2, 2])
-    };
+    let range = NdRange { offset: [10, 20, 0], ..NdRange::new([3, 2], [2, 2]) };
     run(source, range, &[(&out).into()]);
     let expected = [
         [10, 20, 2, 0],
@@ -70,23 +65,15 @@ fn ids_follow_the_offset_and_the_smaller_last_group() {
 fn group_order(groups: usize, order: GroupOrder) -> Vec<u32> {
     let source = "kernel void k(global uint *log, global uint *next) { log[atomic_inc(next)] = get_group_id(0); }";
     let (log, next) = (Memory::new(4 * groups).unwrap(), memory(&[0_u32]));
-    let (range, settings) = (
-        NdRange::new([groups], [1]),
-        settings(|it| it.group_order = order),
-    );
-    load(source)
-        .launch(0, &range, &[(&log).into(), (&next).into()], &settings)
-        .unwrap();
+    let (range, settings) = (NdRange::new([groups], [1]), settings(|it| it.group_order = order));
+    load(source).launch(0, &range, &[(&log).into(), (&next).into()], &settings).unwrap();
     contents(&log)
 }
 
 #[test]
 fn groups_run_in_the_order_that_is_given() {
     assert_eq!(group_order(3, GroupOrder::Ascending), [0, 1, 2]);
-    assert_eq!(
-        group_order(3, GroupOrder::Explicit(vec![2, 0, 1])),
-        [2, 0, 1]
-    );
+    assert_eq!(group_order(3, GroupOrder::Explicit(vec![2, 0, 1])), [2, 0, 1]);
 }
 
 #[test]
@@ -111,10 +98,7 @@ fn footprints_are_exact_and_count_from_the_start_of_the_memory() {
         out[2 * i] = in[1020 + i] + out[2 * i] + out[100];
     }";
     let (out, input) = (memory(&[0_i32; 400]), memory(&[0_u8; 4000]));
-    let window = Argument::Buffer(View {
-        range: 1008..1600,
-        ..(&out).into()
-    });
+    let window = Argument::Buffer(View { range: 1008..1600, ..(&out).into() });
     let outcome = run(source, line(5), &[window, (&input).into()]);
     let ranges =
         |footprint: &Footprint| [&footprint.read, &footprint.written].map(|it| format!("{it:?}"));
@@ -127,20 +111,10 @@ fn footprints_are_exact_and_count_from_the_start_of_the_memory() {
 fn a_view_confines_the_kernel_and_overlapping_views_race() {
     let source = "kernel void k(global int *a, global int *b) { size_t i = get_global_id(0); a[i] = 1; b[i] = 2; }";
     let whole = memory(&[0_i32; 16]);
-    let view = |range| {
-        Argument::Buffer(View {
-            range,
-            ..(&whole).into()
-        })
-    };
+    let view = |range| Argument::Buffer(View { range, ..(&whole).into() });
     let kinds = |a, b| {
         let outcome = load(source).launch(0, &line(8), &[view(a), view(b)], &Settings::default());
-        outcome
-            .unwrap()
-            .findings
-            .iter()
-            .map(|it| it.kind())
-            .collect::<Vec<_>>()
+        outcome.unwrap().findings.iter().map(|it| it.kind()).collect::<Vec<_>>()
     };
     assert_eq!(kinds(0..32, 32..64), []);
     assert_eq!(kinds(0..28, 32..64), [FindingKind::OutOfBounds]);
@@ -152,11 +126,7 @@ fn one_launch_does_not_race_with_the_next() {
     let source = "kernel void k(global int *a, int by) { a[get_global_id(0) ^ by] += 1; }";
     let data = memory(&[0_i32; 8]);
     for by in 0..3_i32 {
-        run(
-            source,
-            line(8),
-            &[(&data).into(), Argument::Bytes(&by.to_le_bytes())],
-        );
+        run(source, line(8), &[(&data).into(), Argument::Bytes(&by.to_le_bytes())]);
     }
     assert_eq!(contents::<i32>(&data), [3; 8]);
 }
@@ -178,25 +148,12 @@ fn undefined_bytes_keep_their_origin_through_copies() {
 fn an_allowance_covers_only_its_kind_kernel_and_buffer() {
     let instance = load("kernel void k(global int *a, global int *b) { a[9] = 1; b[9] = 1; }");
     let (a, b) = (memory(&[0]), memory(&[0]));
-    let arguments = [
-        Argument::Buffer(View {
-            label: Some("heights"),
-            ..(&a).into()
-        }),
-        (&b).into(),
-    ];
+    let arguments = [Argument::Buffer(View { label: Some("heights"), ..(&a).into() }), (&b).into()];
     let left = |kind, kernel: Option<&str>, buffer: Option<&str>| {
-        let allowance = Allowance {
-            kind,
-            kernel: kernel.map(Into::into),
-            buffer: buffer.map(Into::into),
-        };
+        let allowance =
+            Allowance { kind, kernel: kernel.map(Into::into), buffer: buffer.map(Into::into) };
         let settings = settings(|it| it.allowed.push(allowance));
-        instance
-            .launch(0, &line(1), &arguments, &settings)
-            .unwrap()
-            .findings
-            .len()
+        instance.launch(0, &line(1), &arguments, &settings).unwrap().findings.len()
     };
     assert_eq!(left(FindingKind::OutOfBounds, Some("k"), None), 0);
     assert_eq!(left(FindingKind::OutOfBounds, None, Some("heights")), 1);
@@ -215,12 +172,8 @@ fn writes_of_one_value_race_on_request() {
         &[(&flag).into()],
         &strict,
     );
-    let [finding] = &outcome.unwrap().findings[..] else {
-        panic!("not one finding")
-    };
-    let Problem::DataRace { other, .. } = &finding.problem else {
-        panic!("{finding}")
-    };
+    let [finding] = &outcome.unwrap().findings[..] else { panic!("not one finding") };
+    let Problem::DataRace { other, .. } = &finding.problem else { panic!("{finding}") };
     assert_eq!((finding.count, finding.work_item.global[0]), (7, 1));
     assert_eq!((other.place.line, &*other.place.excerpt), (2, "*flag = 1;"));
 }
@@ -268,12 +221,7 @@ fn collectives_combine_a_group_in_order() {
     }";
     let out = Memory::new(4 * 16).unwrap();
     run(source, line(4), &[(&out).into()]);
-    let expected = [
-        [-3, 3, i32::MIN, -1],
-        [-3, 4, 3, -1],
-        [-3, 3, 3, -1],
-        [-3, 0, 3, -1],
-    ];
+    let expected = [[-3, 3, i32::MIN, -1], [-3, 4, 3, -1], [-3, 3, 3, -1], [-3, 0, 3, -1]];
     assert_eq!(contents::<[i32; 4]>(&out), expected);
 }
 
@@ -292,25 +240,17 @@ fn printf_writes_what_c_would() {
             r#""%f %.0f %8.2e %G %g %g", 1.5f, 2.5, 1234.5, 1e-10, 100000.0, 1e6"#,
             "1.500000 2 1.23e+03 1E-10 100000 1e+06",
         ),
-        (
-            r#""%a %.1a %5f %F", 0.75, 1.0, -INFINITY, NAN"#,
-            "0x1.8p-1 0x1.0p+0  -inf NAN",
-        ),
+        (r#""%a %.1a %5f %F", 0.75, 1.0, -INFINITY, NAN"#, "0x1.8p-1 0x1.0p+0  -inf NAN"),
         (
             r#""%.2v2hlf %v3hhx %-4.2s|", (float2)(1, 2), (uchar3)(10, 11, 255), "text""#,
             "1.00,2.00 a,b,ff te  |",
         ),
     ];
-    let calls: String = cases
-        .iter()
-        .map(|case| format!("printf({}); printf(\"\\n\");", case.0))
-        .collect();
+    let calls: String =
+        cases.iter().map(|case| format!("printf({}); printf(\"\\n\");", case.0)).collect();
     let printed = run(&format!("kernel void k() {{ {calls} }}"), line(1), &[]).printed;
     assert_eq!(
-        String::from_utf8(printed)
-            .unwrap()
-            .lines()
-            .collect::<Vec<_>>(),
+        String::from_utf8(printed).unwrap().lines().collect::<Vec<_>>(),
         cases.map(|case| case.1)
     );
 }
@@ -320,12 +260,8 @@ fn printf_fails_once_its_buffer_is_full() {
     let instance =
         load(r#"kernel void k(global int *out) { out[get_global_id(0)] = printf("four"); }"#);
     let out = Memory::new(12).unwrap();
-    let outcome = instance.launch(
-        0,
-        &line(3),
-        &[(&out).into()],
-        &settings(|it| it.printf_bytes = 9),
-    );
+    let outcome =
+        instance.launch(0, &line(3), &[(&out).into()], &settings(|it| it.printf_bytes = 9));
     assert_eq!(outcome.unwrap().printed, b"fourfour");
     assert_eq!(contents::<i32>(&out), [0, 0, -1]);
 }
@@ -339,10 +275,7 @@ fn a_launch_that_would_never_end_is_stopped() {
         &[],
         &settings(|it| it.launch_step_budget = 100_000),
     );
-    assert_eq!(
-        outcome.unwrap().findings[0].problem,
-        Problem::StepBudget { steps: 100_000 }
-    );
+    assert_eq!(outcome.unwrap().findings[0].problem, Problem::StepBudget { steps: 100_000 });
 }
 
 #[test]
@@ -362,17 +295,12 @@ fn huge_private_arrays_stay_off_the_stack_or_are_refused() {
         &[(&out).into()],
         &Settings::default(),
     );
-    assert!(
-        matches!(refused, Err(LaunchError::TooLarge(_))),
-        "{refused:?}"
-    );
+    assert!(matches!(refused, Err(LaunchError::TooLarge(_))), "{refused:?}");
 }
 
 /// A kernel that keeps `count` vectors of 16 lanes live at once.
 fn hoarder(count: usize) -> Instance {
-    let declare: String = (0..count)
-        .map(|n| format!("long16 v{n} = seed + {n};"))
-        .collect();
+    let declare: String = (0..count).map(|n| format!("long16 v{n} = seed + {n};")).collect();
     let sum: String = (0..count).map(|n| format!("+ v{n}")).collect();
     load(&format!(
         "kernel void k(global long16 *out) {{ long16 seed = *out; {declare} *out = 0 {sum}; }}"
@@ -395,10 +323,7 @@ fn calls_that_multiply_without_end_are_refused() {
     let source =
         format!("int f0(int x) {{ return printf(\"\"); }} {levels} kernel void k() {{ f40(0); }}");
     let refused = load(&source).launch(0, &line(1), &[], &Settings::default());
-    assert!(
-        matches!(refused, Err(LaunchError::TooLarge(_))),
-        "{refused:?}"
-    );
+    assert!(matches!(refused, Err(LaunchError::TooLarge(_))), "{refused:?}");
 }
 
 #[test]
@@ -406,26 +331,13 @@ fn arguments_that_do_not_fit_are_refused() {
     let instance = load("kernel void k(global int *out, int x) { *out = x; }");
     let out = Memory::new(64).unwrap();
     let error = |arguments: &[Argument<'_>]| {
-        instance
-            .launch(0, &line(1), arguments, &Settings::default())
-            .unwrap_err()
-            .to_string()
+        instance.launch(0, &line(1), arguments, &Settings::default()).unwrap_err().to_string()
     };
-    let (int, view) = (Argument::Bytes(&[0; 4]), |range| {
-        Argument::Buffer(View {
-            range,
-            ..(&out).into()
-        })
-    });
+    let (int, view) =
+        (Argument::Bytes(&[0; 4]), |range| Argument::Buffer(View { range, ..(&out).into() }));
     assert_eq!(error(&[]), "the kernel takes 2 arguments, but 0 were given");
-    assert_eq!(
-        error(&[view(0..64), Argument::Bytes(&[0; 8])]),
-        "argument 1 has the wrong size"
-    );
-    assert_eq!(
-        error(&[view(0..65), int.clone()]),
-        "argument 0 is not inside its memory"
-    );
+    assert_eq!(error(&[view(0..64), Argument::Bytes(&[0; 8])]), "argument 1 has the wrong size");
+    assert_eq!(error(&[view(0..65), int.clone()]), "argument 0 is not inside its memory");
     assert!(error(&[Argument::Local(4), int]).starts_with("argument 0 is not the kind"));
 }
 
@@ -441,19 +353,10 @@ fn a_faulty_access_acts_as_on_a_gpu_and_harms_no_neighbour() {
         out[3] = tiny[1000] + out[2];
     }";
     let (out, whole) = (memory(&[0; 4]), memory(&[9; 4]));
-    let write_only = View {
-        permission: cladding_opencl_c::run::Permission::WriteOnly,
-        ..(&out).into()
-    };
-    let tiny = View {
-        range: 0..4,
-        ..(&whole).into()
-    };
-    let arguments = [
-        Argument::Buffer(write_only),
-        Argument::Buffer(tiny),
-        Argument::Local(4),
-    ];
+    let write_only =
+        View { permission: cladding_opencl_c::run::Permission::WriteOnly, ..(&out).into() };
+    let tiny = View { range: 0..4, ..(&whole).into() };
+    let arguments = [Argument::Buffer(write_only), Argument::Buffer(tiny), Argument::Local(4)];
     let outcome = load(source).launch(0, &line(1), &arguments, &Settings::default());
     assert_eq!(outcome.unwrap().findings.len(), 8);
     assert_eq!(contents::<i32>(&out), [2, 3, 4, 4]);

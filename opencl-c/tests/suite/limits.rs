@@ -9,11 +9,7 @@ fn built(source: &str) -> Result<(), Diagnostics> {
 #[track_caller]
 fn assert_refused(result: Result<(), Diagnostics>, limit: impl std::fmt::Display) {
     let log = result.expect_err("it is past a limit");
-    assert!(
-        log[0].message.ends_with(&format!("the limit is {limit}")),
-        "{}",
-        log[0].message
-    );
+    assert!(log[0].message.ends_with(&format!("the limit is {limit}")), "{}", log[0].message);
 }
 
 fn in_kernel(body: &str) -> String {
@@ -61,12 +57,7 @@ fn every_kind_of_nesting_works_up_to_the_limit_and_is_refused_past_it() {
 #[test]
 fn a_chain_of_operators_works_up_to_the_limit() {
     for link in ["+ x", "&& x", ", x"] {
-        let chain = |length| {
-            built(&in_kernel(&format!(
-                "if (x {}) *g = 1;",
-                link.repeat(length)
-            )))
-        };
+        let chain = |length| built(&in_kernel(&format!("if (x {}) *g = 1;", link.repeat(length))));
         chain(limits::EXPRESSION_DEPTH - 10).unwrap();
         assert_refused(chain(limits::EXPRESSION_DEPTH), limits::EXPRESSION_DEPTH);
     }
@@ -85,18 +76,11 @@ fn long_flat_code_is_no_nesting() {
 
 #[test]
 fn macros_that_multiply_are_stopped() {
-    let levels: String = (1..64)
-        .map(|n| format!("#define M{n} M{0} M{0} M{0} M{0}\n", n - 1))
-        .collect();
-    assert_refused(
-        built(&format!("#define M0 ;;;;;;;;;;;;;;;;\n{levels}M63")),
-        limits::TOKENS,
-    );
-    let pasting = format!(
-        "#define P(x) x##x\n#define D(x) P(x)\n{}a{}",
-        "D(".repeat(64),
-        ")".repeat(64)
-    );
+    let levels: String =
+        (1..64).map(|n| format!("#define M{n} M{0} M{0} M{0} M{0}\n", n - 1)).collect();
+    assert_refused(built(&format!("#define M0 ;;;;;;;;;;;;;;;;\n{levels}M63")), limits::TOKENS);
+    let pasting =
+        format!("#define P(x) x##x\n#define D(x) P(x)\n{}a{}", "D(".repeat(64), ")".repeat(64));
     assert_refused(built(&pasting), limits::TOKENS);
 }
 
@@ -104,10 +88,7 @@ fn macros_that_multiply_are_stopped() {
 fn a_long_string_cannot_be_repeated_without_end() {
     let uses = "{ char copy[] = TEXT; }".repeat(1000);
     assert_refused(
-        built(&in_kernel(&format!(
-            "#define TEXT \"{}\"\n{uses}",
-            "a".repeat(100_000)
-        ))),
+        built(&in_kernel(&format!("#define TEXT \"{}\"\n{uses}", "a".repeat(100_000)))),
         limits::TOKENS,
     );
 }
@@ -120,10 +101,7 @@ fn overloads_and_operations_are_counted() {
         limits::OVERLOADS,
     );
     let shuffles = "v = shuffle2(v, v, v);".repeat(limits::OPERATIONS / 500);
-    assert_refused(
-        built(&in_kernel(&format!("uint16 v = x; {shuffles}"))),
-        limits::OPERATIONS,
-    );
+    assert_refused(built(&in_kernel(&format!("uint16 v = x; {shuffles}"))), limits::OPERATIONS);
 }
 
 #[test]
@@ -135,10 +113,7 @@ fn a_header_that_includes_itself_is_stopped() {
 
 #[test]
 fn huge_sources_and_objects_are_refused() {
-    assert_refused(
-        built(&" ".repeat(limits::SOURCE_BYTES + 1)),
-        limits::SOURCE_BYTES,
-    );
+    assert_refused(built(&" ".repeat(limits::SOURCE_BYTES + 1)), limits::SOURCE_BYTES);
     for declaration in [
         "int a[1L << 62];",
         "char a[65536][65536];",
@@ -153,8 +128,5 @@ fn huge_sources_and_objects_are_refused() {
 
 #[test]
 fn only_the_first_errors_are_reported() {
-    assert_eq!(
-        built(&in_kernel(&"x = ;".repeat(1000))).unwrap_err().len(),
-        limits::DIAGNOSTICS
-    );
+    assert_eq!(built(&in_kernel(&"x = ;".repeat(1000))).unwrap_err().len(), limits::DIAGNOSTICS);
 }

@@ -41,10 +41,7 @@ fn is_word(c: char) -> bool {
 fn pieces(mut text: &str) -> Vec<String> {
     let mut all = Vec::new();
     while let Some(first) = text.chars().next() {
-        let end = text
-            .find(|c| !is_word(c))
-            .unwrap_or(text.len())
-            .max(first.len_utf8());
+        let end = text.find(|c| !is_word(c)).unwrap_or(text.len()).max(first.len_utf8());
         all.push(text[..end].to_owned());
         text = &text[end..];
     }
@@ -54,10 +51,8 @@ fn pieces(mut text: &str) -> Vec<String> {
 /// Each test kernel with the declarations before it, and each program of the diagnostics table.
 fn corpus() -> Vec<Vec<String>> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/language");
-    let mut paths: Vec<_> = fs::read_dir(folder)
-        .unwrap()
-        .map(|entry| entry.unwrap().path())
-        .collect();
+    let mut paths: Vec<_> =
+        fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
     paths.sort();
     let mut programs = Vec::new();
     for path in paths {
@@ -74,11 +69,7 @@ fn corpus() -> Vec<Vec<String>> {
         let Some((text, _)) = line.split_once(" //~ ") else {
             continue;
         };
-        let start = if text.starts_with('{') {
-            "kernel void k(global int *g) "
-        } else {
-            ""
-        };
+        let start = if text.starts_with('{') { "kernel void k(global int *g) " } else { "" };
         programs.push(pieces(&format!("{start}{text}")));
     }
     programs
@@ -88,26 +79,17 @@ fn corpus() -> Vec<Vec<String>> {
 fn damaged_programs_never_crash_the_compiler() {
     let corpus = corpus();
     let all = corpus.concat();
-    let words: Vec<_> = all
-        .iter()
-        .filter(|piece| piece.starts_with(is_word))
-        .collect();
+    let words: Vec<_> = all.iter().filter(|piece| piece.starts_with(is_word)).collect();
     let headers = [Source::new("check.h", include_str!("../language/check.h"))];
     let options = ["", "-cl-std=CL3.0", "-cl-std=CL3.0 -DAT_RUN_TIME"]
         .map(|text| Options::parse(text).unwrap());
 
-    let mut config = Config {
-        failure_persistence: None,
-        ..Config::default()
-    };
+    let mut config = Config { failure_persistence: None, ..Config::default() };
     if config.rng_seed == RngSeed::Random {
         (config.rng_seed, config.cases) = (RngSeed::Fixed(1), 3000);
     }
-    let cases = (
-        any::<Index>(),
-        any::<Index>(),
-        prop::collection::vec((any::<Index>(), damage()), 1..4),
-    );
+    let cases =
+        (any::<Index>(), any::<Index>(), prop::collection::vec((any::<Index>(), damage()), 1..4));
     let result = TestRunner::new(config).run(&cases, |(program, option, damages)| {
         let mut text = program.get(&corpus).clone();
         for (at, damage) in damages {
@@ -117,18 +99,13 @@ fn damaged_programs_never_crash_the_compiler() {
             let (range, new) = match damage {
                 Damage::Replace(from) => (span(1), vec![from.get(&all).clone()]),
                 Damage::Rename(from) => {
-                    let word = (at..text.len())
-                        .find(|&at| text[at].starts_with(is_word))
-                        .unwrap_or(at);
+                    let word =
+                        (at..text.len()).find(|&at| text[at].starts_with(is_word)).unwrap_or(at);
                     (word..word + 1, vec![(*from.get(&words)).clone()])
                 }
                 Damage::Insert(from, length) => (
                     span(0),
-                    all.iter()
-                        .skip(from.index(all.len()))
-                        .take(length)
-                        .cloned()
-                        .collect(),
+                    all.iter().skip(from.index(all.len())).take(length).cloned().collect(),
                 ),
                 Damage::Delete(length) => (span(length), Vec::new()),
                 Damage::Repeat(length) => (span(0), text[span(length)].to_vec()),

@@ -10,11 +10,7 @@ use cladding_opencl_c::{
 use crate::language::run;
 
 fn built(source: &Source, options: &str) -> Result<Program, Diagnostics> {
-    build(
-        source,
-        &Options::parse(options).unwrap(),
-        &Target::default(),
-    )
+    build(source, &Options::parse(options).unwrap(), &Target::default())
 }
 
 fn object(source: &str) -> Object {
@@ -37,10 +33,7 @@ fn a_source_reads_the_same_however_it_was_saved() {
         latin_1,
     ];
     for bytes in forms {
-        assert_eq!(
-            run(&built(&Source::new("k.cl", bytes), "-Werror").unwrap(), 0),
-            [28]
-        );
+        assert_eq!(run(&built(&Source::new("k.cl", bytes), "-Werror").unwrap(), 0), [28]);
     }
 }
 
@@ -51,34 +44,19 @@ fn includes_are_found_beside_their_file_and_then_on_the_path() {
     fs::create_dir(root.path().join("lib")).unwrap();
     write("a.h", "#define A 1");
     write("lib/a.h", "#define OTHER_A 20");
-    write(
-        "lib/b.h",
-        "#pragma once\n#include \"a.h\"\nconstant int b = 300;",
-    );
+    write("lib/b.h", "#pragma once\n#include \"a.h\"\nconstant int b = 300;");
     let text = "#define B <b.h>\n#include \"a.h\"\n#include B\n#include \"lib/../lib/b.h\"
         kernel void k(global int *out) { *out = A + OTHER_A + b; }";
     let source = Source::new(root.path().join("main.cl").to_str().unwrap(), text);
-    let program = built(
-        &source,
-        &format!("-I \"{}\"", root.path().join("lib").display()),
-    )
-    .unwrap();
+    let program = built(&source, &format!("-I \"{}\"", root.path().join("lib").display())).unwrap();
     assert_eq!(run(&program, 0), [321]);
-    assert!(
-        program
-            .included_files()
-            .any(|path| path == root.path().join("lib").join("a.h"))
-    );
+    assert!(program.included_files().any(|path| path == root.path().join("lib").join("a.h")));
 }
 
 #[test]
 fn a_rebuild_is_shared_until_an_included_file_changes_or_is_hidden() {
     let [first, second] = [(); 2].map(|()| tempfile::tempdir().unwrap());
-    let options = format!(
-        "-I \"{}\" -I \"{}\"",
-        first.path().display(),
-        second.path().display()
-    );
+    let options = format!("-I \"{}\" -I \"{}\"", first.path().display(), second.path().display());
     let source = "#include <value.h>\nkernel void k(global int *out) { *out = VALUE; }".into();
     let rebuild = || built(&source, &options).unwrap();
 
@@ -117,10 +95,7 @@ fn linking_refuses_missing_repeated_and_mismatched_definitions() {
         link(&all).unwrap_err()[0].message.clone()
     };
     assert_eq!(message(&[]), "`f` is never defined");
-    assert_eq!(
-        message(&[&right, &right]),
-        "`f` is defined in more than one object"
-    );
+    assert_eq!(message(&[&right, &right]), "`f` is defined in more than one object");
     assert_eq!(
         message(&[&object("int f(float x) { return x; }")]),
         "`f` is defined with another type"
@@ -141,14 +116,8 @@ fn a_signature_tells_what_kernel_argument_queries_do() {
     let program = built(&source.into(), "").unwrap();
     let kernel = &program.kernels()[0];
     assert_eq!(kernel.required_work_group_size, Some([8, 4, 1]));
-    assert_eq!(
-        kernel.attributes,
-        "reqd_work_group_size(8,4,1) vec_type_hint(float4)"
-    );
-    assert_eq!(
-        (kernel.local_memory_bytes, kernel.private_memory_bytes),
-        (64, 40)
-    );
+    assert_eq!(kernel.attributes, "reqd_work_group_size(8,4,1) vec_type_hint(float4)");
+    assert_eq!((kernel.local_memory_bytes, kernel.private_memory_bytes), (64, 40));
     assert!(kernel.uniform_work_groups);
     let parameters: Vec<_> = kernel
         .parameters
@@ -169,18 +138,8 @@ fn a_signature_tells_what_kernel_argument_queries_do() {
             ("a", "uint*", ParameterKind::Global, [true, true, false]),
             ("b", "real*", ParameterKind::Constant, [true, false, false]),
             ("c", "char*", ParameterKind::Local, [false, false, true]),
-            (
-                "d",
-                "struct S",
-                ParameterKind::Value { bytes: 16 },
-                [false; 3]
-            ),
-            (
-                "e",
-                "float3",
-                ParameterKind::Value { bytes: 16 },
-                [false; 3]
-            ),
+            ("d", "struct S", ParameterKind::Value { bytes: 16 }, [false; 3]),
+            ("e", "float3", ParameterKind::Value { bytes: 16 }, [false; 3]),
             ("f", "image2d_t", image, [false; 3]),
             ("g", "sampler_t", ParameterKind::Sampler, [false; 3]),
         ]

@@ -44,11 +44,8 @@ pub(super) enum Manner {
     Lost,
 }
 
-const MANNERS: [(Manner, &str); 3] = [
-    (Manner::FirstUse, "first-use"),
-    (Manner::Event, "event"),
-    (Manner::Lost, "lost"),
-];
+const MANNERS: [(Manner, &str); 3] =
+    [(Manner::FirstUse, "first-use"), (Manner::Event, "event"), (Manner::Lost, "lost")];
 
 impl Manner {
     fn suits(self, call: Call) -> bool {
@@ -131,21 +128,13 @@ impl Fault {
         Self {
             call,
             trigger,
-            manner: if refusable {
-                Manner::AtOnce
-            } else {
-                Manner::Event
-            },
+            manner: if refusable { Manner::AtOnce } else { Manner::Event },
             code: None,
         }
     }
 
     fn in_manner(self, manner: Manner) -> Self {
-        let manner = if manner.suits(self.call) {
-            manner
-        } else {
-            self.manner
-        };
+        let manner = if manner.suits(self.call) { manner } else { self.manner };
         Self { manner, ..self }
     }
 
@@ -232,11 +221,7 @@ impl FromStr for Fault {
         parts.try_fold(fault.ok_or_else(malformed)?, |fault, part| {
             if let Some(&(manner, _)) = MANNERS.iter().find(|it| it.1.eq_ignore_ascii_case(part)) {
                 let call = fault.call;
-                ensure!(
-                    manner.suits(call),
-                    INVALID_VALUE,
-                    "`{call}` cannot fail by `{part}`"
-                );
+                ensure!(manner.suits(call), INVALID_VALUE, "`{call}` cannot fail by `{part}`");
                 return Ok(fault.in_manner(manner));
             }
             let code = Code::try_from(part.to_uppercase()).ok();
@@ -248,21 +233,10 @@ impl FromStr for Fault {
 
 fn parse_trigger(call: Call, when: &str) -> Option<Fault> {
     let Some((percent, seed)) = when.split_once('%') else {
-        return when
-            .parse()
-            .ok()
-            .filter(|&n| n > 0)
-            .map(|n| Fault::nth(call, n));
+        return when.parse().ok().filter(|&n| n > 0).map(|n| Fault::nth(call, n));
     };
-    let percent: f64 = percent
-        .parse()
-        .ok()
-        .filter(|it: &f64| (0.0..=100.0).contains(it))?;
-    let seed = if seed.is_empty() {
-        0
-    } else {
-        seed.parse().ok()?
-    };
+    let percent: f64 = percent.parse().ok().filter(|it: &f64| (0.0..=100.0).contains(it))?;
+    let seed = if seed.is_empty() { 0 } else { seed.parse().ok()? };
     Some(Fault::by_chance(call, percent / 100.0, seed))
 }
 
@@ -284,15 +258,8 @@ mod tests {
 
     #[test]
     fn text_that_would_inject_nothing_is_refused() {
-        for text in [
-            "",
-            "launch",
-            "launch@0",
-            "lunch@1",
-            "build@1:event",
-            "read@101%",
-            "read@1:0",
-        ] {
+        for text in ["", "launch", "launch@0", "lunch@1", "build@1:event", "read@101%", "read@1:0"]
+        {
             assert!(text.parse::<Fault>().is_err(), "{text}");
         }
     }
@@ -300,9 +267,7 @@ mod tests {
     #[test]
     fn chance_strikes_about_as_often_as_asked() {
         let fault = Fault::by_chance(Call::Build, 0.25, 1);
-        let struck = (1..=4000)
-            .filter(|&n| fault.strikes(Call::Build, n))
-            .count();
+        let struck = (1..=4000).filter(|&n| fault.strikes(Call::Build, n)).count();
         assert!((900..1100).contains(&struck), "{struck}");
     }
 }

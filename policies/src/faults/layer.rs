@@ -40,11 +40,7 @@ struct State {
 
 impl Injector {
     pub(super) fn new(faults: Faults) -> Self {
-        Self {
-            faults,
-            state: Mutex::default(),
-            gating: RecursiveRwLock::default(),
-        }
+        Self { faults, state: Mutex::default(), gating: RecursiveRwLock::default() }
     }
 
     /// Counts a call, and gives the fault that concerns it.
@@ -70,10 +66,7 @@ impl Injector {
         let gate = next.create_user_event(site)?;
         let after = &[submission.after, &[gate]].concat();
         let gating = self.gating.write();
-        let enqueued = next.enqueue(Submission {
-            after,
-            ..submission
-        });
+        let enqueued = next.enqueue(Submission { after, ..submission });
         let failed = next.set_user_event(gate, Err(fault.code()), site);
         drop(gating);
         discard(next, gate);
@@ -118,11 +111,7 @@ impl State {
 }
 
 fn failed(status: Status, fault: Fault) -> Status {
-    if status.has_ended() {
-        Status::Failed(fault.code())
-    } else {
-        status
-    }
+    if status.has_ended() { Status::Failed(fault.code()) } else { status }
 }
 
 fn own_bytes(info: &MemoryInfo) -> u64 {

@@ -49,10 +49,7 @@ struct Tally {
 impl Faults {
     /// Plans these faults. With none, the layer only counts.
     pub fn new(faults: impl IntoIterator<Item = Fault>) -> Self {
-        Self(Arc::new(Plan {
-            faults: faults.into_iter().collect(),
-            tally: Mutex::default(),
-        }))
+        Self(Arc::new(Plan { faults: faults.into_iter().collect(), tally: Mutex::default() }))
     }
 
     /// `faults`: the layer that injects them, beneath every other policy.

@@ -23,15 +23,10 @@ impl Layer for AliasIncludes {
         for word in build.options.words_mut() {
             let flag = if follows_flag { "" } else { "-I" };
             follows_flag = word == "-I";
-            let quoted = word
-                .strip_prefix(flag)
-                .and_then(|rest| rest.strip_prefix('"'));
+            let quoted = word.strip_prefix(flag).and_then(|rest| rest.strip_prefix('"'));
             if let Some(folder) = quoted.and_then(|rest| rest.strip_suffix('"')) {
                 let link = link_to(folder).map_err(|cause| {
-                    error!(
-                        INVALID_BUILD_OPTIONS,
-                        "the driver needs a link to {folder:?}: {cause}"
-                    )
+                    error!(INVALID_BUILD_OPTIONS, "the driver needs a link to {folder:?}: {cause}")
                 })?;
                 *word = format!("{flag}{}", link.path().join(LINK).display());
                 links.push(link);

@@ -34,13 +34,11 @@ struct AllocateEarly {
 
 impl AllocateEarly {
     fn concerns(&self, next: &dyn Backend, new: &NewMemory<'_>) -> Result<bool> {
-        Ok(
-            matches!(new.info.shape, Shape::Buffer { bytes } if bytes >= self.min_bytes)
-                && matches!(new.contents, Contents::Undefined)
-                && !new.info.flags.contains(MemoryFlags::ALLOC_HOST_PTR)
-                && self.gates.may_block()
-                && matches!(&*next.devices()?, [device] if device.opencl_version() >= Version::new(1, 2)),
-        )
+        Ok(matches!(new.info.shape, Shape::Buffer { bytes } if bytes >= self.min_bytes)
+            && matches!(new.contents, Contents::Undefined)
+            && !new.info.flags.contains(MemoryFlags::ALLOC_HOST_PTR)
+            && self.gates.may_block()
+            && matches!(&*next.devices()?, [device] if device.opencl_version() >= Version::new(1, 2)))
     }
 
     fn touch(&self, next: &dyn Backend, memory: MemoryId, site: Site) -> Result<()> {
@@ -48,9 +46,8 @@ impl AllocateEarly {
         let queue = idle.map_or_else(|| next.create_queue(QueueInfo::default(), site), Ok)?;
         let objects = [memory];
         let migrate = Submission::new(queue, Command::Migrate(&objects, Migration::DISCARD));
-        let result = next
-            .enqueue(Submission { site, ..migrate })
-            .and_then(|_| next.finish(queue, site));
+        let result =
+            next.enqueue(Submission { site, ..migrate }).and_then(|_| next.finish(queue, site));
         self.queues.lock().push(queue);
         result
     }
@@ -63,8 +60,7 @@ impl Layer for AllocateEarly {
         let concerned = self.concerns(next, &new)?;
         let memory = next.create_memory(new)?;
         if concerned {
-            self.touch(next, memory, new.site)
-                .inspect_err(|_| discard(next, memory))?;
+            self.touch(next, memory, new.site).inspect_err(|_| discard(next, memory))?;
         }
         Ok(memory)
     }

@@ -65,11 +65,7 @@ impl Layer for AutoFlush {
         if let Some(event) = event {
             let mut state = self.0.lock();
             state.count += 1;
-            let origin = Origin {
-                queue,
-                number: state.count,
-                references: 1,
-            };
+            let origin = Origin { queue, number: state.count, references: 1 };
             state.events.insert(event, origin);
             state.flushed.entry(queue).or_default();
         }

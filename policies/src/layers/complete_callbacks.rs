@@ -32,10 +32,7 @@ pub fn complete_callbacks_promptly() -> Policy {
 }
 
 fn policy(prompt: bool) -> Policy {
-    let make = move |_: &dyn Backend| Completion {
-        prompt,
-        shared: Arc::default(),
-    };
+    let make = move |_: &dyn Backend| Completion { prompt, shared: Arc::default() };
     Policy::new("complete-callbacks", make).at(Place::Events)
 }
 
@@ -82,10 +79,7 @@ impl Shared {
     /// Makes the callbacks of at least this age whose events have failed.
     fn rescue(&self, next: &dyn Backend, age: Duration) {
         let state = self.state.lock();
-        let old = state
-            .pending
-            .iter()
-            .take_while(|(_, pending)| pending.since.elapsed() >= age);
+        let old = state.pending.iter().take_while(|(_, pending)| pending.since.elapsed() >= age);
         let keys: Vec<u64> = old.map(|(key, _)| *key).collect();
         drop(state);
         for key in keys {
@@ -112,10 +106,7 @@ impl Shared {
             let pause = state.hurry.unwrap_or(PATIENCE);
             if self.changed.wait_for(&mut state, pause).timed_out() && !state.closed {
                 let age = state.hurry.map_or(PATIENCE, |_| Duration::ZERO);
-                state.hurry = state
-                    .hurry
-                    .map(|pause| pause * 2)
-                    .filter(|pause| *pause < PATIENCE);
+                state.hurry = state.hurry.map(|pause| pause * 2).filter(|pause| *pause < PATIENCE);
                 MutexGuard::unlocked(&mut state, || self.rescue(next, age));
             }
         }
@@ -166,14 +157,7 @@ impl Completion {
         }
         state.count += 1;
         let (key, since) = (state.count, Instant::now());
-        state.pending.insert(
-            key,
-            Pending {
-                event,
-                callback,
-                since,
-            },
-        );
+        state.pending.insert(key, Pending { event, callback, since });
         state.pins.pin(event);
         Ok(key)
     }
@@ -190,12 +174,8 @@ impl Layer for Completion {
     ) -> Result<()> {
         let key = self.file(next, event, callback)?;
         let shared = Arc::clone(&self.shared);
-        let relay = move |status| {
-            shared
-                .take(key)
-                .into_iter()
-                .for_each(|callback| callback(status))
-        };
+        let relay =
+            move |status| shared.take(key).into_iter().for_each(|callback| callback(status));
         let result = next.on_stage(event, stage, Box::new(relay), site);
         if result.is_err() {
             self.shared.take(key);
@@ -219,8 +199,7 @@ impl Layer for Completion {
     }
 
     fn wait(&self, next: &dyn Backend, events: &[EventId], site: Site) -> Result<()> {
-        next.wait(events, site)
-            .inspect_err(|_| self.after_failure(next))
+        next.wait(events, site).inspect_err(|_| self.after_failure(next))
     }
 
     fn release(&self, next: &dyn Backend, object: Object, site: Site) -> Result<()> {
@@ -236,10 +215,8 @@ impl Layer for Completion {
 
     fn close(&self, next: &dyn Backend) -> Result<()> {
         // A callback that the watcher makes may be what closes the context.
-        let watcher = self
-            .shared
-            .stop()
-            .filter(|watcher| watcher.thread().id() != thread::current().id());
+        let watcher =
+            self.shared.stop().filter(|watcher| watcher.thread().id() != thread::current().id());
         if let Some(watcher) = watcher {
             let _ = watcher.join();
         }

@@ -48,11 +48,7 @@ impl Layer for DeferFlush {
         self.gates.set(next, event, outcome, site)?;
         let owed = self.owed.lock();
         let mut due = std::iter::from_fn(|| {
-            if self.gates.any_unset() {
-                None
-            } else {
-                owed.borrow_mut().pop_first()
-            }
+            if self.gates.any_unset() { None } else { owed.borrow_mut().pop_first() }
         });
         due.try_for_each(|queue| next.flush(queue))
     }

@@ -26,31 +26,21 @@ pub struct Delay {
 
 impl Default for Delay {
     fn default() -> Self {
-        Self {
-            duration: Duration::from_secs(1),
-            capacity: 1 << 16,
-            clock: Arc::new(Instant::now),
-        }
+        Self { duration: Duration::from_secs(1), capacity: 1 << 16, clock: Arc::new(Instant::now) }
     }
 }
 
 impl fmt::Debug for Delay {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "Delay({:?}, up to {} events)",
-            self.duration, self.capacity
-        )
+        write!(f, "Delay({:?}, up to {} events)", self.duration, self.capacity)
     }
 }
 
 /// `delay-release`: keeps a read's event after its last release. It goes with the first release of
 /// an event after its time is up, or at once when the context closes.
 pub fn delay_release(delay: Delay) -> Policy {
-    let make = move |_: &dyn Backend| DelayRelease {
-        delay: delay.clone(),
-        state: Mutex::default(),
-    };
+    let make =
+        move |_: &dyn Backend| DelayRelease { delay: delay.clone(), state: Mutex::default() };
     Policy::new("delay-release", make).at(Place::Events)
 }
 
@@ -98,11 +88,7 @@ impl Layer for DelayRelease {
 
     fn retain_event(&self, next: &dyn Backend, event: EventId) -> Result<()> {
         next.retain_event(event)?;
-        self.state
-            .lock()
-            .references
-            .entry(event)
-            .and_modify(|count| *count += 1);
+        self.state.lock().references.entry(event).and_modify(|count| *count += 1);
         Ok(())
     }
 
@@ -116,11 +102,7 @@ impl Layer for DelayRelease {
         state.kept.extend(keeps.then_some((event, now)));
         drop(state);
         release_due(next, || self.state.lock().pop_expired(&self.delay, now));
-        if keeps {
-            Ok(())
-        } else {
-            next.release(object, site)
-        }
+        if keeps { Ok(()) } else { next.release(object, site) }
     }
 
     fn close(&self, next: &dyn Backend) -> Result<()> {

@@ -13,10 +13,7 @@ const PATTERN_BYTES: usize = 128;
 /// The size is rounded down to a multiple of 128 bytes, and is at least that.
 pub fn split_fills(piece_bytes: usize) -> Policy {
     let piece_bytes = (piece_bytes / PATTERN_BYTES).max(1) * PATTERN_BYTES;
-    let make = move |_: &dyn Backend| SplitFills {
-        piece_bytes,
-        gates: Gates::default(),
-    };
+    let make = move |_: &dyn Backend| SplitFills { piece_bytes, gates: Gates::default() };
     Policy::new("split-fills", make).at(Place::Driver)
 }
 
@@ -41,18 +38,9 @@ impl SplitFills {
     ) -> Result<Option<EventId>> {
         let mut previous: Option<EventId> = None;
         for to in pieces {
-            let after = if previous.is_some() {
-                previous.as_slice()
-            } else {
-                whole.after
-            };
+            let after = if previous.is_some() { previous.as_slice() } else { whole.after };
             let command = Command::Fill { to, pattern };
-            let result = next.enqueue(Submission {
-                command,
-                after,
-                wants_event: true,
-                ..*whole
-            });
+            let result = next.enqueue(Submission { command, after, wants_event: true, ..*whole });
             if let Some(previous) = previous {
                 // The caller takes an error to mean that nothing is under way.
                 if result.is_err() && self.gates.may_block() {
@@ -99,10 +87,7 @@ impl Layer for FillEvents {
     fn enqueue(&self, next: &dyn Backend, submission: Submission<'_>) -> Result<Option<EventId>> {
         let wanted = submission.wants_event;
         let wants_event = wanted || matches!(submission.command, Command::Fill { .. });
-        let event = next.enqueue(Submission {
-            wants_event,
-            ..submission
-        })?;
+        let event = next.enqueue(Submission { wants_event, ..submission })?;
         Ok(keep_if(wanted, next, event))
     }
 }

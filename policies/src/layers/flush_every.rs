@@ -14,11 +14,7 @@ pub fn flush_every(count: usize, kind: CommandKind) -> Policy {
         CommandKind::Copy => "flush-copies".into(),
         _ => format!("flush-{kind}s"),
     };
-    let make = move |_: &dyn Backend| FlushEvery {
-        count,
-        kind,
-        unflushed: Mutex::default(),
-    };
+    let make = move |_: &dyn Backend| FlushEvery { count, kind, unflushed: Mutex::default() };
     Policy::new(name, make).at(Place::Driver)
 }
 
@@ -39,12 +35,8 @@ impl Layer for FlushEvery {
             return next.enqueue(submission);
         }
         let event = next.enqueue(submission)?;
-        let unflushed = *self
-            .unflushed
-            .lock()
-            .entry(queue)
-            .and_modify(|count| *count += 1)
-            .or_insert(1);
+        let unflushed =
+            *self.unflushed.lock().entry(queue).and_modify(|count| *count += 1).or_insert(1);
         if unflushed >= self.count {
             // The command is enqueued, so this call has succeeded; and the flush is only for speed.
             let _ = self.flush(next, queue);

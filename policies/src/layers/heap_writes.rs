@@ -17,26 +17,14 @@ impl Layer for HeapWrites {
         next: &dyn Backend,
         mut submission: Submission<'_>,
     ) -> Result<Option<EventId>> {
-        let Command::Write {
-            from: Source::Slice(bytes),
-            to,
-            pitch,
-        } = submission.command
-        else {
+        let Command::Write { from: Source::Slice(bytes), to, pitch } = submission.command else {
             return next.enqueue(submission);
         };
         match next.enqueue(submission.reborrow()) {
             Err(error) if error.code() == Code::INVALID_VALUE => {
                 let copy = bytes.to_vec();
-                let command = Command::Write {
-                    from: Source::Slice(&copy),
-                    to,
-                    pitch,
-                };
-                next.enqueue(Submission {
-                    command,
-                    ..submission
-                })
+                let command = Command::Write { from: Source::Slice(&copy), to, pitch };
+                next.enqueue(Submission { command, ..submission })
             }
             result => result,
         }

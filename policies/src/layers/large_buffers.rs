@@ -32,10 +32,7 @@ impl Layer for LargeBuffers {
 
     fn create_memory(&self, next: &dyn Backend, mut new: NewMemory<'_>) -> Result<MemoryId> {
         if let Shape::Buffer { bytes } = new.info.shape
-            && next
-                .devices()?
-                .iter()
-                .any(|device| bytes as u64 > device.max_mem_alloc_bytes)
+            && next.devices()?.iter().any(|device| bytes as u64 > device.max_mem_alloc_bytes)
         {
             new.info.flags |= UNRESTRICTED_SIZE;
         }
@@ -44,9 +41,7 @@ impl Layer for LargeBuffers {
 
     fn build(&self, next: &dyn Backend, mut build: Build) -> Result<ProgramId> {
         if build.input.is_compiled() {
-            build
-                .options
-                .push("-cl-intel-greater-than-4GB-buffer-required");
+            build.options.push("-cl-intel-greater-than-4GB-buffer-required");
         }
         next.build(build)
     }

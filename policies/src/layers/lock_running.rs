@@ -47,9 +47,7 @@ impl Layer for LockRunning {
     }
 
     fn release(&self, next: &dyn Backend, object: Object, site: Site) -> Result<()> {
-        self.locked_if(matches!(object, Object::Queue(_)), || {
-            next.release(object, site)
-        })
+        self.locked_if(matches!(object, Object::Queue(_)), || next.release(object, site))
     }
 
     fn close(&self, next: &dyn Backend) -> Result<()> {

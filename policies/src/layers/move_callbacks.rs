@@ -50,11 +50,7 @@ pub fn move_callbacks(executor: Executor) -> Policy {
             Executor::SingleThread => (on(Threads::new(1)), true),
             Executor::Custom(execute) => (Arc::clone(execute), false),
         };
-        Move {
-            execute,
-            waits,
-            backlog: Arc::default(),
-        }
+        Move { execute, waits, backlog: Arc::default() }
     };
     Policy::new("move-callbacks", make).at(Place::Events)
 }
@@ -92,9 +88,7 @@ impl Drop for Counted {
 impl Move {
     fn drain(&self) {
         if self.waits && !in_callback() {
-            self.backlog
-                .emptied
-                .wait_while(&mut self.backlog.count.lock(), |count| *count > 0);
+            self.backlog.emptied.wait_while(&mut self.backlog.count.lock(), |count| *count > 0);
         }
     }
 }

@@ -18,11 +18,7 @@ pub fn log_notices() -> Policy {
 }
 
 fn log(notice: Notice<'_>) {
-    let private: String = notice
-        .private
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect();
+    let private: String = notice.private.iter().map(|byte| format!("{byte:02x}")).collect();
     tracing::warn!(private, "{}", notice.message);
 }
 

@@ -22,12 +22,7 @@ impl PackRows {
         if pitch == Pitch::TIGHT || matches!(region.area, Area::Span { .. }) {
             return Ok(None);
         }
-        let rows = self
-            .0
-            .lock()
-            .access(region, false)?
-            .block
-            .on_host(pitch, bytes)?;
+        let rows = self.0.lock().access(region, false)?.block.on_host(pitch, bytes)?;
         Ok((rows.hull().len() > rows.bytes()).then_some(rows))
     }
 }
@@ -44,57 +39,27 @@ impl Layer for PackRows {
         };
         let pitch = Pitch::TIGHT;
         match submission.command {
-            Command::Read {
-                from,
-                to: Target::Slice(host),
-                ..
-            } => {
+            Command::Read { from, to: Target::Slice(host), .. } => {
                 let mut packed = vec![0; rows.bytes()];
-                let command = Command::Read {
-                    from,
-                    to: Target::Slice(&mut packed),
-                    pitch,
-                };
-                let event = next.enqueue(Submission {
-                    command,
-                    ..submission
-                })?;
+                let command = Command::Read { from, to: Target::Slice(&mut packed), pitch };
+                let event = next.enqueue(Submission { command, ..submission })?;
                 for (row, bytes) in rows.rows().zip(packed.chunks(rows.size()[0])) {
                     host[row].copy_from_slice(bytes);
                 }
                 Ok(event)
             }
-            Command::Write {
-                from: Source::Slice(host),
-                to,
-                ..
-            } => {
-                let packed = rows
-                    .rows()
-                    .map(|row| &host[row])
-                    .collect::<Vec<_>>()
-                    .concat();
-                let command = Command::Write {
-                    from: Source::Slice(&packed),
-                    to,
-                    pitch,
-                };
-                next.enqueue(Submission {
-                    command,
-                    ..submission
-                })
+            Command::Write { from: Source::Slice(host), to, .. } => {
+                let packed = rows.rows().map(|row| &host[row]).collect::<Vec<_>>().concat();
+                let command = Command::Write { from: Source::Slice(&packed), to, pitch };
+                next.enqueue(Submission { command, ..submission })
             }
-            _ => Err(error!(
-                INVALID_OPERATION,
-                "the driver ignores the pitch of host memory"
-            )
-            .with_cure("use a blocking transfer, or rows with no gaps between them")),
+            _ => Err(error!(INVALID_OPERATION, "the driver ignores the pitch of host memory")
+                .with_cure("use a blocking transfer, or rows with no gaps between them")),
         }
     }
 
     fn create_memory(&self, next: &dyn Backend, new: NewMemory<'_>) -> Result<MemoryId> {
-        next.create_memory(new)
-            .inspect(|&id| self.0.lock().add_memory(id, new.info))
+        next.create_memory(new).inspect(|&id| self.0.lock().add_memory(id, new.info))
     }
 
     fn adopt(&self, next: &dyn Backend, foreign: Foreign<'_>, site: Site) -> Result<Adopted> {

@@ -42,11 +42,6 @@ impl Layer for Recheck {
     ) -> Result<()> {
         next.retain_event(event)?;
         let held = Held(clone_box(next), event);
-        next.on_stage(
-            event,
-            stage,
-            Box::new(|said| callback(held.status_or(said))),
-            site,
-        )
+        next.on_stage(event, stage, Box::new(|said| callback(held.status_or(said))), site)
     }
 }

@@ -13,10 +13,7 @@ type Cure = fn(CommandKind, ImageKind, [usize; 3]) -> Option<&'static str>;
 /// `refuse-images`: a command on an image fails with `CL_INVALID_OPERATION` if `cure`, given the
 /// command, the image's kind and the first pixel, says what to do instead.
 pub fn refuse_images(cure: Cure) -> Policy {
-    let make = move |_: &dyn Backend| RefuseImages {
-        cure,
-        kinds: Mutex::default(),
-    };
+    let make = move |_: &dyn Backend| RefuseImages { cure, kinds: Mutex::default() };
     Policy::new("refuse-images", make).at(Place::Driver)
 }
 
@@ -27,9 +24,7 @@ struct RefuseImages {
 
 impl RefuseImages {
     fn note(&self, id: MemoryId, info: &MemoryInfo) {
-        self.kinds
-            .lock()
-            .extend(info.image().map(|image| (id, image.kind)));
+        self.kinds.lock().extend(info.image().map(|image| (id, image.kind)));
     }
 
     fn check(&self, command: CommandKind, region: &Region) -> Result<()> {
@@ -62,8 +57,7 @@ impl Layer for RefuseImages {
     }
 
     fn create_memory(&self, next: &dyn Backend, new: NewMemory<'_>) -> Result<MemoryId> {
-        next.create_memory(new)
-            .inspect(|&id| self.note(id, &new.info))
+        next.create_memory(new).inspect(|&id| self.note(id, &new.info))
     }
 
     fn adopt(&self, next: &dyn Backend, foreign: Foreign<'_>, site: Site) -> Result<Adopted> {

@@ -17,11 +17,8 @@ use crate::pins::{Pins, release_due};
 ///
 /// In a callback, or while a user event is unset, the error stands.
 pub fn retry_when_full(retries: usize) -> Policy {
-    let make = move |_: &dyn Backend| Retry {
-        retries,
-        state: Mutex::default(),
-        gates: Gates::default(),
-    };
+    let make =
+        move |_: &dyn Backend| Retry { retries, state: Mutex::default(), gates: Gates::default() };
     Policy::new("retry-when-full", make).at(Place::Driver)
 }
 
@@ -60,12 +57,8 @@ impl Retry {
         let queues = state.queues.clone();
         queues.iter().for_each(|&queue| state.pins.pin(queue));
         drop(state);
-        let result = queues
-            .iter()
-            .try_for_each(|&queue| next.finish(queue, site));
-        queues
-            .iter()
-            .for_each(|&queue| self.state.lock().pins.unpin(queue));
+        let result = queues.iter().try_for_each(|&queue| next.finish(queue, site));
+        queues.iter().for_each(|&queue| self.state.lock().pins.unpin(queue));
         release_due(next, || self.state.lock().pins.pop_due());
         result
     }

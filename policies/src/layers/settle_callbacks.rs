@@ -60,10 +60,7 @@ impl Layer for Settle {
         slot.is_registered = true;
         let outcome = match status {
             Ok(Status::Failed(_)) | Err(_) => Some(status),
-            Ok(status) => slot
-                .early
-                .or(status.has_reached(stage).then(|| stage.into()))
-                .map(Ok),
+            Ok(status) => slot.early.or(status.has_reached(stage).then(|| stage.into())).map(Ok),
         };
         let Some((outcome, callback)) =
             outcome.and_then(|outcome| Some((outcome, slot.callback.take()?)))

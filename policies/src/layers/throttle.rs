@@ -80,20 +80,14 @@ impl Layer for Throttle {
     fn release(&self, next: &dyn Backend, object: Object, site: Site) -> Result<()> {
         if let Object::Queue(queue) = object {
             let batches = self.queues.lock().remove(&queue);
-            batches
-                .into_iter()
-                .flat_map(|batches| batches.ends)
-                .for_each(|end| discard(next, end));
+            batches.into_iter().flat_map(|batches| batches.ends).for_each(|end| discard(next, end));
         }
         next.release(object, site)
     }
 
     fn close(&self, next: &dyn Backend) -> Result<()> {
         let queues = std::mem::take(&mut *self.queues.lock());
-        queues
-            .into_values()
-            .flat_map(|batches| batches.ends)
-            .for_each(|end| discard(next, end));
+        queues.into_values().flat_map(|batches| batches.ends).for_each(|end| discard(next, end));
         next.close()
     }
 }

@@ -14,11 +14,8 @@ struct WaitByEvent;
 
 impl Layer for WaitByEvent {
     fn finish(&self, next: &dyn Backend, queue: QueueId, site: Site) -> Result<()> {
-        let marker = Submission {
-            wants_event: true,
-            site,
-            ..Submission::new(queue, Command::Marker)
-        };
+        let marker =
+            Submission { wants_event: true, site, ..Submission::new(queue, Command::Marker) };
         if let Some(marker) = next.enqueue(marker)? {
             outwait(next, marker, site)?;
         }
@@ -30,10 +27,7 @@ impl Layer for WaitByEvent {
             return next.enqueue(submission);
         }
         // Given the event, a backend returns only once that has ended.
-        let event = next.enqueue(Submission {
-            wants_event: true,
-            ..submission
-        })?;
+        let event = next.enqueue(Submission { wants_event: true, ..submission })?;
         event.into_iter().for_each(|event| discard(next, event));
         Ok(None)
     }

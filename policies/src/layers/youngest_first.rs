@@ -37,22 +37,13 @@ impl Part {
 
 impl Layer for YoungestFirst {
     fn create_memory(&self, next: &dyn Backend, new: NewMemory<'_>) -> Result<MemoryId> {
-        let Shape::SubBuffer {
-            parent,
-            offset,
-            bytes,
-        } = new.info.shape
-        else {
+        let Shape::SubBuffer { parent, offset, bytes } = new.info.shape else {
             return next.create_memory(new);
         };
         let mut families = self.0.lock();
         let id = next.create_memory(new)?;
         families.parents.insert(id, parent);
-        let part = Part {
-            id,
-            bytes: offset..offset + bytes,
-            is_released: false,
-        };
+        let part = Part { id, bytes: offset..offset + bytes, is_released: false };
         families.parts.entry(parent).or_default().push(part);
         Ok(id)
     }

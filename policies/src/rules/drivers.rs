@@ -40,9 +40,7 @@ pub(super) fn mali() -> Match {
 }
 
 pub(super) fn valhall() -> Match {
-    const MODELS: [&str; 9] = [
-        "G57", "G68", "G77", "G78", "G310", "G510", "G610", "G710", "G715",
-    ];
+    const MODELS: [&str; 9] = ["G57", "G68", "G77", "G78", "G310", "G510", "G610", "G710", "G715"];
     Match::when("it is of the Valhall generation", |device| {
         let mut words = device.name.split(|c: char| !c.is_ascii_alphanumeric());
         words.any(|word| MODELS.contains(&word))
@@ -56,14 +54,9 @@ pub(super) fn adreno() -> Match {
 /// The device's name lacks the model, which is in its version: `OpenCL 2.0 Adreno(TM) 650`.
 pub(super) fn adreno_up_to(limit: u32) -> Match {
     let small = Match::when(format!("its model is {limit} or lower"), move |device| {
-        let mut words = device
-            .version
-            .split_whitespace()
-            .skip_while(|word| !word.starts_with("Adreno"));
-        words
-            .nth(1)
-            .and_then(|model| model.parse::<u32>().ok())
-            .is_some_and(|model| model <= limit)
+        let mut words =
+            device.version.split_whitespace().skip_while(|word| !word.starts_with("Adreno"));
+        words.nth(1).and_then(|model| model.parse::<u32>().ok()).is_some_and(|model| model <= limit)
     });
     adreno() & small
 }

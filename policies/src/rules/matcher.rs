@@ -30,9 +30,7 @@ impl Text {
     /// It contains `part`, in any letter case.
     pub fn contains(self, part: &str) -> Match {
         let needle = part.to_lowercase();
-        self.test(format!("contains `{part}`"), move |text| {
-            text.to_lowercase().contains(&needle)
-        })
+        self.test(format!("contains `{part}`"), move |text| text.to_lowercase().contains(&needle))
     }
 
     /// It starts with `start`, in any letter case and after any padding.
@@ -59,9 +57,7 @@ impl Text {
             Self::DeviceVersion => ("device version", |device| &device.version),
             Self::DriverVersion => ("driver version", |device| &device.driver_version),
         };
-        Match::when(format!("{name} {says}"), move |device| {
-            holds(read(device).trim())
-        })
+        Match::when(format!("{name} {says}"), move |device| holds(read(device).trim()))
     }
 }
 

@@ -39,12 +39,8 @@ impl Rules {
 
     /// The rules and layers of this crate.
     pub fn builtin() -> Self {
-        let catalogue = layers::catalogue()
-            .into_iter()
-            .fold(Self::new(), Self::offering);
-        let rules = table::rules()
-            .into_iter()
-            .chain(speed::rules(ProgramCache::default()));
+        let catalogue = layers::catalogue().into_iter().fold(Self::new(), Self::offering);
+        let rules = table::rules().into_iter().chain(speed::rules(ProgramCache::default()));
         rules.fold(catalogue, Self::with)
     }
 
@@ -84,10 +80,7 @@ impl Rules {
     #[must_use]
     pub fn caching_in(mut self, cache: ProgramCache) -> Self {
         let cached = Policy::from(cache.clone());
-        let caches = |rule: &Rule| {
-            rule.layer()
-                .is_some_and(|layer| layer.name() == cached.name())
-        };
+        let caches = |rule: &Rule| rule.layer().is_some_and(|layer| layer.name() == cached.name());
         for new in speed::rules(cache).into_iter().filter(caches) {
             let rules = self.rules.iter_mut().chain(&mut self.dormant);
             for rule in rules.filter(|rule| rule.id == new.id) {
@@ -161,9 +154,7 @@ impl Rules {
     }
 
     fn position(&self, name: &str) -> Option<usize> {
-        self.catalogue
-            .iter()
-            .position(|policy| same(policy.name(), name))
+        self.catalogue.iter().position(|policy| same(policy.name(), name))
     }
 
     /// What a name stands for, or an error that lists the names.
@@ -190,8 +181,7 @@ impl Rules {
     }
 
     fn retire(&mut self, is_meant: impl Fn(&Rule) -> bool) {
-        self.dormant
-            .extend(self.rules.extract_if(.., |rule| is_meant(rule)));
+        self.dormant.extend(self.rules.extract_if(.., |rule| is_meant(rule)));
     }
 }
 

@@ -11,9 +11,8 @@ const SOURCE: &str = "the `peers` benchmark";
 
 pub(super) fn rules(cache: ProgramCache) -> Vec<Rule> {
     let intel_cpu = || intel() & Match::kind(DeviceType::CPU);
-    let own_memory = Match::when("it has memory of its own", |device| {
-        device.host_unified_memory == Some(false)
-    });
+    let own_memory =
+        Match::when("it has memory of its own", |device| device.host_unified_memory == Some(false));
     vec![
         Rule::new(
             "slow-pageable-transfers",
@@ -22,13 +21,10 @@ pub(super) fn rules(cache: ProgramCache) -> Vec<Rule> {
         .on(gpu() & own_memory)
         .adds(layers::staged_transfers())
         .evidence(Seen, SOURCE),
-        Rule::new(
-            "slow-allocation",
-            "a new buffer costs more than a short kernel that uses it",
-        )
-        .on(nvidia() | intel_cpu() | pocl())
-        .adds(layers::buffer_pool())
-        .evidence(Seen, SOURCE),
+        Rule::new("slow-allocation", "a new buffer costs more than a short kernel that uses it")
+            .on(nvidia() | intel_cpu() | pocl())
+            .adds(layers::buffer_pool())
+            .evidence(Seen, SOURCE),
         Rule::new(
             "slow-rebuild",
             "building a known source takes far longer than loading its binary",
@@ -43,12 +39,9 @@ pub(super) fn rules(cache: ProgramCache) -> Vec<Rule> {
         .on(pocl())
         .adds(cache.on_second_sight())
         .evidence(Seen, SOURCE),
-        Rule::new(
-            "nvidia-busy-wait",
-            "a blocking call keeps one core spinning",
-        )
-        .on(nvidia())
-        .adds(layers::doze())
-        .evidence(Seen, SOURCE),
+        Rule::new("nvidia-busy-wait", "a blocking call keeps one core spinning")
+            .on(nvidia())
+            .adds(layers::doze())
+            .evidence(Seen, SOURCE),
     ]
 }

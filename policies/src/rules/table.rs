@@ -19,45 +19,23 @@ const HASHCAT: &str = "hashcat/hashcat, `src/backend.c`";
 const LITERT: &str = "google-ai-edge/LiteRT, `tflite/delegates/gpu/cl/inference_context.cc`";
 
 pub(super) fn rules() -> Vec<Rule> {
-    [
-        general(),
-        events(),
-        threads(),
-        submission(),
-        memory(),
-        limits(),
-        options(),
-        choice(),
-    ]
-    .concat()
+    [general(), events(), threads(), submission(), memory(), limits(), options(), choice()].concat()
 }
 
 fn general() -> Vec<Rule> {
     vec![
-        Rule::new(
-            "unordered-queues",
-            "commands that conflict race unless something orders them",
-        )
-        .adds(layers::ordering())
-        .evidence(Specified, "the execution model"),
-        Rule::new(
-            "unflushed-work",
-            "a callback or another queue waits for ever on unflushed work",
-        )
-        .adds(layers::auto_flush())
-        .evidence(Seen, "rusticl 22.3; the specification allows it"),
-        Rule::new(
-            "unheard-notices",
-            "what a driver reports outside any call is lost",
-        )
-        .adds(layers::log_notices())
-        .evidence(Specified, "`clCreateContext`"),
-        Rule::new(
-            "silent-failure",
-            "a future would hang if the driver dropped its callback",
-        )
-        .adds(layers::complete_callbacks())
-        .evidence(Assumed, "a precaution, since two drivers do"),
+        Rule::new("unordered-queues", "commands that conflict race unless something orders them")
+            .adds(layers::ordering())
+            .evidence(Specified, "the execution model"),
+        Rule::new("unflushed-work", "a callback or another queue waits for ever on unflushed work")
+            .adds(layers::auto_flush())
+            .evidence(Seen, "rusticl 22.3; the specification allows it"),
+        Rule::new("unheard-notices", "what a driver reports outside any call is lost")
+            .adds(layers::log_notices())
+            .evidence(Specified, "`clCreateContext`"),
+        Rule::new("silent-failure", "a future would hang if the driver dropped its callback")
+            .adds(layers::complete_callbacks())
+            .evidence(Assumed, "a precaution, since two drivers do"),
     ]
 }
 
@@ -109,80 +87,50 @@ fn events() -> Vec<Rule> {
 
 fn threads() -> Vec<Rule> {
     vec![
-        Rule::new(
-            "create-kernel-race",
-            "creating kernels on several threads is unsafe",
-        )
-        .on(intel())
-        .adds(layers::lock_kernel_creation())
-        .evidence(Reported, COMPUTE_SCALA),
-        Rule::new(
-            "build-race",
-            "the compiler crashes when several threads build",
-        )
-        .on(intel())
-        .adds(layers::lock_builds())
-        .evidence(Reported, "https://github.com/intel/opencl-clang/pull/449"),
+        Rule::new("create-kernel-race", "creating kernels on several threads is unsafe")
+            .on(intel())
+            .adds(layers::lock_kernel_creation())
+            .evidence(Reported, COMPUTE_SCALA),
+        Rule::new("build-race", "the compiler crashes when several threads build")
+            .on(intel())
+            .adds(layers::lock_builds())
+            .evidence(Reported, "https://github.com/intel/opencl-clang/pull/449"),
         // Its reporter later traced the crash to launches, but the lock costs nothing.
-        Rule::new(
-            "create-queue-race",
-            "creating queues on several threads crashes",
-        )
-        .on(amd())
-        .adds(layers::lock_queue_creation())
-        .evidence(
-            Assumed,
-            "https://github.com/ooples/AiDotNet.Tensors/pull/418",
-        ),
+        Rule::new("create-queue-race", "creating queues on several threads crashes")
+            .on(amd())
+            .adds(layers::lock_queue_creation())
+            .evidence(Assumed, "https://github.com/ooples/AiDotNet.Tensors/pull/418"),
     ]
 }
 
 fn submission() -> Vec<Rule> {
     const MACH_TICKS: NonZeroU32 = NonZeroU32::new(3).unwrap();
     vec![
-        Rule::new(
-            "blocking-flush",
-            "a flush hangs while a command waits for an unset user event",
-        )
-        .on(oclgrind())
-        .adds(layers::defer_flush())
-        .evidence(Seen, "Oclgrind 21.10"),
-        Rule::new(
-            "concurrent-kernels",
-            "a kernel does nothing while another thread runs one",
-        )
-        .on(oclgrind())
-        .adds(layers::lock_running())
-        .evidence(Seen, "Oclgrind 21.10"),
-        Rule::new(
-            "early-finish",
-            "a finish does not wait for commands that were flushed before",
-        )
-        .on(rusticl())
-        .adds(layers::wait_by_event())
-        .evidence(Seen, "rusticl 22.3"),
-        Rule::new(
-            "mali-long-batch",
-            "more than 24 unflushed launches run slower",
-        )
-        .on(mali())
-        .adds(layers::flush_every(24, Launch))
-        .evidence(Reported, LITERT),
-        Rule::new(
-            "mobile-long-batch",
-            "more than 16 unflushed launches run slower",
-        )
-        .on(powervr() | adreno_up_to(630))
-        .adds(layers::flush_every(16, Launch))
-        .evidence(Reported, LITERT),
-        Rule::new(
-            "mali-launch-backlog",
-            "the driver's memory grows while the host runs ahead",
-        )
-        .on(mali())
-        .except(valhall())
-        .adds(layers::throttle_launches(256))
-        .evidence(Reported, LITERT),
+        Rule::new("blocking-flush", "a flush hangs while a command waits for an unset user event")
+            .on(oclgrind())
+            .adds(layers::defer_flush())
+            .evidence(Seen, "Oclgrind 21.10"),
+        Rule::new("concurrent-kernels", "a kernel does nothing while another thread runs one")
+            .on(oclgrind())
+            .adds(layers::lock_running())
+            .evidence(Seen, "Oclgrind 21.10"),
+        Rule::new("early-finish", "a finish does not wait for commands that were flushed before")
+            .on(rusticl())
+            .adds(layers::wait_by_event())
+            .evidence(Seen, "rusticl 22.3"),
+        Rule::new("mali-long-batch", "more than 24 unflushed launches run slower")
+            .on(mali())
+            .adds(layers::flush_every(24, Launch))
+            .evidence(Reported, LITERT),
+        Rule::new("mobile-long-batch", "more than 16 unflushed launches run slower")
+            .on(powervr() | adreno_up_to(630))
+            .adds(layers::flush_every(16, Launch))
+            .evidence(Reported, LITERT),
+        Rule::new("mali-launch-backlog", "the driver's memory grows while the host runs ahead")
+            .on(mali())
+            .except(valhall())
+            .adds(layers::throttle_launches(256))
+            .evidence(Reported, LITERT),
         Rule::new(
             "amd-unflushed-read",
             "a non-blocking read that stays unflushed stalls the device",
@@ -190,20 +138,16 @@ fn submission() -> Vec<Rule> {
         .on(amd() & gpu())
         .adds(layers::flush_every(1, Read))
         .evidence(Reported, "https://github.com/openmm/openmm/pull/3973"),
-        Rule::new(
-            "apple-profile-ticks",
-            "profiling times are about 42 times too short",
-        )
-        .on(apple() & Text::Device.starts_with("Apple M"))
-        .adds(layers::scale_profiles(125, MACH_TICKS))
-        .evidence(Reported, "https://github.com/openmm/openmm/issues/2489"),
+        Rule::new("apple-profile-ticks", "profiling times are about 42 times too short")
+            .on(apple() & Text::Device.starts_with("Apple M"))
+            .adds(layers::scale_profiles(125, MACH_TICKS))
+            .evidence(Reported, "https://github.com/openmm/openmm/issues/2489"),
     ]
 }
 
 fn memory() -> Vec<Rule> {
-    let over_4_gib = Match::when("it has over 4 GiB of memory", |device| {
-        device.global_mem_bytes > 4 << 30
-    });
+    let over_4_gib =
+        Match::when("it has over 4 GiB of memory", |device| device.global_mem_bytes > 4 << 30);
     vec![
         Rule::new(
             "nvidia-large-fill",
@@ -300,13 +244,10 @@ fn memory() -> Vec<Rule> {
 fn limits() -> Vec<Rule> {
     let radeon = gpu() & Text::DeviceVendor.starts_with("AMD");
     vec![
-        Rule::new(
-            "apple-2gib-buffer",
-            "a buffer of 2 GiB or more aborts the process",
-        )
-        .on(apple())
-        .adds(layers::limit_allocations(Match::always(), 0x7FFF_FFFF))
-        .evidence(Reported, HASHCAT),
+        Rule::new("apple-2gib-buffer", "a buffer of 2 GiB or more aborts the process")
+            .on(apple())
+            .adds(layers::limit_allocations(Match::always(), 0x7FFF_FFFF))
+            .evidence(Reported, HASHCAT),
         Rule::new(
             "apple-cpu-groups",
             "kernels with local memory refuse groups of more than one work-item",
@@ -337,43 +278,28 @@ fn options() -> Vec<Rule> {
             .on(Match::extension("cl_amd_compile_options") | (amd() & !amd_since_app()))
             .adds(layers::drop_option("-w"))
             .evidence(Reported, COMPUTE_SCALA),
-        Rule::new(
-            "apple-quoted-include",
-            "an include path in quotes is refused",
-        )
-        .on(apple())
-        .adds(layers::unquote_includes())
-        .evidence(
-            Reported,
-            "gromacs/gromacs, `src/gromacs/gpu_utils/ocl_compiler.cpp`",
-        ),
-        Rule::new(
-            "pocl-quoted-include",
-            "no header is found in a folder whose name has a space",
-        )
-        .on(pocl())
-        .adds(layers::alias_includes())
-        .evidence(Seen, "PoCL 3.1"),
+        Rule::new("apple-quoted-include", "an include path in quotes is refused")
+            .on(apple())
+            .adds(layers::unquote_includes())
+            .evidence(Reported, "gromacs/gromacs, `src/gromacs/gpu_utils/ocl_compiler.cpp`"),
+        Rule::new("pocl-quoted-include", "no header is found in a folder whose name has a space")
+            .on(pocl())
+            .adds(layers::alias_includes())
+            .evidence(Seen, "PoCL 3.1"),
     ]
 }
 
 fn choice() -> Vec<Rule> {
     let old_pocl = pocl() & Text::DriverVersion.version_below(Version::new(1, 5));
     vec![
-        Rule::new(
-            "layered-driver",
-            "the hardware's own driver, where there is one, does more",
-        )
-        .on(rusticl() | Text::Platform.starts_with("clvk") | (pocl() & gpu()))
-        .ranks(Standing::Layered)
-        .evidence(Assumed, "a matter of judgement"),
-        Rule::new(
-            "simulated-device",
-            "the device is simulated, although it claims to be hardware",
-        )
-        .on(oclgrind() | Text::Platform.contains("FPGA Emulation"))
-        .ranks(Standing::Last)
-        .evidence(Seen, "Oclgrind 21.10"),
+        Rule::new("layered-driver", "the hardware's own driver, where there is one, does more")
+            .on(rusticl() | Text::Platform.starts_with("clvk") | (pocl() & gpu()))
+            .ranks(Standing::Layered)
+            .evidence(Assumed, "a matter of judgement"),
+        Rule::new("simulated-device", "the device is simulated, although it claims to be hardware")
+            .on(oclgrind() | Text::Platform.contains("FPGA Emulation"))
+            .ranks(Standing::Last)
+            .evidence(Seen, "Oclgrind 21.10"),
         Rule::new("unreliable-driver", "kernels crash or give wrong results")
             .on(Text::Platform.starts_with("Clover")
                 | Text::DeviceVersion.contains("beignet")

@@ -7,13 +7,7 @@ use super::types::{Kind, Type};
 // `#u` and `#l` are of the unsigned and signed types of its shape, and `#i` is an `int`.
 // `$T`, `$S`, `$U` and `$L` name those types. The result is cast to `T`.
 
-const ANY: &[&str] = &[
-    "#i ? # : #",
-    "select(#, #, #l)",
-    "select(#, #, #u)",
-    "((void)#i, #)",
-    "+#",
-];
+const ANY: &[&str] = &["#i ? # : #", "select(#, #, #l)", "select(#, #, #u)", "((void)#i, #)", "+#"];
 
 /// Signed arithmetic goes through the unsigned type, since it must not overflow. A divisor whose
 /// low bits are 01 is neither 0 nor -1. PoCL's `abs` and `abs_diff` are wrong where the result
@@ -42,9 +36,8 @@ const FLOAT: &[&str] = &[
 ];
 
 /// Patterns that give a truth value, which is 1 in a scalar and -1 in a vector.
-const TESTS: &[&str] = &[
-    "# < #", "# <= #s", "# > #", "#s >= #", "# == #", "# != #", "# && #", "# || #", "!#",
-];
+const TESTS: &[&str] =
+    &["# < #", "# <= #s", "# > #", "#s >= #", "# == #", "# != #", "# && #", "# || #", "!#"];
 
 #[rustfmt::skip]
 const FLOAT_TESTS: &[&str] = &[
@@ -167,15 +160,11 @@ impl Generator<'_> {
         match (from.is_float(), to.is_float()) {
             _ if from == to => value.to_owned(),
             (true, false) if self.below(2) == 0 => {
-                format!(
-                    "convert_{to}{rounding}(fmin(fabs({value}), ({})126))",
-                    from.scalar()
-                )
+                format!("convert_{to}{rounding}(fmin(fabs({value}), ({})126))", from.scalar())
             }
-            (true, false) => format!(
-                "convert_{to}_sat{rounding}(TAME({}, {value}))",
-                from.scalar()
-            ),
+            (true, false) => {
+                format!("convert_{to}_sat{rounding}(TAME({}, {value}))", from.scalar())
+            }
             _ if to.lanes == 1 && self.below(2) == 0 => format!("(({to}){value})"),
             (false, false) => format!("convert_{to}{}({value})", self.pick(&["", "_sat"])),
             (_, true) => format!("convert_{to}({value})"),
@@ -196,31 +185,16 @@ impl Generator<'_> {
         let from = ty.with_lanes(self.pick(&[2, 3, 4, 8]));
         let value = self.expression(from, depth);
         if [from.lanes, ty.lanes].iter().all(|lanes| lanes % 2 == 0) && self.below(2) == 0 {
-            return format!(
-                "shuffle({value}, {})",
-                self.expression(ty.of(Kind::Unsigned), depth)
-            );
+            return format!("shuffle({value}, {})", self.expression(ty.of(Kind::Unsigned), depth));
         }
         self.reshape(&value, from, ty.lanes)
     }
 
     fn test(&mut self, ty: Type, depth: u32) -> String {
         let compared = self.any_type().with_lanes(ty.lanes);
-        let patterns = if compared.is_float() && self.below(2) == 0 {
-            FLOAT_TESTS
-        } else {
-            TESTS
-        };
+        let patterns = if compared.is_float() && self.below(2) == 0 { FLOAT_TESTS } else { TESTS };
         let truth = format!("({})", self.choose_pattern(patterns, compared, depth));
-        self.convert(
-            &truth,
-            if ty.lanes == 1 {
-                Type::INT
-            } else {
-                compared.of(Kind::Signed)
-            },
-            ty,
-        )
+        self.convert(&truth, if ty.lanes == 1 { Type::INT } else { compared.of(Kind::Signed) }, ty)
     }
 
     fn vector(&mut self, ty: Type, depth: u32) -> String {
@@ -228,11 +202,7 @@ impl Generator<'_> {
         let mut left = ty.lanes;
         while left > 0 {
             let lanes = self.pick(&[8, 4, 3, 2, 1]);
-            let lanes = if lanes <= left {
-                lanes
-            } else {
-                1 << left.ilog2()
-            };
+            let lanes = if lanes <= left { lanes } else { 1 << left.ilog2() };
             parts.push(self.expression(ty.with_lanes(lanes), depth));
             left -= lanes;
         }

@@ -74,20 +74,12 @@ fn run(context: &Context, bodies: &[String]) -> Result<Vec<u64>> {
     }
     source += &format!("kernel void run({PARAMETERS}) {{\nid += get_global_id(0);\n{calls}}}");
 
-    let kernel = context
-        .program(source)
-        .options("-w -cl-opt-disable")
-        .build()?
-        .kernel("run")?;
+    let kernel = context.program(source).options("-w -cl-opt-disable").build()?.kernel("run")?;
     let (integers, floats) = inputs();
     let (integers, floats) = (context.upload(&integers)?, context.upload(&floats)?);
     let out = context.zeros::<u64>(bodies.len() * WORK_ITEMS * RESULTS)?;
     // SAFETY: each work-item of each program has its own `RESULTS`, and inputs are read modulo their length.
-    unsafe {
-        context
-            .queue()
-            .launch(&kernel, WORK_ITEMS, (&out, &integers, &floats, 0_u32))
-    }?;
+    unsafe { context.queue().launch(&kernel, WORK_ITEMS, (&out, &integers, &floats, 0_u32)) }?;
     context.queue().read(&out)
 }
 
@@ -99,19 +91,12 @@ fn disagreement(
 ) -> Result<Option<(usize, String)>> {
     let (ours, theirs) = (run(mock, bodies)?, run(driver, bodies)?);
     let allowed = |at: usize| {
-        if at.is_multiple_of(RESULTS) {
-            UNITS_IN_THE_LAST_PLACE
-        } else {
-            0
-        }
+        if at.is_multiple_of(RESULTS) { UNITS_IN_THE_LAST_PLACE } else { 0 }
     };
     let wrong = (0..ours.len()).find(|&at| ours[at].abs_diff(theirs[at]) > allowed(at));
     Ok(wrong.map(|at| {
-        let (program, id, slot) = (
-            at / RESULTS / WORK_ITEMS,
-            at / RESULTS % WORK_ITEMS,
-            at % RESULTS,
-        );
+        let (program, id, slot) =
+            (at / RESULTS / WORK_ITEMS, at / RESULTS % WORK_ITEMS, at % RESULTS);
         let (ours, theirs) = (ours[at], theirs[at]);
         (
             program,
@@ -154,10 +139,7 @@ fn programs_give_the_same_results_on_the_mock(subject: &Subject) -> Outcome {
     for _ in 0..batches {
         let (mock, driver) = (On::Mock.find()?.context()?, subject.context()?);
         let choices = batch.new_tree(&mut runner)?.current();
-        let bodies: Vec<_> = choices
-            .iter()
-            .map(|choices| program::body(choices))
-            .collect();
+        let bodies: Vec<_> = choices.iter().map(|choices| program::body(choices)).collect();
         if let Some((index, difference)) = disagreement(&mock, &driver, &bodies)? {
             return Err(shrink(&mock, &driver, &choices[index], difference)?.into());
         }

@@ -37,23 +37,12 @@ pub(super) struct Generator<'a> {
 
 /// The body of a function with [`PARAMETERS`].
 pub(super) fn body(choices: &[u16]) -> String {
-    let mut generator = Generator {
-        choices: choices.iter(),
-        variables: Vec::new(),
-        loops: 0,
-    };
+    let mut generator = Generator { choices: choices.iter(), variables: Vec::new(), loops: 0 };
     let mut text: String = (0..VARIABLES).map(|_| generator.declaration()).collect();
-    let inexact = Type {
-        kind: Kind::Float,
-        bits: generator.pick(&[32, 64]),
-        lanes: 1,
-    };
+    let inexact = Type { kind: Kind::Float, bits: generator.pick(&[32, 64]), lanes: 1 };
     let value = generator.choose_pattern(INEXACT, inexact, 0);
     // PoCL loses the sign of zero in `atanpi`, and adding zero removes it everywhere.
-    text += &format!(
-        "{inexact} inexact = {value} + 0;\n{}",
-        result(0, "inexact", inexact)
-    );
+    text += &format!("{inexact} inexact = {value} + 0;\n{}", result(0, "inexact", inexact));
     text += &generator.block(4, 2);
     text += "\nend:;\n";
 
@@ -61,11 +50,8 @@ pub(super) fn body(choices: &[u16]) -> String {
     for (index, &(ty, storage)) in generator.variables.iter().enumerate() {
         for lane in 0..ty.lanes {
             slot += 1;
-            text += &result(
-                slot,
-                &(name(index, storage, "id") + &ty.swizzle(&[lane])),
-                ty.scalar(),
-            );
+            text +=
+                &result(slot, &(name(index, storage, "id") + &ty.swizzle(&[lane])), ty.scalar());
         }
     }
     text
@@ -93,9 +79,7 @@ fn name(index: usize, storage: Storage, element: &str) -> String {
 
 impl Generator<'_> {
     pub(super) fn below(&mut self, limit: usize) -> usize {
-        self.choices
-            .next()
-            .map_or(0, |&choice| (usize::from(choice) * limit) >> u16::BITS)
+        self.choices.next().map_or(0, |&choice| (usize::from(choice) * limit) >> u16::BITS)
     }
 
     pub(super) fn pick<T: Copy>(&mut self, all: &[T]) -> T {
@@ -104,23 +88,13 @@ impl Generator<'_> {
 
     pub(super) fn any_type(&mut self) -> Type {
         let kind = self.pick(&[Kind::Signed, Kind::Unsigned, Kind::Float]);
-        let bits = self.pick(if kind == Kind::Float {
-            &[32, 64]
-        } else {
-            &[32, 8, 16, 64]
-        });
-        Type {
-            kind,
-            bits,
-            lanes: self.pick(&[1, 1, 1, 1, 1, 1, 2, 2, 2, 3, 3, 4, 4, 8, 1, 16]),
-        }
+        let bits = self.pick(if kind == Kind::Float { &[32, 64] } else { &[32, 8, 16, 64] });
+        Type { kind, bits, lanes: self.pick(&[1, 1, 1, 1, 1, 1, 2, 2, 2, 3, 3, 4, 4, 8, 1, 16]) }
     }
 
     fn input(&mut self, ty: Type) -> String {
-        let (buffer, first) = (
-            if ty.is_float() { "floats" } else { "integers" },
-            self.below(INPUTS),
-        );
+        let (buffer, first) =
+            (if ty.is_float() { "floats" } else { "integers" }, self.below(INPUTS));
         let lanes: Vec<_> = (0..ty.lanes)
             .map(|lane| format!("{buffer}[(id * 7 + {}) % {INPUTS}]", first + lane))
             .collect();
@@ -151,20 +125,13 @@ impl Generator<'_> {
     pub(super) fn place(&mut self) -> (String, Type) {
         let index = self.below(self.variables.len());
         let (ty, storage) = self.variables[index];
-        let counter = self
-            .loops
-            .checked_sub(1)
-            .map_or("id >> 1".to_owned(), |inner| format!("i{inner}"));
+        let counter =
+            self.loops.checked_sub(1).map_or("id >> 1".to_owned(), |inner| format!("i{inner}"));
         (name(index, storage, self.pick(&["id", &counter])), ty)
     }
 
     fn block(&mut self, length: usize, depth: u32) -> String {
-        format!(
-            "{{\n{}}}",
-            (0..length)
-                .map(|_| self.statement(depth) + "\n")
-                .collect::<String>()
-        )
+        format!("{{\n{}}}", (0..length).map(|_| self.statement(depth) + "\n").collect::<String>())
     }
 
     fn condition(&mut self) -> String {
@@ -195,11 +162,8 @@ impl Generator<'_> {
             10 => {
                 let mut text = format!("switch ({} & 3) {{\n", self.expression(Type::INT, 1));
                 for label in ["case 2", "default", "case 0"] {
-                    text += &format!(
-                        "{label}: {} {}\n",
-                        self.assignment(),
-                        self.pick(&["break;", ""])
-                    );
+                    text +=
+                        &format!("{label}: {} {}\n", self.assignment(), self.pick(&["break;", ""]));
                 }
                 text + "}"
             }
@@ -230,9 +194,8 @@ impl Generator<'_> {
         let (mut place, mut ty) = self.place();
         if ty.lanes > 1 && self.below(2) == 0 {
             let (first, count) = (self.below(ty.lanes), 1 + self.below(ty.lanes.min(4)));
-            let picks: Vec<_> = (0..count)
-                .map(|lane| (first + ty.lanes - lane) % ty.lanes)
-                .collect();
+            let picks: Vec<_> =
+                (0..count).map(|lane| (first + ty.lanes - lane) % ty.lanes).collect();
             place += &ty.swizzle(&picks);
             ty.lanes = count;
         }

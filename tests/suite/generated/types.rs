@@ -17,11 +17,7 @@ pub(super) struct Type {
 }
 
 impl Type {
-    pub(super) const INT: Self = Self {
-        kind: Kind::Signed,
-        bits: 32,
-        lanes: 1,
-    };
+    pub(super) const INT: Self = Self { kind: Kind::Signed, bits: 32, lanes: 1 };
 
     pub(super) fn of(self, kind: Kind) -> Self {
         Self { kind, ..self }
@@ -43,12 +39,10 @@ impl Type {
     pub(super) fn swizzle(self, lanes: &[usize]) -> String {
         match self.lanes {
             1 => String::new(),
-            2..=4 => lanes.iter().fold(".".to_owned(), |text, &lane| {
-                text + ["x", "y", "z", "w"][lane]
-            }),
-            _ => lanes
-                .iter()
-                .fold(".s".to_owned(), |text, lane| format!("{text}{lane:x}")),
+            2..=4 => {
+                lanes.iter().fold(".".to_owned(), |text, &lane| text + ["x", "y", "z", "w"][lane])
+            }
+            _ => lanes.iter().fold(".s".to_owned(), |text, lane| format!("{text}{lane:x}")),
         }
     }
 }
@@ -61,10 +55,6 @@ impl fmt::Display for Type {
             Kind::Unsigned => write!(f, "u{integer}")?,
             Kind::Float => f.write_str(if self.bits == 32 { "float" } else { "double" })?,
         }
-        if self.lanes > 1 {
-            write!(f, "{}", self.lanes)
-        } else {
-            Ok(())
-        }
+        if self.lanes > 1 { write!(f, "{}", self.lanes) } else { Ok(()) }
     }
 }

@@ -26,26 +26,18 @@ pub(super) fn trials() -> Vec<Trial> {
 
 fn a_stub_runs_in_place_of_its_kernel() -> Outcome {
     let recipe = Mock::builder()
-        .stub("add", |_: &NdRange, sum: &mut [i32], more: &[i32]| {
-            sum[0] = -more[1]
-        })
+        .stub("add", |_: &NdRange, sum: &mut [i32], more: &[i32]| sum[0] = -more[1])
         .stub("stripe", |range: &NdRange, out: &mut [i32], first: i32| {
             out[1] = first * range.global_size()[0] as i32;
         })
-        .stub("reverse", |_: &NdRange, numbers: &mut [i32], (): ()| {
-            numbers.reverse()
-        });
+        .stub("reverse", |_: &NdRange, numbers: &mut [i32], (): ()| numbers.reverse());
     let (mock, gpu) = bare(recipe)?;
     let (queue, numbers) = (gpu.queue(), gpu.upload(&[0, 0, 9])?);
     // SAFETY: no kernel runs.
     unsafe {
         queue.launch(&kernel(&gpu, "add")?, 2, (&numbers, &gpu.upload(&[1, 2])?))?;
         queue.launch(&kernel(&gpu, "stripe")?, 5, (&numbers, 3))?;
-        queue.launch(
-            &kernel(&gpu, "reverse")?,
-            1,
-            (&numbers, Local::<i32>::new(1)),
-        )?;
+        queue.launch(&kernel(&gpu, "reverse")?, 1, (&numbers, Local::<i32>::new(1)))?;
     }
     assert_eq!(queue.read(&numbers)?, [9, 15, -2]);
     gpu.close()?;
@@ -56,27 +48,14 @@ fn a_stub_that_panics_or_does_not_suit_is_a_finding() -> Outcome {
     let panics = |_: &NdRange, _: i32| std::panic::resume_unwind(Box::new("oh"));
     let recipes = [
         (Mock::builder().stub("greet", panics), Kind::Panic),
-        (
-            Mock::builder().stub("greet", |_: &NdRange| {}),
-            Kind::CannotRun,
-        ),
-        (
-            Mock::builder().stub("greet", |_: &NdRange, _: u8| {}),
-            Kind::CannotRun,
-        ),
-        (
-            Mock::builder().stub("greet", |_: &NdRange, _: &[i32]| {}),
-            Kind::CannotRun,
-        ),
+        (Mock::builder().stub("greet", |_: &NdRange| {}), Kind::CannotRun),
+        (Mock::builder().stub("greet", |_: &NdRange, _: u8| {}), Kind::CannotRun),
+        (Mock::builder().stub("greet", |_: &NdRange, _: &[i32]| {}), Kind::CannotRun),
     ];
     for (recipe, kind) in recipes {
         let (mock, gpu) = bare(recipe)?;
         // SAFETY: no kernel runs.
-        let event = unsafe {
-            gpu.queue()
-                .with_event()
-                .launch(&kernel(&gpu, "greet")?, 1, (1,))
-        }?;
+        let event = unsafe { gpu.queue().with_event().launch(&kernel(&gpu, "greet")?, 1, (1,)) }?;
         assert!(event.wait().is_err() && event.status()?.check().is_err());
         assert_eq!(mock.findings().kinds(), [kind]);
     }
@@ -121,10 +100,7 @@ fn stepping_runs_one_flushed_command_at_a_time() -> Outcome {
     assert!(mock.step().is_none());
     gpu.queue().flush()?;
     let steps = std::iter::from_fn(|| mock.step()).map(|record| record.to_string());
-    assert_eq!(
-        Vec::from_iter(steps),
-        ["run fill: queue 1", "run copy: queue 1"]
-    );
+    assert_eq!(Vec::from_iter(steps), ["run fill: queue 1", "run copy: queue 1"]);
     Ok(())
 }
 
@@ -140,10 +116,7 @@ fn the_log_tells_calls_and_runs_apart() -> Outcome {
         "run fill: queue 1",
         "run read: queue 1",
     ];
-    assert_eq!(
-        Vec::from_iter(mock.log().iter().map(ToString::to_string)),
-        expected
-    );
+    assert_eq!(Vec::from_iter(mock.log().iter().map(ToString::to_string)), expected);
     let counts = [Operation::CreateQueue, Operation::Enqueue].map(|it| mock.count(it));
     assert_eq!((counts, mock.live_objects()), ([1, 2], 3));
     Ok(())
@@ -176,16 +149,8 @@ fn the_virtual_clock_counts_work() -> Outcome {
     let large = queue.fill(&gpu.buffer::<u8>(16_000)?, 0)?;
     queue.finish()?;
     let (small, large) = (small.profile()?, large.profile()?);
-    assert_eq!(
-        [small, large].map(|it| it.duration().as_nanos()),
-        [1001, 2000]
-    );
-    let times = [
-        small.queued_ns,
-        large.submitted_ns,
-        small.ended_ns,
-        large.started_ns,
-    ];
+    assert_eq!([small, large].map(|it| it.duration().as_nanos()), [1001, 2000]);
+    let times = [small.queued_ns, large.submitted_ns, small.ended_ns, large.started_ns];
     assert!(times.is_sorted() && large.ended_ns < gpu.device().timers()?.device_ns);
     Ok(())
 }

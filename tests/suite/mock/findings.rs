@@ -33,17 +33,9 @@ fn a_race_fails_the_call_that_it_spoils_and_names_both_commands() -> Outcome {
     other.fill(numbers.range(2..5), 1)?;
     let error = gpu.queue().read(numbers.range(3..)).unwrap_err();
     let finding: &Finding = error.payload().ok_or("no finding")?;
-    assert_eq!(
-        (finding.kind, finding.bytes.clone()),
-        (Kind::MissingWait, Some(12..20))
-    );
+    assert_eq!((finding.kind, finding.bytes.clone()), (Kind::MissingWait, Some(12..20)));
     for (call, line) in finding.calls.iter().zip([line, line + 1]) {
-        assert!(
-            call.site
-                .to_string()
-                .contains(&format!("findings.rs:{line}:")),
-            "{finding}"
-        );
+        assert!(call.site.to_string().contains(&format!("findings.rs:{line}:")), "{finding}");
     }
     gpu.queue().finish()?;
     assert_eq!(mock.findings().len(), 1);
@@ -67,10 +59,7 @@ fn a_kernel_may_be_allowed_one_kind_of_fault() -> Outcome {
         let allowance = Allowance::new(Kind::OutOfBounds).in_kernel(allowed);
         let (mock, gpu) = bare(Mock::builder().allow(allowance))?;
         // SAFETY: this runs only on the mock, which checks every access.
-        unsafe {
-            gpu.queue()
-                .launch(&kernel(&gpu, "count")?, 2, (&gpu.buffer::<i32>(1)?,))
-        }?;
+        unsafe { gpu.queue().launch(&kernel(&gpu, "count")?, 2, (&gpu.buffer::<i32>(1)?,)) }?;
         drop(gpu);
         assert_eq!(mock.finish().err().unwrap_or_default().kinds(), found);
     }
@@ -93,25 +82,13 @@ fn host_memory_that_a_read_will_fill_may_feed_a_write() -> Outcome {
     let (first, second, mut relay) = (gpu.upload(&[5_u8; 4])?, gpu.buffer::<u8>(4)?, [0_u8; 4]);
     // SAFETY: the array outlives the blocking read below.
     let relay = unsafe { Unmanaged::new(NonNull::from(&mut relay[..])) };
-    let (from, to) = (
-        Region::span(first.id(), 0, 4),
-        Region::span(second.id(), 0, 4),
-    );
+    let (from, to) = (Region::span(first.id(), 0, 4), Region::span(second.id(), 0, 4));
     let pitch = Pitch::TIGHT;
     for command in [
-        Command::Read {
-            from,
-            to: Target::Unmanaged(relay),
-            pitch,
-        },
-        Command::Write {
-            from: Source::Unmanaged(relay),
-            to,
-            pitch,
-        },
+        Command::Read { from, to: Target::Unmanaged(relay), pitch },
+        Command::Write { from: Source::Unmanaged(relay), to, pitch },
     ] {
-        gpu.backend()
-            .enqueue(Submission::new(gpu.queue().id(), command))?;
+        gpu.backend().enqueue(Submission::new(gpu.queue().id(), command))?;
     }
     assert_eq!(gpu.queue().read(&second)?, [5; 4]);
     Ok(())
@@ -139,11 +116,7 @@ fn programs() -> impl Strategy<Value = Vec<(Step, usize, Vec<prop::sample::Index
         3 => Just(Step::Block),
     ];
     prop::collection::vec(
-        (
-            step,
-            0..4_usize,
-            prop::collection::vec(any::<prop::sample::Index>(), 0..3),
-        ),
+        (step, 0..4_usize, prop::collection::vec(any::<prop::sample::Index>(), 0..3)),
         1..14,
     )
 }
@@ -162,10 +135,7 @@ fn a_race_is_found_exactly_when_a_plain_model_has_one() -> Outcome {
         let (shared, mut queues) = (gpu.upload(&[0_u8; 16])?, Vec::new());
         for index in 0..4 {
             let out_of_order = u64::from(index >= FIRST_OUT_OF_ORDER);
-            queues.push(
-                gpu.new_queue(QueueFlags::from_bits_retain(out_of_order))?
-                    .with_event(),
-            );
+            queues.push(gpu.new_queue(QueueFlags::from_bits_retain(out_of_order))?.with_event());
         }
         let (mut commands, mut host, mut races) = (Vec::<Modelled>::new(), 0, false);
         for (step, queue, names) in program {
@@ -182,11 +152,7 @@ fn a_race_is_found_exactly_when_a_plain_model_has_one() -> Outcome {
             let to = queues[queue].after(events.clone());
             let event = match step.clone() {
                 Step::Block => {
-                    if gathers {
-                        to.finish()
-                    } else {
-                        Event::wait_all(events)
-                    }?;
+                    if gathers { to.finish() } else { Event::wait_all(events) }?;
                     host = past;
                     continue;
                 }
@@ -201,19 +167,11 @@ fn a_race_is_found_exactly_when_a_plain_model_has_one() -> Outcome {
                     if past >> bit & 1 == 0 && (*x || *y) && a.start < b.end && b.start < a.end)
             });
             let past = past | 1 << commands.len();
-            commands.push(Modelled {
-                step,
-                queue,
-                past,
-                event,
-            });
+            commands.push(Modelled { step, queue, past, event });
         }
         gpu.close()?;
         let kinds = mock.findings().kinds();
-        prop_assert!(
-            kinds.iter().all(|kind| *kind == Kind::MissingWait),
-            "{kinds:?}"
-        );
+        prop_assert!(kinds.iter().all(|kind| *kind == Kind::MissingWait), "{kinds:?}");
         prop_assert_eq!(!kinds.is_empty(), races);
         Ok(())
     })?;

@@ -10,12 +10,7 @@ use cladding::{Context, Result, Stack};
 use libtest_mimic::Trial;
 
 pub(crate) fn trials() -> Vec<Trial> {
-    let topics = [
-        control::trials,
-        findings::trials,
-        progress::trials,
-        unvalidated::trials,
-    ];
+    let topics = [control::trials, findings::trials, progress::trials, unvalidated::trials];
     topics.iter().flat_map(|topic| topic()).collect()
 }
 

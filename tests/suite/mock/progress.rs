@@ -128,9 +128,7 @@ fn many_threads_share_a_context_without_a_finding() -> Outcome {
         };
         thread::scope(|scope| {
             let workers = Vec::from_iter((0..8).map(|own| scope.spawn(move || work(own))));
-            workers
-                .into_iter()
-                .try_for_each(|worker| Ok(worker.join().unwrap()?))
+            workers.into_iter().try_for_each(|worker| Ok(worker.join().unwrap()?))
         })
     })?;
     Ok(())

@@ -37,21 +37,11 @@ impl Caller {
         let (origin, size) = ([a, c % 2, 0], [b, d, 1]);
         let pitch = Pitch { row: c, slice: a };
         let areas = [
-            Area::Span {
-                offset: a,
-                bytes: b,
-            },
-            Area::Rect {
-                origin,
-                size,
-                pitch,
-            },
+            Area::Span { offset: a, bytes: b },
+            Area::Rect { origin, size, pitch },
             Area::Pixels { origin, size },
         ];
-        Region {
-            memory: self.memory[pick % self.memory.len()],
-            area: areas[kind % 3],
-        }
+        Region { memory: self.memory[pick % self.memory.len()], area: areas[kind % 3] }
     }
 
     fn create(&mut self, [pick, kind, a, b, c, d]: [usize; 6]) -> Result<()> {
@@ -64,11 +54,7 @@ impl Caller {
         };
         let shapes = [
             Shape::Buffer { bytes: a },
-            Shape::SubBuffer {
-                parent,
-                offset: b,
-                bytes: a,
-            },
+            Shape::SubBuffer { parent, offset: b, bytes: a },
             Shape::Image(image),
         ];
         let pitch = Pitch { row: c, slice: 0 };
@@ -79,27 +65,15 @@ impl Caller {
             Contents::Copy(&[1; HOST_BYTES], pitch),
             Contents::Use(host, pitch),
         ];
-        let info = MemoryInfo {
-            shape: shapes[kind % 3],
-            flags: MemoryFlags::empty(),
-        };
-        let new = NewMemory {
-            info,
-            contents: contents[d % 3],
-            site: Site::here(),
-        };
+        let info = MemoryInfo { shape: shapes[kind % 3], flags: MemoryFlags::empty() };
+        let new = NewMemory { info, contents: contents[d % 3], site: Site::here() };
         self.memory.push(self.backend.create_memory(new)?);
         Ok(())
     }
 
     fn enqueue(&self, command: Command<'_>, element_bytes: usize) -> Result<()> {
         let submission = Submission::new(self.queue, command);
-        self.backend
-            .enqueue(Submission {
-                element_bytes,
-                ..submission
-            })
-            .map(drop)
+        self.backend.enqueue(Submission { element_bytes, ..submission }).map(drop)
     }
 
     fn call(&mut self, which: usize, first: [usize; 6], second: [usize; 6]) -> Result<()> {
@@ -115,25 +89,11 @@ impl Caller {
         let command = match which {
             0 | 1 => return self.create(first),
             2 => return self.backend.release(from.memory.into(), Site::here()),
-            3 => Command::Read {
-                from,
-                to: Target::Slice(&mut host),
-                pitch,
-            },
-            4 => Command::Write {
-                from: Source::Slice(&host),
-                to: from,
-                pitch,
-            },
+            3 => Command::Read { from, to: Target::Slice(&mut host), pitch },
+            4 => Command::Write { from: Source::Slice(&host), to: from, pitch },
             5 => Command::Copy { from, to },
-            6 => Command::Fill {
-                to,
-                pattern: &host[..first[2] % 20],
-            },
-            7 => Command::Map {
-                request,
-                mapping: &mut mapped,
-            },
+            6 => Command::Fill { to, pattern: &host[..first[2] % 20] },
+            7 => Command::Map { request, mapping: &mut mapped },
             // SAFETY: this runs only on the mock, which checks every access.
             _ => Command::Launch(unsafe { Launch::new(self.kernel, &range, &args) }),
         };
@@ -168,10 +128,7 @@ fn any_numbers_in_any_call_give_a_result_or_an_error() -> Outcome {
             _ = caller.call(which, first, second);
         }
         caller.backend.close()?;
-        let closed = caller
-            .backend
-            .flush(caller.queue)
-            .map_err(|error| error.code());
+        let closed = caller.backend.flush(caller.queue).map_err(|error| error.code());
         prop_assert_eq!(closed, Err(Code::INVALID_CONTEXT));
         let findings = mock.findings();
         prop_assert!(!findings.kinds().contains(&Kind::Panic), "{findings}");

@@ -105,14 +105,8 @@ pub(super) struct View {
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Part {
     Whole,
-    Range {
-        start: usize,
-        end: usize,
-    },
-    Rect {
-        origin: [usize; 2],
-        size: [usize; 2],
-    },
+    Range { start: usize, end: usize },
+    Rect { origin: [usize; 2], size: [usize; 2] },
 }
 
 pub(super) fn elements(seed: u32, len: usize) -> Vec<u32> {
@@ -127,30 +121,19 @@ fn views() -> impl Strategy<Value = (View, View)> + Clone {
         slot,
         part: match form {
             0 => Part::Whole,
-            1..=3 => Part::Range {
-                start,
-                end: start + width * height,
-            },
-            _ => Part::Rect {
-                origin: [start % 3, start / 3 % 4],
-                size,
-            },
+            1..=3 => Part::Range { start, end: start + width * height },
+            _ => Part::Rect { origin: [start % 3, start / 3 % 4], size },
         },
     };
     let other_form = prop::option::weighted(0.2, 0..6);
-    (
-        [0..OBJECTS, 0..OBJECTS],
-        0..6,
-        other_form,
-        [start.clone(), start],
-        size,
-    )
-        .prop_map(move |(slots, form, other_form, starts, size)| {
+    ([0..OBJECTS, 0..OBJECTS], 0..6, other_form, [start.clone(), start], size).prop_map(
+        move |(slots, form, other_form, starts, size)| {
             (
                 view(slots[0], form, starts[0], size),
                 view(slots[1], other_form.unwrap_or(form), starts[1], size),
             )
-        })
+        },
+    )
 }
 
 fn flags() -> impl Strategy<Value = MemoryFlags> {
@@ -172,16 +155,8 @@ fn call() -> impl Strategy<Value = Call> {
     let view = || views().prop_map(|pair| pair.0);
     let len = || select(vec![20, 20, 16, STEP + 20, STEP + 20, 2 * STEP + 20, 0]);
     let start = select(vec![0, 0, STEP, STEP, STEP, 2 * STEP, 1]);
-    let access = select(vec![
-        MapAccess::Read,
-        MapAccess::Write,
-        MapAccess::Overwrite,
-    ]);
-    let migration = select(vec![
-        Migration::empty(),
-        Migration::TO_HOST,
-        Migration::DISCARD,
-    ]);
+    let access = select(vec![MapAccess::Read, MapAccess::Write, MapAccess::Overwrite]);
+    let migration = select(vec![Migration::empty(), Migration::TO_HOST, Migration::DISCARD]);
     let flaw = prop::option::weighted(0.1, select(vec![Flaw::UnevenGroups, Flaw::MissingArgument]));
     prop_oneof![
         3 => (slot(), len(), flags(), seed())
@@ -213,44 +188,14 @@ pub(super) fn program() -> impl Strategy<Value = Vec<Call>> {
     prop::collection::vec(call(), 0..100).prop_map(|calls| {
         let flags = MemoryFlags::empty();
         let opening = [
-            Call::Upload {
-                slot: 0,
-                len: 2 * STEP + 20,
-                flags,
-                seed: 1000,
-            },
-            Call::Upload {
-                slot: 1,
-                len: STEP + 20,
-                flags,
-                seed: 1001,
-            },
-            Call::Slice {
-                slot: 2,
-                parent: 0,
-                start: STEP,
-                len: STEP + 20,
-                flags,
-            },
-            Call::Slice {
-                slot: 3,
-                parent: 0,
-                start: STEP,
-                len: 20,
-                flags,
-            },
-            Call::UploadImage {
-                slot: 4,
-                seed: 1002,
-            },
+            Call::Upload { slot: 0, len: 2 * STEP + 20, flags, seed: 1000 },
+            Call::Upload { slot: 1, len: STEP + 20, flags, seed: 1001 },
+            Call::Slice { slot: 2, parent: 0, start: STEP, len: STEP + 20, flags },
+            Call::Slice { slot: 3, parent: 0, start: STEP, len: 20, flags },
+            Call::UploadImage { slot: 4, seed: 1002 },
         ];
         let unmaps = (0..GUARDS).map(|guard| Call::Unmap { guard });
-        let reads = (0..OBJECTS).map(|slot| {
-            Call::Read(View {
-                slot,
-                part: Part::Whole,
-            })
-        });
+        let reads = (0..OBJECTS).map(|slot| Call::Read(View { slot, part: Part::Whole }));
         let closing = unmaps.chain(reads).chain([Call::Collect { awaits: false }]);
         opening.into_iter().chain(calls).chain(closing).collect()
     })

@@ -47,10 +47,7 @@ fn runner(cases: u32) -> TestRunner {
 /// The calls that the model lets a program make, and what it expects of each.
 fn expectations(program: &[Call]) -> (Vec<Call>, Vec<Expected>) {
     let mut model = Model::default();
-    program
-        .iter()
-        .filter_map(|&call| Some((call, model.call(call)?)))
-        .unzip()
+    program.iter().filter_map(|&call| Some((call, model.call(call)?))).unzip()
 }
 
 /// Runs a program and holds it against the model. Gives the code of each error.
@@ -70,10 +67,7 @@ fn agree(machine: &Machine, program: &[Call]) -> Result<Vec<Option<Code>>, TestC
             &calls[..=index]
         );
     }
-    Ok(actual
-        .iter()
-        .map(|result| Some(result.as_ref().err()?.code()))
-        .collect())
+    Ok(actual.iter().map(|result| Some(result.as_ref().err()?.code())).collect())
 }
 
 fn on_mock(seed: u64, stack: Stack, program: &[Call]) -> Result<Vec<Option<Code>>, TestCaseError> {
@@ -93,19 +87,15 @@ fn stacks() -> impl Strategy<Value = Stack> {
 
 fn the_mock_agrees_under_any_stack() -> Outcome {
     let inputs = (any::<u64>(), stacks(), program());
-    Ok(runner(300).run(&inputs, |(seed, stack, program)| {
-        on_mock(seed, stack, &program).map(drop)
-    })?)
+    Ok(runner(300)
+        .run(&inputs, |(seed, stack, program)| on_mock(seed, stack, &program).map(drop))?)
 }
 
 fn a_broken_backend_disagrees() -> Outcome {
     for (harm, name) in HARMS {
         let mut runner = runner(0);
         let mut programs = (0..100).map(|_| program().new_tree(&mut runner).unwrap().current());
-        assert!(
-            programs.any(|program| on_mock(0, doing(harm), &program).is_err()),
-            "{name}"
-        );
+        assert!(programs.any(|program| on_mock(0, doing(harm), &program).is_err()), "{name}");
     }
     Ok(())
 }
@@ -114,10 +104,7 @@ fn a_broken_backend_disagrees() -> Outcome {
 fn driver_agrees(subject: &Subject, stack: Stack) -> Outcome {
     let machine = Machine::new(Context::new(std::slice::from_ref(&subject.device), stack)?)?;
     Ok(runner(100).run(&program(), |program| {
-        prop_assert_eq!(
-            agree(&machine, &program)?,
-            on_mock(0, Stack::new(), &program)?
-        );
+        prop_assert_eq!(agree(&machine, &program)?, on_mock(0, Stack::new(), &program)?);
         Ok(())
     })?)
 }
@@ -125,14 +112,7 @@ fn driver_agrees(subject: &Subject, stack: Stack) -> Outcome {
 fn a_driver_agrees_with_only_its_sub_buffers_mended(subject: &Subject) -> Outcome {
     let layers = rules().stack([subject.device.info()]);
     let mends = ["copy-via-parent", "release-youngest-first"];
-    driver_agrees(
-        subject,
-        mends
-            .iter()
-            .filter_map(|name| layers.get(name))
-            .cloned()
-            .collect(),
-    )
+    driver_agrees(subject, mends.iter().filter_map(|name| layers.get(name)).cloned().collect())
 }
 
 fn a_driver_agrees_under_its_layers(subject: &Subject) -> Outcome {
@@ -157,9 +137,6 @@ fn the_programs_reach_every_call_and_every_error() -> Outcome {
         }
     }
     assert_eq!((valid.len(), codes.len()), (20, 8), "{codes:?}");
-    assert!(
-        (60..90).contains(&(100 * passed / all)),
-        "{passed} of {all} calls are valid"
-    );
+    assert!((60..90).contains(&(100 * passed / all)), "{passed} of {all} calls are valid");
     Ok(())
 }

@@ -45,9 +45,7 @@ impl Place {
     }
 
     fn hull(&self) -> Range<usize> {
-        self.cells
-            .first()
-            .map_or(0..0, |&first| first..self.cells[self.cells.len() - 1] + 1)
+        self.cells.first().map_or(0..0, |&first| first..self.cells[self.cells.len() - 1] + 1)
     }
 }
 
@@ -59,12 +57,8 @@ impl Model {
     /// `None` if the call names an empty variable or would be undefined, and so must be left out.
     pub(super) fn call(&mut self, call: Call) -> Option<Expected> {
         self.broken.clear();
-        let saved = (
-            self.memory.clone(),
-            self.objects.clone(),
-            self.guards.clone(),
-            self.later.clone(),
-        );
+        let saved =
+            (self.memory.clone(), self.objects.clone(), self.guards.clone(), self.later.clone());
         let data = self.apply(call)?;
         if self.broken.is_empty() {
             return Some(Ok(data));
@@ -75,30 +69,14 @@ impl Model {
 
     fn apply(&mut self, call: Call) -> Option<Vec<u32>> {
         match call {
-            Call::Upload {
-                slot,
-                len,
-                flags,
-                seed,
-            } => self.create(slot, elements(seed, len), flags, false),
-            Call::UploadImage { slot, seed } => {
-                self.create(
-                    slot,
-                    elements(seed, GRID[0] * GRID[1]),
-                    MemoryFlags::empty(),
-                    true,
-                );
+            Call::Upload { slot, len, flags, seed } => {
+                self.create(slot, elements(seed, len), flags, false)
             }
-            Call::Slice {
-                slot,
-                parent,
-                start,
-                len,
-                flags,
-            } => {
-                let parent = self.objects[parent]
-                    .clone()
-                    .filter(|parent| !parent.is_image)?;
+            Call::UploadImage { slot, seed } => {
+                self.create(slot, elements(seed, GRID[0] * GRID[1]), MemoryFlags::empty(), true);
+            }
+            Call::Slice { slot, parent, start, len, flags } => {
+                let parent = self.objects[parent].clone().filter(|parent| !parent.is_image)?;
                 self.objects[slot] = Some(self.slice(parent, start, len, flags));
             }
             Call::Forget { slot } => self.objects[slot] = None,
@@ -122,24 +100,13 @@ impl Model {
                 self.store(&to, std::iter::repeat(value));
             }
             Call::Migrate(slot, how) => {
-                let all = self.command(
-                    View {
-                        slot,
-                        part: Part::Whole,
-                    },
-                    true,
-                )?;
+                let all = self.command(View { slot, part: Part::Whole }, true)?;
                 if how == Migration::DISCARD {
                     self.store(&all, std::iter::repeat(0));
                 }
             }
             Call::Launch { to, from, flaw } => self.launch(to, from, flaw)?,
-            Call::Map {
-                guard,
-                view,
-                access,
-                seed,
-            } => return self.map(guard, view, access, seed),
+            Call::Map { guard, view, access, seed } => return self.map(guard, view, access, seed),
             Call::Unmap { guard } => {
                 return self.guards[guard].take().map(|place| self.load(&place));
             }
@@ -163,11 +130,7 @@ impl Model {
     }
 
     fn store(&mut self, place: &Place, values: impl IntoIterator<Item = u32>) {
-        place
-            .cells
-            .iter()
-            .zip(values)
-            .for_each(|(&cell, value)| self.memory[cell] = value);
+        place.cells.iter().zip(values).for_each(|(&cell, value)| self.memory[cell] = value);
     }
 
     fn check_new(&mut self, len: usize, flags: MemoryFlags) {
@@ -182,12 +145,7 @@ impl Model {
         self.check_new(data.len(), flags);
         let base = self.memory.len();
         self.memory.extend(data);
-        self.objects[slot] = Some(Object {
-            cells: base..self.memory.len(),
-            base,
-            flags,
-            is_image,
-        });
+        self.objects[slot] = Some(Object { cells: base..self.memory.len(), base, flags, is_image });
     }
 
     fn slice(&mut self, parent: Object, start: usize, len: usize, flags: MemoryFlags) -> Object {
@@ -195,10 +153,7 @@ impl Model {
         self.check_new(len, flags);
         self.require(start + len <= parent.cells.len(), Code::INVALID_VALUE);
         let first = parent.cells.start + start;
-        self.require(
-            (first - parent.base).is_multiple_of(128),
-            Code::MISALIGNED_SUB_BUFFER_OFFSET,
-        );
+        self.require((first - parent.base).is_multiple_of(128), Code::MISALIGNED_SUB_BUFFER_OFFSET);
         let widens = [
             (F::READ_WRITE, F::READ_ONLY),
             (F::HOST_READ_ONLY, F::HOST_WRITE_ONLY | F::HOST_NO_ACCESS),
@@ -207,33 +162,20 @@ impl Model {
         let widens = widens
             .iter()
             .any(|&(own, theirs)| flags.contains(own) && parent.flags.intersects(theirs));
-        self.require(
-            !widens && !flags.contains(F::ALLOC_HOST_PTR),
-            Code::INVALID_VALUE,
-        );
+        self.require(!widens && !flags.contains(F::ALLOC_HOST_PTR), Code::INVALID_VALUE);
         // What a part may do is what both it and its parent allow.
-        Object {
-            cells: first..first + len,
-            flags: flags | parent.flags,
-            ..parent
-        }
+        Object { cells: first..first + len, flags: flags | parent.flags, ..parent }
     }
 
     fn locate(&mut self, View { slot, part }: View, writes: bool) -> Option<Place> {
         let object = self.objects[slot].clone()?;
         let len = object.cells.len();
         let (indices, shape): (Option<Vec<_>>, _) = match part {
-            Part::Rect {
-                origin: [x, y],
-                size: size @ [width, height],
-            } => {
+            Part::Rect { origin: [x, y], size: size @ [width, height] } => {
                 let fits = width * height > 0 && x + width <= GRID[0] && y + height <= GRID[1];
                 let rows =
                     (y..y + height).flat_map(|row| (x..x + width).map(move |x| row * GRID[0] + x));
-                (
-                    (fits && len >= GRID[0] * GRID[1]).then(|| rows.collect()),
-                    Some(size),
-                )
+                ((fits && len >= GRID[0] * GRID[1]).then(|| rows.collect()), Some(size))
             }
             Part::Range { start, end } if !object.is_image => {
                 ((end <= len).then(|| (start..end).collect()), None)
@@ -241,17 +183,8 @@ impl Model {
             _ => (Some((0..len).collect()), object.is_image.then_some(GRID)),
         };
         self.require(indices.is_some(), Code::INVALID_VALUE);
-        let cells = indices
-            .iter()
-            .flatten()
-            .map(|index| object.cells.start + index)
-            .collect();
-        Some(Place {
-            object,
-            cells,
-            shape,
-            writes,
-        })
+        let cells = indices.iter().flatten().map(|index| object.cells.start + index).collect();
+        Some(Place { object, cells, shape, writes })
     }
 
     /// A guard bars commands from the whole of its object, unless both only read.
@@ -260,23 +193,14 @@ impl Model {
         let bars = |guard: &Place| {
             (writes || guard.writes) && meet(&guard.object.cells, &place.object.cells)
         };
-        self.require(
-            !self.guards.iter().flatten().any(bars),
-            Code::INVALID_OPERATION,
-        );
+        self.require(!self.guards.iter().flatten().any(bars), Code::INVALID_OPERATION);
         Some(place)
     }
 
     fn check_host_access(&mut self, place: &Place) {
-        let other_way = if place.writes {
-            MemoryFlags::HOST_READ_ONLY
-        } else {
-            MemoryFlags::HOST_WRITE_ONLY
-        };
-        let is_barred = place
-            .object
-            .flags
-            .intersects(other_way | MemoryFlags::HOST_NO_ACCESS);
+        let other_way =
+            if place.writes { MemoryFlags::HOST_READ_ONLY } else { MemoryFlags::HOST_WRITE_ONLY };
+        let is_barred = place.object.flags.intersects(other_way | MemoryFlags::HOST_NO_ACCESS);
         self.require(!is_barred, Code::INVALID_OPERATION);
     }
 
@@ -306,10 +230,7 @@ impl Model {
         if meet(&target.cells, &source.cells) || target.flags.contains(MemoryFlags::READ_ONLY) {
             return None;
         }
-        let part = Part::Range {
-            start: 0,
-            end: ITEMS,
-        };
+        let part = Part::Range { start: 0, end: ITEMS };
         let (to, from) = (
             self.command(View { slot: to, part }, true)?,
             self.command(View { slot: from, part }, false)?,
@@ -320,10 +241,7 @@ impl Model {
             Flaw::MissingArgument => Code::INVALID_KERNEL_ARGS,
         }));
         let terms = self.load(&to).into_iter().zip(self.load(&from));
-        self.store(
-            &to,
-            terms.map(|(old, term)| old.wrapping_mul(31).wrapping_add(term)),
-        );
+        self.store(&to, terms.map(|(old, term)| old.wrapping_mul(31).wrapping_add(term)));
         Some(())
     }
 
@@ -334,21 +252,11 @@ impl Model {
         }
         let place = self.locate(view, access.writes())?;
         self.check_host_access(&place);
-        self.require(
-            !place.is_rect() && !place.cells.is_empty(),
-            Code::INVALID_VALUE,
-        );
+        self.require(!place.is_rect() && !place.cells.is_empty(), Code::INVALID_VALUE);
         let bars =
             |other: &Place| (place.writes || other.writes) && meet(&other.hull(), &place.hull());
-        self.require(
-            !self.guards.iter().flatten().any(bars),
-            Code::INVALID_OPERATION,
-        );
-        let seen = if access == MapAccess::Overwrite {
-            Vec::new()
-        } else {
-            self.load(&place)
-        };
+        self.require(!self.guards.iter().flatten().any(bars), Code::INVALID_OPERATION);
+        let seen = if access == MapAccess::Overwrite { Vec::new() } else { self.load(&place) };
         if place.writes {
             self.store(&place, elements(seed, place.cells.len()));
         }

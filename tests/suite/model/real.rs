@@ -30,15 +30,9 @@ pub(super) struct Machine {
 impl Machine {
     pub(super) fn new(context: Context) -> Result<Self> {
         let program = context.build(SOURCE)?;
-        let (from_buffer, from_image) = (
-            program.kernel("from_buffer")?,
-            program.kernel("from_image")?,
-        );
-        Ok(Self {
-            context,
-            from_buffer,
-            from_image,
-        })
+        let (from_buffer, from_image) =
+            (program.kernel("from_buffer")?, program.kernel("from_image")?);
+        Ok(Self { context, from_buffer, from_image })
     }
 
     /// What each call gives.
@@ -121,32 +115,19 @@ impl Run<'_> {
     fn call(&mut self, call: Call) -> Result<Vec<u32>> {
         let context = &self.machine.context;
         match call {
-            Call::Upload {
-                slot,
-                len,
-                flags,
-                seed,
-            } => {
-                self.objects[slot] = Some(Object::Buffer(
-                    context.upload_with(&elements(seed, len), flags)?,
-                ));
+            Call::Upload { slot, len, flags, seed } => {
+                self.objects[slot] =
+                    Some(Object::Buffer(context.upload_with(&elements(seed, len), flags)?));
             }
             Call::UploadImage { slot, seed } => {
                 let pixels = elements(seed, GRID[0] * GRID[1]);
                 self.objects[slot] =
                     Some(Object::Image(context.upload_image(GRID, FORMAT, &pixels)?));
             }
-            Call::Slice {
-                slot,
-                parent,
-                start,
-                len,
-                flags,
-            } => {
+            Call::Slice { slot, parent, start, len, flags } => {
                 if let Object::Buffer(parent) = self.object(parent) {
-                    self.objects[slot] = Some(Object::Buffer(
-                        parent.slice_with(start..start + len, flags)?,
-                    ));
+                    self.objects[slot] =
+                        Some(Object::Buffer(parent.slice_with(start..start + len, flags)?));
                 }
             }
             Call::Forget { slot } => self.objects[slot] = None,
@@ -162,18 +143,9 @@ impl Run<'_> {
             Call::Collect { awaits } => {
                 self.release()?;
                 let end = |read: Transfer<_>| {
-                    if awaits {
-                        pollster::block_on(read)
-                    } else {
-                        read.wait()
-                    }
+                    if awaits { pollster::block_on(read) } else { read.wait() }
                 };
-                return Ok(self
-                    .later
-                    .drain(..)
-                    .map(end)
-                    .collect::<Result<Vec<_>, _>>()?
-                    .concat());
+                return Ok(self.later.drain(..).map(end).collect::<Result<Vec<_>, _>>()?.concat());
             }
             Call::Write { to, seed, blocks } => self.write(to, seed, blocks)?,
             Call::Copy(from, to) => {
@@ -192,22 +164,11 @@ impl Run<'_> {
                         .migrate(self.object(slot).view(Part::Whole).0, how)?,
                 )?;
                 if how == Migration::DISCARD {
-                    self.fill(
-                        View {
-                            slot,
-                            part: Part::Whole,
-                        },
-                        0,
-                    )?;
+                    self.fill(View { slot, part: Part::Whole }, 0)?;
                 }
             }
             Call::Launch { to, from, flaw } => self.launch(to, from, flaw)?,
-            Call::Map {
-                guard,
-                view,
-                access,
-                seed,
-            } => return self.map(guard, view, access, seed),
+            Call::Map { guard, view, access, seed } => return self.map(guard, view, access, seed),
             Call::Unmap { guard } => {
                 let (guard, indices) = self.guards[guard].take().expect("the model has this guard");
                 let seen = guard.load(&indices);
@@ -220,28 +181,21 @@ impl Run<'_> {
             Call::Use { queue } => self.current = queue,
             Call::ReplaceQueue { is_unordered } => {
                 let offered = context.device().info().queue_on_host_properties;
-                let wanted = if is_unordered {
-                    QueueFlags::OUT_OF_ORDER
-                } else {
-                    QueueFlags::PROFILING
-                };
+                let wanted =
+                    if is_unordered { QueueFlags::OUT_OF_ORDER } else { QueueFlags::PROFILING };
                 self.queues[self.current] = context.new_queue(wanted & offered)?;
             }
             Call::Hold if self.gate.is_none() => self.gate = Some(context.user_event()?),
             Call::Hold => {}
             Call::Barrier => self.follow(self.queue().with_event().barrier()?)?,
             Call::Flush => self.queues[self.current].flush()?,
-            Call::Finish => self
-                .release()
-                .and_then(|()| self.queues[self.current].finish())?,
+            Call::Finish => self.release().and_then(|()| self.queues[self.current].finish())?,
         }
         Ok(Vec::new())
     }
 
     fn object(&self, slot: usize) -> Object {
-        self.objects[slot]
-            .clone()
-            .expect("the model has this object")
+        self.objects[slot].clone().expect("the model has this object")
     }
 
     fn queue(&self) -> Queue {
@@ -255,11 +209,7 @@ impl Run<'_> {
 
     fn follow(&mut self, event: Event) -> Result<()> {
         self.last = self.chains.then_some(event);
-        if self.flushes {
-            self.queues[self.current].flush()
-        } else {
-            Ok(())
-        }
+        if self.flushes { self.queues[self.current].flush() } else { Ok(()) }
     }
 
     /// Asks for no event unless one is needed, as programs under an ordering layer do.
@@ -340,11 +290,7 @@ impl Run<'_> {
             Guard::Writing(guard) => guard.pitch_bytes().row / 4,
         };
         let indices: Vec<_> = (0..height).flat_map(|y| y * row..y * row + width).collect();
-        let seen = if access == MapAccess::Overwrite {
-            Vec::new()
-        } else {
-            guard.load(&indices)
-        };
+        let seen = if access == MapAccess::Overwrite { Vec::new() } else { guard.load(&indices) };
         if let Guard::Writing(guard) = &mut guard {
             indices
                 .iter()

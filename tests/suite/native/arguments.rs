@@ -49,16 +49,9 @@ fn a_refused_argument_leaves_the_next_launch_right(subject: &Subject) -> Outcome
     let (kernel, first, second) = (rig.set_kernel()?, rig.buffer(4, 0)?, rig.buffer(4, 0)?);
     rig.launch(kernel, 4, &[Arg::Memory(first), Arg::Bytes(&[1])])?;
     let too_wide = rig.launch(kernel, 4, &[Arg::Memory(second), Arg::Bytes(&[1; 8])]);
-    refused(
-        too_wide,
-        Code::INVALID_ARG_SIZE,
-        "argument 1 (`uchar value`): clSetKernelArg failed",
-    );
+    refused(too_wide, Code::INVALID_ARG_SIZE, "argument 1 (`uchar value`): clSetKernelArg failed");
     rig.launch(kernel, 4, &[Arg::Memory(first), Arg::Bytes(&[2])])?;
-    assert_eq!(
-        [rig.read(first, 4)?, rig.read(second, 4)?],
-        [[2; 4], [0; 4]]
-    );
+    assert_eq!([rig.read(first, 4)?, rig.read(second, 4)?], [[2; 4], [0; 4]]);
     Ok(())
 }
 
@@ -79,10 +72,8 @@ fn threads_share_a_kernel_and_not_its_arguments(subject: &Subject) -> Outcome {
     let rig = Rig::new(subject)?;
     let kernel = rig.set_kernel()?;
     let paint = |value: u8| {
-        let (backend, queue) = (
-            rig.backend.clone(),
-            rig.backend.create_queue(Default::default(), Site::here())?,
-        );
+        let (backend, queue) =
+            (rig.backend.clone(), rig.backend.create_queue(Default::default(), Site::here())?);
         let own = Rig { backend, queue };
         let buffer = own.buffer(200, 0)?;
         for index in 0..200 {

@@ -27,51 +27,31 @@ fn short_host_memory_is_refused(subject: &Subject) -> Outcome {
     let memory = rig.buffer(64, 1)?;
     let span = Region::span(memory, 0, 64);
     let short = "the host memory has 63 bytes";
-    refused(
-        rig.run(read(span, Target::Slice(&mut [0; 63]))),
-        Code::INVALID_VALUE,
-        short,
-    );
+    refused(rig.run(read(span, Target::Slice(&mut [0; 63]))), Code::INVALID_VALUE, short);
     let loan = Loan::new(Box::new(vec![0; 63]));
-    let write = Command::Write {
-        from: Source::Owned(loan.clone()),
-        to: span,
-        pitch: Pitch::TIGHT,
-    };
+    let write = Command::Write { from: Source::Owned(loan.clone()), to: span, pitch: Pitch::TIGHT };
     refused(rig.run(write), Code::INVALID_VALUE, short);
     assert_eq!(loan.take()?.bytes().len(), 63);
-    let area = Area::Rect {
-        origin: [0; 3],
-        size: [8, 2, 1],
-        pitch: Pitch::TIGHT,
-    };
+    let area = Area::Rect { origin: [0; 3], size: [8, 2, 1], pitch: Pitch::TIGHT };
     let wide = Command::Read {
         from: Region { memory, area },
         to: Target::Slice(&mut [0; 63]),
         pitch: Pitch { row: 56, slice: 0 },
     };
     refused(rig.run(wide), Code::INVALID_VALUE, short);
-    let new = NewMemory {
-        contents: Contents::Copy(&[0; 63], Pitch::TIGHT),
-        ..NewMemory::buffer(64)
-    };
+    let new =
+        NewMemory { contents: Contents::Copy(&[0; 63], Pitch::TIGHT), ..NewMemory::buffer(64) };
     refused(rig.backend.create_memory(new), Code::INVALID_VALUE, short);
     let wrapping = Region::span(memory, usize::MAX, 2);
-    refused(
-        rig.run(read(wrapping, Target::Slice(&mut [0; 2]))),
-        Code::INVALID_VALUE,
-        "overflows",
-    );
+    refused(rig.run(read(wrapping, Target::Slice(&mut [0; 2]))), Code::INVALID_VALUE, "overflows");
     Ok(())
 }
 
 fn flags_cannot_make_the_driver_keep_a_slice(subject: &Subject) -> Outcome {
     let rig = Rig::new(subject)?;
     let mut host = vec![5; 256];
-    let mut new = NewMemory {
-        contents: Contents::Copy(&host, Pitch::TIGHT),
-        ..NewMemory::buffer(256)
-    };
+    let mut new =
+        NewMemory { contents: Contents::Copy(&host, Pitch::TIGHT), ..NewMemory::buffer(256) };
     new.info.flags = MemoryFlags::from_bits_retain(opencl3::memory::CL_MEM_USE_HOST_PTR);
     let buffer = rig.backend.create_memory(new)?;
     host.fill(6);
@@ -82,10 +62,7 @@ fn flags_cannot_make_the_driver_keep_a_slice(subject: &Subject) -> Outcome {
 fn an_image_is_checked_by_its_true_size(subject: &Subject) -> Outcome {
     let rig = Rig::new(subject)?;
     let create = |size, contents| {
-        let mut new = NewMemory {
-            contents,
-            ..NewMemory::buffer(0)
-        };
+        let mut new = NewMemory { contents, ..NewMemory::buffer(0) };
         new.info.shape = Shape::Image(ImageInfo {
             kind: ImageKind::IMAGE2D,
             format: ImageFormat::RGBA8,
@@ -94,37 +71,17 @@ fn an_image_is_checked_by_its_true_size(subject: &Subject) -> Outcome {
         });
         rig.backend.create_memory(new)
     };
-    refused(
-        create([1, 2, 9], Contents::Undefined),
-        Code::INVALID_IMAGE_DESCRIPTOR,
-        "[1, 2, 9]",
-    );
+    refused(create([1, 2, 9], Contents::Undefined), Code::INVALID_IMAGE_DESCRIPTOR, "[1, 2, 9]");
     // The last row has no padding after it.
     let padded = [1, 1, 1, 1, 0, 0, 0, 0, 2, 2, 2, 2];
-    let memory = create(
-        [1, 2, 1],
-        Contents::Copy(&padded, Pitch { row: 8, slice: 0 }),
-    )?;
-    let all = Region {
-        memory,
-        area: Area::Pixels {
-            origin: [0; 3],
-            size: [1, 2, 1],
-        },
-    };
+    let memory = create([1, 2, 1], Contents::Copy(&padded, Pitch { row: 8, slice: 0 }))?;
+    let all = Region { memory, area: Area::Pixels { origin: [0; 3], size: [1, 2, 1] } };
     refused(
-        rig.run(Command::Fill {
-            to: all,
-            pattern: &[0; 4],
-        }),
+        rig.run(Command::Fill { to: all, pattern: &[0; 4] }),
         Code::INVALID_VALUE,
         "a colour has 16 bytes",
     );
-    refused(
-        rig.read(memory, 8),
-        Code::INVALID_MEM_OBJECT,
-        "an image, not a buffer",
-    );
+    refused(rig.read(memory, 8), Code::INVALID_MEM_OBJECT, "an image, not a buffer");
     let mut pixels = [0; 8];
     refused(
         rig.run(read(all, Target::Slice(&mut pixels[..7]))),
@@ -139,30 +96,15 @@ fn an_image_is_checked_by_its_true_size(subject: &Subject) -> Outcome {
 fn a_malformed_launch_is_refused(subject: &Subject) -> Outcome {
     let rig = Rig::new(subject)?;
     let (kernel, buffer) = (rig.set_kernel()?, rig.buffer(4, 0)?);
-    let (args, range) = (
-        [Arg::Memory(buffer), Arg::Bytes(&[1])],
-        NdRange::from([4, 1]),
-    );
-    refused(
-        rig.launch(kernel, range.local(4), &args),
-        Code::INVALID_WORK_GROUP_SIZE,
-        "[4]",
-    );
+    let (args, range) = ([Arg::Memory(buffer), Arg::Bytes(&[1])], NdRange::from([4, 1]));
+    refused(rig.launch(kernel, range.local(4), &args), Code::INVALID_WORK_GROUP_SIZE, "[4]");
     refused(
         rig.launch(kernel, range.local([4, 0]), &args),
         Code::INVALID_WORK_GROUP_SIZE,
         "[4, 0]",
     );
-    refused(
-        rig.launch(kernel, range.offset(0), &args),
-        Code::INVALID_GLOBAL_OFFSET,
-        "[0]",
-    );
-    refused(
-        rig.launch(kernel, range, &args[..1]),
-        Code::INVALID_KERNEL_ARGS,
-        "takes 2 arguments",
-    );
+    refused(rig.launch(kernel, range.offset(0), &args), Code::INVALID_GLOBAL_OFFSET, "[0]");
+    refused(rig.launch(kernel, range, &args[..1]), Code::INVALID_KERNEL_ARGS, "takes 2 arguments");
     assert_eq!(rig.read(buffer, 4)?, [0; 4]);
     Ok(())
 }
@@ -171,31 +113,14 @@ fn what_would_alias_a_mapping_is_refused(subject: &Subject) -> Outcome {
     let rig = Rig::new(subject)?;
     let (kernel, parent) = (rig.set_kernel()?, rig.buffer(64, 3)?);
     let mut new = NewMemory::buffer(0);
-    new.info.shape = Shape::SubBuffer {
-        parent,
-        offset: 0,
-        bytes: 32,
-    };
+    new.info.shape = Shape::SubBuffer { parent, offset: 0, bytes: 32 };
     let part = rig.backend.create_memory(new)?;
     let map = |memory, access| {
-        let request = MapRequest {
-            region: Region::span(memory, 0, 16),
-            access,
-            blocking: true,
-        };
+        let request = MapRequest { region: Region::span(memory, 0, 16), access, blocking: true };
         let mut mapping = None;
-        rig.run(Command::Map {
-            request,
-            mapping: &mut mapping,
-        })
-        .map(|()| mapping)
+        rig.run(Command::Map { request, mapping: &mut mapping }).map(|()| mapping)
     };
-    let fill = || {
-        rig.run(Command::Fill {
-            to: Region::span(part, 8, 16),
-            pattern: &[4],
-        })
-    };
+    let fill = || rig.run(Command::Fill { to: Region::span(part, 8, 16), pattern: &[4] });
     let mapping = map(parent, MapAccess::Read)?;
     let mapped = "bytes 0..16 are mapped";
     refused(fill(), Code::INVALID_OPERATION, mapped);
@@ -213,41 +138,19 @@ fn what_would_alias_a_mapping_is_refused(subject: &Subject) -> Outcome {
 fn stale_foreign_and_closed_are_errors(subject: &Subject) -> Outcome {
     let (rig, other) = (Rig::new(subject)?, Rig::new(subject)?);
     let (buffer, foreign) = (rig.buffer(4, 0)?, other.buffer(4, 0)?);
-    refused(
-        rig.read(foreign, 4),
-        Code::INVALID_CONTEXT,
-        "another context",
-    );
-    let request = MapRequest {
-        region: Region::span(foreign, 0, 4),
-        access: MapAccess::Read,
-        blocking: true,
-    };
+    refused(rig.read(foreign, 4), Code::INVALID_CONTEXT, "another context");
+    let request =
+        MapRequest { region: Region::span(foreign, 0, 4), access: MapAccess::Read, blocking: true };
     let mut mapping = None;
-    other.run(Command::Map {
-        request,
-        mapping: &mut mapping,
-    })?;
-    refused(
-        rig.run(Command::Unmap(&mut mapping)),
-        Code::INVALID_CONTEXT,
-        "another context",
-    );
+    other.run(Command::Map { request, mapping: &mut mapping })?;
+    refused(rig.run(Command::Unmap(&mut mapping)), Code::INVALID_CONTEXT, "another context");
     other.run(Command::Unmap(&mut mapping))?;
     assert!(mapping.is_none());
     rig.backend.release(buffer.into(), Site::here())?;
-    refused(
-        rig.backend.release(buffer.into(), Site::here()),
-        Code::INVALID_MEM_OBJECT,
-        "released",
-    );
+    refused(rig.backend.release(buffer.into(), Site::here()), Code::INVALID_MEM_OBJECT, "released");
     rig.backend.close()?;
     refused(rig.buffer(4, 0), Code::INVALID_CONTEXT, "closed");
-    refused(
-        subject.device.driver().open(&[subject.device.id(); 2]),
-        Code::INVALID_DEVICE,
-        "twice",
-    );
+    refused(subject.device.driver().open(&[subject.device.id(); 2]), Code::INVALID_DEVICE, "twice");
     Ok(())
 }
 
@@ -260,16 +163,8 @@ fn odd_text_does_not_crash_a_build(subject: &Subject) -> Outcome {
         Code::INVALID_KERNEL_NAME,
         "no kernel",
     );
-    refused(
-        rig.build(Input::Source("".into()), "-DA=\0"),
-        Code::INVALID_BUILD_OPTIONS,
-        "NUL",
-    );
-    refused(
-        rig.build(Input::Binaries(Vec::new()), ""),
-        Code::INVALID_VALUE,
-        "0 binaries",
-    );
+    refused(rig.build(Input::Source("".into()), "-DA=\0"), Code::INVALID_BUILD_OPTIONS, "NUL");
+    refused(rig.build(Input::Binaries(Vec::new()), ""), Code::INVALID_VALUE, "0 binaries");
     refused(
         rig.build(Input::Link(vec![empty]), ""),
         Code::INVALID_OPERATION,

@@ -32,10 +32,8 @@ pub(super) fn trials() -> Vec<Trial> {
 
 /// Starts a read of eight sevens that waits for the returned user event.
 fn gated_read(rig: &Rig) -> cladding::Result<(Loan, [cladding_core::backend::EventId; 2])> {
-    let (loan, gate) = (
-        Loan::new(Box::new(vec![0; 8])),
-        rig.backend.create_user_event(Site::here())?,
-    );
+    let (loan, gate) =
+        (Loan::new(Box::new(vec![0; 8])), rig.backend.create_user_event(Site::here())?);
     let from = Region::span(rig.buffer(8, 7)?, 0, 8);
     rig.backend.finish(rig.queue, Site::here())?;
     let event = rig.start(read(from, Target::Owned(loan.clone())), &[gate])?;
@@ -58,8 +56,7 @@ fn a_loan_is_back_before_its_callback_runs(subject: &Subject) -> Outcome {
     let rig = Rig::new(subject)?;
     let ((loan, [gate, event]), (sender, taken)) = (gated_read(&rig)?, mpsc::channel());
     let callback = Box::new(move |_| drop(sender.send(loan.take())));
-    rig.backend
-        .on_stage(event, Stage::Complete, callback, Site::here())?;
+    rig.backend.on_stage(event, Stage::Complete, callback, Site::here())?;
     rig.backend.set_user_event(gate, Ok(()), Site::here())?;
     rig.backend.flush(rig.queue)?;
     assert_eq!(taken.recv_timeout(PATIENCE)??.bytes(), [7; 8]);
@@ -83,42 +80,29 @@ fn closing_ends_what_waits_in_a_released_queue(subject: &Subject) -> Outcome {
 
 fn a_blocking_read_behind_a_failed_event_fails(subject: &Subject) -> Outcome {
     let rig = Rig::new(subject)?;
-    let (from, gate) = (
-        Region::span(rig.buffer(8, 7)?, 0, 8),
-        rig.backend.create_user_event(Site::here())?,
-    );
+    let (from, gate) =
+        (Region::span(rig.buffer(8, 7)?, 0, 8), rig.backend.create_user_event(Site::here())?);
     let failed = Code::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
     thread::scope(|scope| {
         let reader = scope.spawn(|| rig.start(read(from, Target::Slice(&mut [0; 8])), &[gate]));
         thread::sleep(Duration::from_millis(200));
-        rig.backend
-            .set_user_event(gate, Err(Code(-77)), Site::here())
-            .unwrap();
+        rig.backend.set_user_event(gate, Err(Code(-77)), Site::here()).unwrap();
         refused(reader.join().unwrap(), failed, "fail");
     });
-    refused(
-        rig.start(read(from, Target::Slice(&mut [0; 8])), &[gate]),
-        failed,
-        "-77",
-    );
+    refused(rig.start(read(from, Target::Slice(&mut [0; 8])), &[gate]), failed, "-77");
     Ok(())
 }
 
 fn a_callback_that_the_driver_drops_runs_at_release(subject: &Subject) -> Outcome {
     let rig = Rig::new(subject)?;
-    let (event, (sender, heard)) = (
-        rig.backend.create_user_event(Site::here())?,
-        mpsc::channel(),
-    );
+    let (event, (sender, heard)) = (rig.backend.create_user_event(Site::here())?, mpsc::channel());
     let listen = || {
         let sender = sender.clone();
         let callback = Box::new(move |status| sender.send(status).unwrap_or(()));
-        rig.backend
-            .on_stage(event, Stage::Complete, callback, Site::here())
+        rig.backend.on_stage(event, Stage::Complete, callback, Site::here())
     };
     listen()?;
-    rig.backend
-        .set_user_event(event, Err(Code(-77)), Site::here())?;
+    rig.backend.set_user_event(event, Err(Code(-77)), Site::here())?;
     listen()?;
     rig.backend.release(event.into(), Site::here())?;
     for _ in 0..2 {
@@ -130,15 +114,8 @@ fn a_callback_that_the_driver_drops_runs_at_release(subject: &Subject) -> Outcom
 fn mapped_and_pinned_memory_outlive_the_context(subject: &Subject) -> Outcome {
     let rig = Rig::new(subject)?;
     let (region, mut mapping) = (Region::span(rig.buffer(1 << 20, 9)?, 0, 1 << 20), None);
-    let request = MapRequest {
-        region,
-        access: MapAccess::Read,
-        blocking: true,
-    };
-    rig.run(Command::Map {
-        request,
-        mapping: &mut mapping,
-    })?;
+    let request = MapRequest { region, access: MapAccess::Read, blocking: true };
+    rig.run(Command::Map { request, mapping: &mut mapping })?;
     let mut pinned = rig.backend.allocate_host(1 << 20)?;
     drop(rig);
     let mapping = mapping.ok_or("no mapping")?;

@@ -14,10 +14,7 @@ use libtest_mimic::Trial;
 use crate::support::Subject;
 
 pub(crate) fn trials() -> Vec<Trial> {
-    [arguments::trials(), hostile::trials(), lifetimes::trials()]
-        .into_iter()
-        .flatten()
-        .collect()
+    [arguments::trials(), hostile::trials(), lifetimes::trials()].into_iter().flatten().collect()
 }
 
 const SET: &str =
@@ -39,10 +36,7 @@ impl Rig {
     /// A buffer whose every byte is `value`.
     fn buffer(&self, bytes: usize, value: u8) -> Result<MemoryId> {
         let buffer = self.backend.create_memory(NewMemory::buffer(bytes))?;
-        self.run(Command::Fill {
-            to: Region::span(buffer, 0, bytes),
-            pattern: &[value],
-        })?;
+        self.run(Command::Fill { to: Region::span(buffer, 0, bytes), pattern: &[value] })?;
         Ok(buffer)
     }
 
@@ -61,47 +55,30 @@ impl Rig {
     }
 
     fn run(&self, command: Command<'_>) -> Result<()> {
-        self.backend
-            .enqueue(Submission::new(self.queue, command))
-            .map(drop)
+        self.backend.enqueue(Submission::new(self.queue, command)).map(drop)
     }
 
     fn start(&self, command: Command<'_>, after: &[EventId]) -> Result<EventId> {
-        let submission = Submission {
-            after,
-            wants_event: true,
-            ..Submission::new(self.queue, command)
-        };
-        Ok(self
-            .backend
-            .enqueue(submission)?
-            .expect("an event was wanted"))
+        let submission =
+            Submission { after, wants_event: true, ..Submission::new(self.queue, command) };
+        Ok(self.backend.enqueue(submission)?.expect("an event was wanted"))
     }
 
     fn launch(&self, kernel: KernelId, range: impl Into<NdRange>, args: &[Arg<'_>]) -> Result<()> {
         let range = range.into();
         // SAFETY: these tests either stay within their buffers or are refused.
-        self.run(Command::Launch(unsafe {
-            Launch::new(kernel, &range, args)
-        }))
+        self.run(Command::Launch(unsafe { Launch::new(kernel, &range, args) }))
     }
 
     fn read(&self, buffer: MemoryId, bytes: usize) -> Result<Vec<u8>> {
         let mut host = vec![0xEE; bytes];
-        self.run(read(
-            Region::span(buffer, 0, bytes),
-            Target::Slice(&mut host),
-        ))?;
+        self.run(read(Region::span(buffer, 0, bytes), Target::Slice(&mut host)))?;
         Ok(host)
     }
 }
 
 fn read(from: Region, to: Target<'_>) -> Command<'_> {
-    Command::Read {
-        from,
-        to,
-        pitch: Pitch::TIGHT,
-    }
+    Command::Read { from, to, pitch: Pitch::TIGHT }
 }
 
 #[track_caller]

@@ -34,19 +34,12 @@ fn finish_in_a_callback(gpu: &Context) -> Result<()> {
 }
 
 fn a_moved_callback_may_block() -> Result<()> {
-    mock(0).run(
-        |stack| stack.with(layers::move_callbacks(Executor::Shared)),
-        finish_in_a_callback,
-    )
+    mock(0).run(|stack| stack.with(layers::move_callbacks(Executor::Shared)), finish_in_a_callback)
 }
 
 fn a_blocking_call_in_a_callback_is_not_concealed() -> Result<()> {
     for seed in 0..10 {
-        assert!(is_finding(
-            &mock(seed)
-                .run(|stack| stack, finish_in_a_callback)
-                .unwrap_err()
-        ));
+        assert!(is_finding(&mock(seed).run(|stack| stack, finish_in_a_callback).unwrap_err()));
     }
     Ok(())
 }
@@ -82,14 +75,9 @@ fn a_custom_executor_gets_the_callbacks() -> Result<()> {
     let ((jobs, inbox), (sender, receiver)) = (mpsc::channel(), mpsc::channel());
     let executor = Executor::Custom(Arc::new(move |job| jobs.send(job).unwrap()));
     let register = |gpu: &Context| {
-        gpu.queue()
-            .marker()?
-            .on_complete(move |outcome| sender.send(outcome).unwrap())
+        gpu.queue().marker()?.on_complete(move |outcome| sender.send(outcome).unwrap())
     };
-    mock(0).run(
-        |stack| stack.with(layers::move_callbacks(executor)),
-        register,
-    )?;
+    mock(0).run(|stack| stack.with(layers::move_callbacks(executor)), register)?;
     assert!(receiver.try_recv().is_err());
     inbox.recv_timeout(LONG).unwrap()();
     receiver.try_recv().unwrap()
@@ -128,17 +116,9 @@ fn an_unknown_driver_that_drops_callbacks_still_resolves_futures() -> Result<()>
         Ok(receiver.recv_timeout(LONG))
     };
     assert!(
-        mock(0)
-            .run(
-                |stack| stack.with(silent()).without("complete-callbacks"),
-                outcome
-            )?
-            .is_err()
+        mock(0).run(|stack| stack.with(silent()).without("complete-callbacks"), outcome)?.is_err()
     );
-    assert!(matches!(
-        mock(0).run(|stack| stack.with(silent()), outcome)?,
-        Ok(Err(_))
-    ));
+    assert!(matches!(mock(0).run(|stack| stack.with(silent()), outcome)?, Ok(Err(_))));
     Ok(())
 }
 
@@ -163,10 +143,7 @@ impl tracing::Subscriber for Ears {
 
     fn event(&self, event: &tracing::Event<'_>) {
         event.record(&mut |field: &tracing::field::Field, value: &dyn Debug| {
-            self.logged
-                .lock()
-                .unwrap()
-                .push(format!("{field}={value:?}"));
+            self.logged.lock().unwrap().push(format!("{field}={value:?}"));
         });
     }
 
@@ -186,24 +163,12 @@ fn notices_are_logged_in_hex_even_after_the_context_is_gone() -> Result<()> {
         let layer = ears.clone();
         let policy = Policy::new("ears", move |_| layer.clone()).at(Place::Faults);
         mock(0).run(|stack| stack.with(policy).without(name), |_| Ok(()))?;
-        let notice = Notice {
-            message: "the device fell over",
-            private: &[0x0A, 0xFF],
-        };
-        let notify = || {
-            ears.listeners
-                .lock()
-                .unwrap()
-                .iter()
-                .for_each(|listener| listener(notice))
-        };
+        let notice = Notice { message: "the device fell over", private: &[0x0A, 0xFF] };
+        let notify = || ears.listeners.lock().unwrap().iter().for_each(|listener| listener(notice));
         tracing::subscriber::with_default(ears.clone(), notify);
         Result::<_>::Ok(ears.logged.lock().unwrap().join(" "))
     };
     assert_eq!(logged_without("log-notices")?, "");
-    assert_eq!(
-        logged_without("")?,
-        "message=the device fell over private=\"0aff\""
-    );
+    assert_eq!(logged_without("")?, "message=the device fell over private=\"0aff\"");
     Ok(())
 }

@@ -19,13 +19,7 @@ const INTEL_MAC: &str = "OpenCL 1.2 (Jun  8 2020 17:36:15)";
 
 /// A name, a type, the GiB of memory, and then the platform's name and version, and the device's
 /// name, vendor, version and driver version; last the layers besides the general ones.
-type Row = (
-    &'static str,
-    DeviceType,
-    u64,
-    [&'static str; 6],
-    &'static str,
-);
+type Row = (&'static str, DeviceType, u64, [&'static str; 6], &'static str);
 
 #[rustfmt::skip]
 const ROWS: [Row; 19] = [
@@ -94,15 +88,10 @@ pub(super) fn trials() -> Vec<Trial> {
             format!("policies::identification::{name}_gets_exactly_its_layers"),
             move || {
                 let stack = Rules::builtin().stack([&device(name)]);
-                let mut chosen: Vec<_> = stack
-                    .policies()
-                    .iter()
-                    .map(|policy| policy.name())
-                    .collect();
-                let mut expected: Vec<_> = GENERAL
-                    .split(' ')
-                    .chain(expected.split_whitespace())
-                    .collect();
+                let mut chosen: Vec<_> =
+                    stack.policies().iter().map(|policy| policy.name()).collect();
+                let mut expected: Vec<_> =
+                    GENERAL.split(' ').chain(expected.split_whitespace()).collect();
                 chosen.sort_unstable();
                 expected.sort_unstable();
                 assert_eq!(chosen, expected);

@@ -77,8 +77,7 @@ impl Rig {
         // Cached programs would carry state from one run to the next.
         let stack = edit(plan.stack).without("program-cache");
         let result = test(&Context::new(&plan.devices, stack)?);
-        mock.finish()
-            .map_err(|findings| Error::from(findings[0].clone()))?;
+        mock.finish().map_err(|findings| Error::from(findings[0].clone()))?;
         result
     }
 }
@@ -89,7 +88,5 @@ fn is_finding(error: &Error) -> bool {
 
 /// Fails, without a panic, unless a driver has behaved.
 fn expect(holds: bool, otherwise: &str) -> Result<()> {
-    holds
-        .then_some(())
-        .ok_or_else(|| Error::new(Code::INVALID_OPERATION, otherwise))
+    holds.then_some(()).ok_or_else(|| Error::new(Code::INVALID_OPERATION, otherwise))
 }

@@ -100,10 +100,7 @@ const CONFLICTS: &[(&str, Program)] = &[
 fn conflicts_race_without_the_layer_and_not_with_it() -> Result<()> {
     for (name, program) in CONFLICTS {
         let test = |gpu: &Context| program(gpu, &gpu.upload(&[0; 1024])?);
-        let error = mock(0)
-            .run(Stack::manual_ordering, test)
-            .map(drop)
-            .expect_err(name);
+        let error = mock(0).run(Stack::manual_ordering, test).map(drop).expect_err(name);
         assert!(super::is_finding(&error), "{name}: {error}");
         for seed in 0..10 {
             assert_eq!(mock(seed).run(|stack| stack, test)?, [1; 1024], "{name}");
@@ -143,11 +140,8 @@ fn threads_that_share_a_buffer_lose_no_update(subject: &Subject) -> Outcome {
     const THREADS: u32 = 4;
     const ROUNDS: u32 = 100;
     let gpu = subject.context()?;
-    let (kernel, sum, ones) = (
-        gpu.build(ADD)?.only_kernel()?,
-        gpu.upload(&[0; 64])?,
-        gpu.upload(&[1; 64])?,
-    );
+    let (kernel, sum, ones) =
+        (gpu.build(ADD)?.only_kernel()?, gpu.upload(&[0; 64])?, gpu.upload(&[1; 64])?);
     let work = |index| {
         let mut queue = gpu.queue().clone();
         for round in 0..ROUNDS {
@@ -163,12 +157,8 @@ fn threads_that_share_a_buffer_lose_no_update(subject: &Subject) -> Outcome {
         Result::<_>::Ok(())
     };
     thread::scope(|scope| {
-        let threads: Vec<_> = (0..THREADS)
-            .map(|index| scope.spawn(move || work(index)))
-            .collect();
-        threads
-            .into_iter()
-            .try_for_each(|thread| thread.join().unwrap())
+        let threads: Vec<_> = (0..THREADS).map(|index| scope.spawn(move || work(index))).collect();
+        threads.into_iter().try_for_each(|thread| thread.join().unwrap())
     })?;
     assert_eq!(gpu.queue().read(&sum)?, [THREADS * ROUNDS; 64]);
     Ok(())
@@ -184,11 +174,8 @@ fn spied(seed: u64, test: impl FnOnce(&Context, &Spy) -> Result<()>) -> Result<(
 
 fn one_in_order_queue_gets_no_event() -> Result<()> {
     spied(0, |gpu, spy| {
-        let (kernel, sum, ones) = (
-            gpu.build(ADD)?.only_kernel()?,
-            gpu.zeros(8)?,
-            gpu.upload(&[1; 8])?,
-        );
+        let (kernel, sum, ones) =
+            (gpu.build(ADD)?.only_kernel()?, gpu.zeros(8)?, gpu.upload(&[1; 8])?);
         (0..100).try_for_each(|_| add(gpu.queue(), &kernel, &sum, &ones))?;
         assert_eq!(gpu.queue().read(&sum)?, [100; 8]);
         assert_eq!(spy.seen().most_events, 0);
@@ -231,11 +218,8 @@ fn a_failure_does_not_poison_a_buffer() -> Result<()> {
 fn a_failed_writer_does_not_hide_the_one_before_it() -> Result<()> {
     (0..10).try_for_each(|seed| {
         spied(seed, |gpu, _| {
-            let (queue, data, gate) = (
-                gpu.new_queue(QueueFlags::OUT_OF_ORDER)?,
-                gpu.buffer(4)?,
-                gpu.user_event()?,
-            );
+            let (queue, data, gate) =
+                (gpu.new_queue(QueueFlags::OUT_OF_ORDER)?, gpu.buffer(4)?, gpu.user_event()?);
             queue.fill(&data, 1)?;
             let doomed = queue.after([gate.event()]).with_event().fill(&data, 2)?;
             gate.fail(Code::OUT_OF_RESOURCES)?;
@@ -270,11 +254,7 @@ fn events_are_dropped_once_the_second_queue_is_gone() -> Result<()> {
             gpu.queue().fill(&data, value)?;
             gpu.queue().finish()?;
         }
-        assert!(
-            spy.seen().commands[250..]
-                .iter()
-                .all(|sent| sent.event.is_none())
-        );
+        assert!(spy.seen().commands[250..].iter().all(|sent| sent.event.is_none()));
         Ok(())
     })
 }
@@ -282,21 +262,12 @@ fn events_are_dropped_once_the_second_queue_is_gone() -> Result<()> {
 fn queues_that_never_conflict_stop_making_events_until_they_do() -> Result<()> {
     spied(0, |gpu, spy| {
         let (kernel, ones) = (gpu.build(ADD)?.only_kernel()?, gpu.upload(&[1; 4])?);
-        let (queues, sums) = (
-            [gpu.queue().clone(), in_order(gpu)?],
-            [gpu.upload(&[0; 4])?, gpu.upload(&[0; 4])?],
-        );
+        let (queues, sums) =
+            ([gpu.queue().clone(), in_order(gpu)?], [gpu.upload(&[0; 4])?, gpu.upload(&[0; 4])?]);
         for round in 1..=2 {
             (0..800)
                 .try_for_each(|turn| add(&queues[turn % 2], &kernel, &sums[turn % 2], &ones))?;
-            assert!(
-                spy.seen()
-                    .commands
-                    .iter()
-                    .rev()
-                    .take(200)
-                    .all(|sent| sent.event.is_none())
-            );
+            assert!(spy.seen().commands.iter().rev().take(200).all(|sent| sent.event.is_none()));
             // Neither a gate behind the eventless launches nor their lack of events gets in the way.
             let (gate, other) = (gpu.user_event()?, gpu.buffer(1)?);
             queues[0].after([gate.event()]).fill(&other, 0)?;
@@ -311,11 +282,8 @@ fn queues_that_never_conflict_stop_making_events_until_they_do() -> Result<()> {
 fn few_events_are_kept_however_many_commands_pass() -> Result<()> {
     const COMMANDS: usize = 20_000;
     spied(0, |gpu, spy| {
-        let queues = [
-            gpu.queue().clone(),
-            in_order(gpu)?,
-            gpu.new_queue(QueueFlags::OUT_OF_ORDER)?,
-        ];
+        let queues =
+            [gpu.queue().clone(), in_order(gpu)?, gpu.new_queue(QueueFlags::OUT_OF_ORDER)?];
         let data = gpu.buffer(COMMANDS)?;
         // No command covers another, and the program neither flushes nor waits.
         (0..COMMANDS)
@@ -344,11 +312,7 @@ impl Step {
 }
 
 fn run_steps(gpu: &Context, spy: &Spy, steps: &[Step]) -> Result<()> {
-    let queues = [
-        gpu.queue().clone(),
-        in_order(gpu)?,
-        gpu.new_queue(QueueFlags::OUT_OF_ORDER)?,
-    ];
+    let queues = [gpu.queue().clone(), in_order(gpu)?, gpu.new_queue(QueueFlags::OUT_OF_ORDER)?];
     let (buffers, mut model) = ([gpu.upload(&[0; 64])?, gpu.upload(&[0; 64])?], [[0; 64]; 2]);
     for (step, value) in steps.iter().zip(1..) {
         let (queue, range, source) = (&queues[step.queue], || step.range.clone(), 1 - step.buffer);
@@ -365,11 +329,8 @@ fn run_steps(gpu: &Context, spy: &Spy, steps: &[Step]) -> Result<()> {
     let seen = spy.seen();
     for (step, sent) in steps.iter().zip(&seen.commands) {
         for event in &sent.after {
-            let awaited = seen
-                .commands
-                .iter()
-                .position(|other| other.event == Some(*event))
-                .unwrap();
+            let awaited =
+                seen.commands.iter().position(|other| other.event == Some(*event)).unwrap();
             assert!(
                 step.conflicts_with(&steps[awaited]),
                 "{step:?} waits for {:?}",
@@ -378,39 +339,19 @@ fn run_steps(gpu: &Context, spy: &Spy, steps: &[Step]) -> Result<()> {
         }
     }
     drop(seen);
-    assert_eq!(
-        [queues[2].read(&buffers[0])?, queues[1].read(&buffers[1])?],
-        model
-    );
+    assert_eq!([queues[2].read(&buffers[0])?, queues[1].read(&buffers[1])?], model);
     Ok(())
 }
 
 fn random_programs_wait_for_their_conflicts_and_nothing_else() -> Result<()> {
-    let step = (
-        0..3_usize,
-        0..2_usize,
-        0..32_usize,
-        0..6_u32,
-        0..2_usize,
-        any::<bool>(),
-    );
+    let step = (0..3_usize, 0..2_usize, 0..32_usize, 0..6_u32, 0..2_usize, any::<bool>());
     let step = step.prop_map(|(queue, buffer, start, scale, less, copies)| {
         let range = start..start + ((1_usize << scale) - less).max(1);
-        Step {
-            queue,
-            buffer,
-            range,
-            copies,
-        }
+        Step { queue, buffer, range, copies }
     });
     let property = |(seed, steps): (u64, Vec<Step>)| {
         spied(seed, |gpu, spy| run_steps(gpu, spy, &steps)).map_err(TestCaseError::from)
     };
-    runner(200)
-        .run(
-            &(any::<u64>(), prop::collection::vec(step, 1..90)),
-            property,
-        )
-        .unwrap();
+    runner(200).run(&(any::<u64>(), prop::collection::vec(step, 1..90)), property).unwrap();
     Ok(())
 }

@@ -25,11 +25,7 @@ const SECTIONS: [(Evidence, &str, &str); 4] = [
         "Allowed by the specification",
         "Any driver may behave like this, and the mock does.",
     ),
-    (
-        Evidence::Seen,
-        "Seen on a real driver",
-        "The source says on which.",
-    ),
+    (Evidence::Seen, "Seen on a real driver", "The source says on which."),
     (
         Evidence::Reported,
         "Reported by others, and only modelled",
@@ -43,10 +39,7 @@ const SECTIONS: [(Evidence, &str, &str); 4] = [
 ];
 
 pub(super) fn trials() -> Vec<Trial> {
-    tests![
-        the_page_of_workarounds_is_current,
-        the_page_of_layers_lists_the_whole_catalogue
-    ]
+    tests![the_page_of_workarounds_is_current, the_page_of_layers_lists_the_whole_catalogue]
 }
 
 fn row(rule: &Rule) -> String {
@@ -59,10 +52,7 @@ fn row(rule: &Rule) -> String {
         Remedy::Rank(Standing::Last) => "ranked last".into(),
         _ => "ranked after native drivers".into(),
     };
-    format!(
-        "| `{}` | {devices} | {} | {remedy} | {} |\n",
-        rule.id, rule.symptom, rule.source
-    )
+    format!("| `{}` | {devices} | {} | {remedy} | {} |\n", rule.id, rule.symptom, rule.source)
 }
 
 fn page() -> String {
@@ -70,13 +60,7 @@ fn page() -> String {
     for (evidence, title, meaning) in SECTIONS {
         let heading = "| Rule | Devices | Symptom | Remedy | Source |\n|---|---|---|---|---|";
         writeln!(page, "\n## {title}\n\n{meaning}\n\n{heading}").unwrap();
-        page.extend(
-            rules
-                .rules()
-                .iter()
-                .filter(|rule| rule.evidence == evidence)
-                .map(row),
-        );
+        page.extend(rules.rules().iter().filter(|rule| rule.evidence == evidence).map(row));
     }
     page
 }

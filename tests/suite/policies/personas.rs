@@ -62,18 +62,8 @@ fn start_up_finds_a_persona_by_name_or_lists_the_choices() -> Result<()> {
     let h100 = plan("Mock:NVIDIA-H100")?;
     assert_eq!(h100.devices[0].name(), "NVIDIA H100 80GB HBM3");
     assert!(h100.stack.get("split-fills").is_some());
-    assert!(
-        plan("mock:voodoo")
-            .unwrap_err()
-            .to_string()
-            .contains("apple-m1, mali")
-    );
-    assert!(
-        plan("mock:absent.json")
-            .unwrap_err()
-            .to_string()
-            .contains("absent.json")
-    );
+    assert!(plan("mock:voodoo").unwrap_err().to_string().contains("apple-m1, mali"));
+    assert!(plan("mock:absent.json").unwrap_err().to_string().contains("absent.json"));
     Ok(())
 }
 
@@ -92,27 +82,15 @@ fn a_persona_compiles_only_what_its_driver_has() -> Result<()> {
             && !builds("mali", doubles)?
     );
     assert!(builds("rusticl", images)? && !builds("minimal", images)?);
-    assert_eq!(
-        Persona::named("apple-m1")?.devices()[0].opencl_c_features,
-        None
-    );
+    assert_eq!(Persona::named("apple-m1")?.devices()[0].opencl_c_features, None);
     Ok(())
 }
 
 fn every_modelled_defect_that_has_a_rule_gets_it() -> Result<()> {
     let rules = Rules::builtin();
     for persona in Persona::all() {
-        for rule in rules
-            .rules()
-            .iter()
-            .filter(|rule| persona.defects().any(|id| id == rule.id))
-        {
-            assert!(
-                rule.applies_to(&persona.devices()[0]),
-                "{} lacks {}",
-                persona.name(),
-                rule.id
-            );
+        for rule in rules.rules().iter().filter(|rule| persona.defects().any(|id| id == rule.id)) {
+            assert!(rule.applies_to(&persona.devices()[0]), "{} lacks {}", persona.name(), rule.id);
         }
     }
     Ok(())
@@ -127,18 +105,10 @@ fn a_report_of_a_real_device_becomes_a_persona(subject: &Subject) -> Outcome {
     ] });
     let file = tempfile::Builder::new().suffix(".json").tempfile()?;
     std::fs::write(&file, format!("\u{feff}{report:#}"))?;
-    let gpu = Startup::new()
-        .named(&format!("mock:{}", file.path().display()))
-        .open()?;
+    let gpu = Startup::new().named(&format!("mock:{}", file.path().display())).open()?;
     let played = gpu.device().info();
-    assert_eq!(
-        (&played.name, played.local_mem_bytes),
-        (&real.name, real.local_mem_bytes)
-    );
-    assert_eq!(
-        gpu.stack().to_string(),
-        subject.context()?.stack().to_string()
-    );
+    assert_eq!((&played.name, played.local_mem_bytes), (&real.name, real.local_mem_bytes));
+    assert_eq!(gpu.stack().to_string(), subject.context()?.stack().to_string());
     assert_ne!(played.platform, real.platform);
     assert!(played.svm_capabilities.unwrap_or_default().is_empty());
     assert_eq!(gpu.queue().read(&gpu.zeros::<u8>(3)?)?, [0; 3]);
@@ -147,24 +117,11 @@ fn a_report_of_a_real_device_becomes_a_persona(subject: &Subject) -> Outcome {
 
 fn a_damaged_report_is_an_error_that_names_the_cure() -> Result<()> {
     let without_all = r#"{"platforms": [{"devices": [{"name": "gpu"}]}]}"#;
-    for report in [
-        "",
-        "[1]",
-        without_all,
-        r#"{"platforms": [{"devices": [{"info": {}}]}]}"#,
-    ] {
-        assert!(
-            Persona::from_json(report)
-                .unwrap_err()
-                .cure()
-                .unwrap()
-                .contains("--json --all")
-        );
+    for report in ["", "[1]", without_all, r#"{"platforms": [{"devices": [{"info": {}}]}]}"#] {
+        assert!(Persona::from_json(report).unwrap_err().cure().unwrap().contains("--json --all"));
     }
     assert_eq!(
-        Persona::from_json(r#"{"platforms": []}"#)
-            .unwrap_err()
-            .code(),
+        Persona::from_json(r#"{"platforms": []}"#).unwrap_err().code(),
         Code::DEVICE_NOT_FOUND
     );
     Ok(())

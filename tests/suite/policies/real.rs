@@ -22,42 +22,14 @@ const HANG: Duration = Duration::from_secs(2);
 
 /// A name, a scenario, and the drivers that hang in it when bare.
 const CASES: &[(&str, Scenario, &[On])] = &[
-    (
-        "a_failure_calls_back",
-        await_a_failure,
-        &[On::Pocl, On::Rusticl],
-    ),
-    (
-        "a_command_behind_a_failed_event_fails",
-        enqueue_after_a_failure,
-        &[On::Pocl],
-    ),
-    (
-        "a_wait_across_queues_ends",
-        wait_across_queues,
-        &[On::Rusticl],
-    ),
-    (
-        "a_callback_on_unflushed_work_comes",
-        wait_for_a_callback,
-        &[On::Rusticl],
-    ),
-    (
-        "a_late_callback_hears_of_the_failure",
-        call_back_after_a_failure,
-        &[],
-    ),
+    ("a_failure_calls_back", await_a_failure, &[On::Pocl, On::Rusticl]),
+    ("a_command_behind_a_failed_event_fails", enqueue_after_a_failure, &[On::Pocl]),
+    ("a_wait_across_queues_ends", wait_across_queues, &[On::Rusticl]),
+    ("a_callback_on_unflushed_work_comes", wait_for_a_callback, &[On::Rusticl]),
+    ("a_late_callback_hears_of_the_failure", call_back_after_a_failure, &[]),
     ("a_flush_behind_a_gate_returns", flush_behind_a_gate, &[]),
-    (
-        "a_failure_does_not_poison_a_buffer",
-        reuse_a_buffer_after_a_failure,
-        &[],
-    ),
-    (
-        "a_failure_behind_running_work_is_survived",
-        fail_behind_running_work,
-        &[],
-    ),
+    ("a_failure_does_not_poison_a_buffer", reuse_a_buffer_after_a_failure, &[]),
+    ("a_failure_behind_running_work_is_survived", fail_behind_running_work, &[]),
     ("a_finish_waits_for_flushed_work", finish_after_a_flush, &[]),
 ];
 
@@ -109,19 +81,15 @@ fn verdict(
         .stdout(Stdio::null())
         .stderr(Stdio::piped())
         .spawn()?;
-    let (lines, (sender, receiver)) = (
-        BufReader::new(child.stderr.take().unwrap()).lines(),
-        mpsc::channel(),
-    );
+    let (lines, (sender, receiver)) =
+        (BufReader::new(child.stderr.take().unwrap()).lines(), mpsc::channel());
     thread::spawn(move || {
         let mut reports = lines
             .map_while(std::io::Result::ok)
             .filter_map(|line| Some(line.strip_prefix("child: ")?.to_owned()));
         reports.try_for_each(|report| sender.send(report))
     });
-    let verdict = receiver
-        .recv_timeout(LONG)
-        .map(|_ready| receiver.recv_timeout(limit));
+    let verdict = receiver.recv_timeout(LONG).map(|_ready| receiver.recv_timeout(limit));
     child.kill()?;
     let status = child.wait()?;
     match verdict {

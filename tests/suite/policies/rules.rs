@@ -32,10 +32,7 @@ fn stack(edits: &str, row: &str) -> Result<Stack> {
 fn an_unknown_driver_gets_the_general_layers() -> Result<()> {
     let stack = Rules::builtin().stack([&DeviceInfo::default()]);
     assert_eq!(stack.to_string(), GENERAL.replace(' ', ", "));
-    assert_eq!(
-        stack.manual_ordering().to_string(),
-        "log-notices, complete-callbacks"
-    );
+    assert_eq!(stack.manual_ordering().to_string(), "log-notices, complete-callbacks");
     Ok(())
 }
 
@@ -63,45 +60,17 @@ fn edits_apply_from_left_to_right() -> Result<()> {
         "auto-flush, ordering"
     );
     assert_eq!(stack("+trace,none", "nvidia")?.to_string(), "none");
-    assert!(
-        stack("+fast-math,-fast-math", "nvidia")?
-            .get("fast-math")
-            .is_none()
-    );
-    assert!(
-        stack("-split-fills,+split-fills", "nvidia")?
-            .get("split-fills")
-            .is_some()
-    );
-    assert!(
-        stack("+nvidia-large-fill", "mali")?
-            .get("split-fills")
-            .is_some()
-    );
-    assert!(
-        stack("+nvidia-large-fill,-nvidia-large-fill", "mali")?
-            .get("split-fills")
-            .is_none()
-    );
+    assert!(stack("+fast-math,-fast-math", "nvidia")?.get("fast-math").is_none());
+    assert!(stack("-split-fills,+split-fills", "nvidia")?.get("split-fills").is_some());
+    assert!(stack("+nvidia-large-fill", "mali")?.get("split-fills").is_some());
+    assert!(stack("+nvidia-large-fill,-nvidia-large-fill", "mali")?.get("split-fills").is_none());
     Ok(())
 }
 
 fn switching_off_one_rule_keeps_a_layer_that_another_needs() -> Result<()> {
-    assert!(
-        stack("-late-callback", "pocl")?
-            .get("settle-callbacks")
-            .is_some()
-    );
-    assert!(
-        stack("-late-callback,-inline-callback", "pocl")?
-            .get("settle-callbacks")
-            .is_none()
-    );
-    assert!(
-        stack("-settle-callbacks", "pocl")?
-            .get("settle-callbacks")
-            .is_none()
-    );
+    assert!(stack("-late-callback", "pocl")?.get("settle-callbacks").is_some());
+    assert!(stack("-late-callback,-inline-callback", "pocl")?.get("settle-callbacks").is_none());
+    assert!(stack("-settle-callbacks", "pocl")?.get("settle-callbacks").is_none());
     Ok(())
 }
 
@@ -147,26 +116,14 @@ fn models_are_told_apart_within_a_family() -> Result<()> {
 
 fn a_gpu_on_its_native_driver_ranks_first() -> Result<()> {
     let best = |rules: &Rules, rows: &[&'static str]| {
-        *rows
-            .iter()
-            .min_by_key(|row| rules.rank(&device(row)))
-            .unwrap()
+        *rows.iter().min_by_key(|row| rules.rank(&device(row))).unwrap()
     };
     let rules = Rules::builtin();
-    assert_eq!(
-        best(
-            &rules,
-            &["pocl", "opencl-on-12", "rusticl", "clvk", "nvidia"]
-        ),
-        "nvidia"
-    );
+    assert_eq!(best(&rules, &["pocl", "opencl-on-12", "rusticl", "clvk", "nvidia"]), "nvidia");
     assert_eq!(best(&rules, &["pocl", "clover", "rusticl"]), "rusticl");
     assert_eq!(best(&rules, &["opencl-on-12", "clover", "pocl"]), "pocl");
     assert_eq!(
-        best(
-            &rules.clone().without("second-listing")?,
-            &["pocl", "opencl-on-12"]
-        ),
+        best(&rules.clone().without("second-listing")?, &["pocl", "opencl-on-12"]),
         "opencl-on-12"
     );
 
@@ -178,39 +135,22 @@ fn a_gpu_on_its_native_driver_ranks_first() -> Result<()> {
 
     let distrust =
         Rule::new("distrust", "").on(Match::always() & Text::Platform.contains("nvidia"));
-    assert_eq!(
-        best(
-            &rules.with(distrust.ranks(Standing::Last)),
-            &["nvidia", "pocl"]
-        ),
-        "pocl"
-    );
+    assert_eq!(best(&rules.with(distrust.ranks(Standing::Last)), &["nvidia", "pocl"]), "pocl");
     Ok(())
 }
 
 fn no_rule_changes_numerical_results() -> Result<()> {
-    let every_layer: Stack = Rules::builtin()
-        .rules()
-        .iter()
-        .filter_map(Rule::layer)
-        .cloned()
-        .collect();
+    let every_layer: Stack =
+        Rules::builtin().rules().iter().filter_map(Rule::layer).cloned().collect();
     let options = |stack| super::mock(0).run(|_| stack, |gpu| Ok(gpu.build("")?.options()));
-    assert_eq!(
-        options(every_layer.without("intel-large-buffers"))?,
-        options(Stack::new())?
-    );
+    assert_eq!(options(every_layer.without("intel-large-buffers"))?, options(Stack::new())?);
     Ok(())
 }
 
 fn names_are_unambiguous() -> Result<()> {
     let rules = Rules::builtin();
     for rule in rules.rules() {
-        assert!(
-            rules.layer(&rule.id).is_none(),
-            "{} names a layer too",
-            rule.id
-        );
+        assert!(rules.layer(&rule.id).is_none(), "{} names a layer too", rule.id);
         assert!(!rule.source.is_empty(), "{} has no source", rule.id);
     }
     Ok(())
@@ -227,8 +167,6 @@ fn arbitrary_strings_never_panic() -> Result<()> {
         drop(rules.clone().edited(&edits));
         Ok(())
     };
-    runner(400)
-        .run(&([text; 6], "[-+, a-zé]{0,12}"), property)
-        .unwrap();
+    runner(400).run(&([text; 6], "[-+, a-zé]{0,12}"), property).unwrap();
     Ok(())
 }

@@ -57,20 +57,13 @@ pub(super) fn wait_for_a_callback(gpu: &Context) -> Result<()> {
 
 pub(super) fn await_a_failure(gpu: &Context) -> Result<()> {
     let (data, gate) = (gpu.buffer(4)?, gpu.user_event()?);
-    let filled = gpu
-        .queue()
-        .after([gate.event()])
-        .with_event()
-        .fill(&data, 1)?;
+    let filled = gpu.queue().after([gate.event()]).with_event().fill(&data, 1)?;
     let receivers = [listen(&filled)?, listen(gate.event())?];
     let _kept = gate.event().clone();
     gpu.queue().flush()?;
     gate.fail(Code::OUT_OF_RESOURCES)?;
     receivers.iter().try_for_each(|receiver| {
-        expect(
-            receive(receiver)?.is_err(),
-            "the callback was told of success",
-        )
+        expect(receive(receiver)?.is_err(), "the callback was told of success")
     })
 }
 
@@ -88,10 +81,7 @@ pub(super) fn call_back_after_a_failure(gpu: &Context) -> Result<()> {
 pub(super) fn call_back_at_once(gpu: &Context) -> Result<()> {
     let marker = gpu.queue().marker()?;
     marker.wait()?;
-    expect(
-        listen(&marker)?.try_recv().is_ok(),
-        "the callback never came",
-    )
+    expect(listen(&marker)?.try_recv().is_ok(), "the callback never came")
 }
 
 pub(super) fn enqueue_after_a_failure(gpu: &Context) -> Result<()> {
@@ -100,28 +90,18 @@ pub(super) fn enqueue_after_a_failure(gpu: &Context) -> Result<()> {
     let code = |result: Result<()>| result.err().map(|error| error.code());
     let refusal = Some(Code::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
     expect(
-        code(
-            doomed
-                .with_event()
-                .fill(&data, 2)
-                .and_then(|fill| fill.wait()),
-        ) == refusal,
+        code(doomed.with_event().fill(&data, 2).and_then(|fill| fill.wait())) == refusal,
         "the fill did not fail",
     )?;
-    expect(
-        code(doomed.read(&data).map(drop)) == refusal,
-        "the read did not fail",
-    )?;
+    expect(code(doomed.read(&data).map(drop)) == refusal, "the read did not fail")?;
     expect(gpu.queue().read(&data)? == [1; 4], "the buffer changed")
 }
 
 /// The typed API keeps an event during the call, so this goes beneath it, as a C program would.
 pub(super) fn release_in_the_callback(gpu: &Context) -> Result<()> {
     let (backend, site) = (gpu.backend(), Site::here());
-    let marker = Submission {
-        wants_event: true,
-        ..Submission::new(gpu.queue().id(), Command::Marker)
-    };
+    let marker =
+        Submission { wants_event: true, ..Submission::new(gpu.queue().id(), Command::Marker) };
     let event = backend.enqueue(marker)?.unwrap();
     backend.wait(&[event], site)?;
     let theirs = cladding::backend::clone_box(backend);
@@ -148,10 +128,7 @@ pub(super) fn drop_a_buffer_in_a_callback(gpu: &Context) -> Result<()> {
 pub(super) fn read_repeatedly(gpu: &Context) -> Result<()> {
     let data = gpu.upload(&[42.0_f32])?;
     (0..100).try_for_each(|_| {
-        expect(
-            gpu.queue().read_async(&data)?.wait()? == [42.0],
-            "a read went wrong",
-        )
+        expect(gpu.queue().read_async(&data)?.wait()? == [42.0], "a read went wrong")
     })
 }
 
@@ -161,28 +138,17 @@ fn at_once<T>(call: impl Fn(usize) -> Result<T> + Sync) -> Result<()> {
         let work = move |thread: usize| {
             // No thread leaves early, or the others would wait for it.
             let rounds = (0..20).map(|round| (start.wait(), call(3 * round + thread).map(drop)).1);
-            rounds
-                .collect::<Vec<_>>()
-                .into_iter()
-                .collect::<Result<()>>()
+            rounds.collect::<Vec<_>>().into_iter().collect::<Result<()>>()
         };
-        let threads: Vec<_> = (0..3)
-            .map(|thread| scope.spawn(move || work(thread)))
-            .collect();
-        threads
-            .into_iter()
-            .try_for_each(|thread| thread.join().unwrap())
+        let threads: Vec<_> = (0..3).map(|thread| scope.spawn(move || work(thread))).collect();
+        threads.into_iter().try_for_each(|thread| thread.join().unwrap())
     })
 }
 
 pub(super) fn create_kernels_at_once(gpu: &Context) -> Result<()> {
     let program = gpu.build(SET)?;
     at_once(|turn| {
-        if turn % 2 == 0 {
-            program.kernel("set").map(drop)
-        } else {
-            program.kernels().map(drop)
-        }
+        if turn % 2 == 0 { program.kernel("set").map(drop) } else { program.kernels().map(drop) }
     })
 }
 
@@ -200,11 +166,7 @@ pub(super) fn finish_at_once(gpu: &Context) -> Result<()> {
 
 pub(super) fn flush_behind_a_gate(gpu: &Context) -> Result<()> {
     let (data, gate) = (gpu.buffer(4)?, gpu.user_event()?);
-    let filled = gpu
-        .queue()
-        .after([gate.event()])
-        .with_event()
-        .fill(&data, 1)?;
+    let filled = gpu.queue().after([gate.event()]).with_event().fill(&data, 1)?;
     gpu.queue().flush()?;
     gate.complete()?;
     // Only the flush makes this end.
@@ -219,17 +181,11 @@ fn time_behind(
     gpu: &Context,
     work: fn(&Queue, &Kernel, &cladding::Buffer<u32>) -> Result<()>,
 ) -> Result<()> {
-    let (queue, kernel, data) = (
-        gpu.new_queue(QueueFlags::PROFILING)?,
-        set_kernel(gpu)?,
-        gpu.buffer(1)?,
-    );
+    let (queue, kernel, data) =
+        (gpu.new_queue(QueueFlags::PROFILING)?, set_kernel(gpu)?, gpu.buffer(1)?);
     let time = || {
         let event = set(&queue.with_event(), &kernel, &data)?;
-        queue
-            .finish()
-            .and_then(|()| event.profile())
-            .map(|profile| profile.duration())
+        queue.finish().and_then(|()| event.profile()).map(|profile| profile.duration())
     };
     let alone = time()?;
     work(&queue, &kernel, &data)?;
@@ -237,9 +193,7 @@ fn time_behind(
 }
 
 pub(super) fn time_a_long_batch(gpu: &Context) -> Result<()> {
-    time_behind(gpu, |queue, kernel, data| {
-        (0..100).try_for_each(|_| set(queue, kernel, data))
-    })
+    time_behind(gpu, |queue, kernel, data| (0..100).try_for_each(|_| set(queue, kernel, data)))
 }
 
 pub(super) fn time_a_launch_behind_a_read(gpu: &Context) -> Result<()> {
@@ -255,10 +209,7 @@ pub(super) fn compare_clocks(gpu: &Context) -> Result<()> {
     let time = |gpu: &Context| {
         let (queue, data) = (gpu.new_queue(QueueFlags::PROFILING)?, gpu.buffer(1 << 18)?);
         let event = queue.with_event().fill(&data, 1_u32)?;
-        event
-            .wait()
-            .and_then(|()| event.profile())
-            .map(|profile| profile.duration().as_secs_f64())
+        event.wait().and_then(|()| event.profile()).map(|profile| profile.duration().as_secs_f64())
     };
     let ratio = time(gpu)? / super::mock(0).run(|stack| stack, time)?;
     expect((0.95..1.05).contains(&ratio), "the clocks disagree")
@@ -267,20 +218,13 @@ pub(super) fn compare_clocks(gpu: &Context) -> Result<()> {
 /// The fill waits behind a gate that fails, so the test need not touch 2 GiB.
 pub(super) fn fill_2_gib(gpu: &Context) -> Result<()> {
     let (data, gate) = (gpu.buffer::<u8>(1 << 31)?, gpu.user_event()?);
-    let filled = gpu
-        .queue()
-        .after([gate.event()])
-        .with_event()
-        .fill(&data, 1)?;
+    let filled = gpu.queue().after([gate.event()]).with_event().fill(&data, 1)?;
     gate.fail(Code::OUT_OF_RESOURCES)?;
     expect(filled.wait().is_err(), "the fill ran")
 }
 
 pub(super) fn fill_and_read(gpu: &Context) -> Result<()> {
-    expect(
-        gpu.queue().read(&gpu.zeros::<u32>(4)?)? == [0; 4],
-        "the fill was lost",
-    )
+    expect(gpu.queue().read(&gpu.zeros::<u32>(4)?)? == [0; 4], "the fill was lost")
 }
 
 pub(super) fn write_a_static(gpu: &Context) -> Result<()> {
@@ -294,21 +238,14 @@ pub(super) fn write_a_static(gpu: &Context) -> Result<()> {
 pub(super) fn pass_the_limit(gpu: &Context) -> Result<()> {
     let data = gpu.buffer(1 << 19)?;
     set(gpu.queue(), &set_kernel(gpu)?, &data)?;
-    expect(
-        gpu.queue().read(data.range(..1))? == [7],
-        "the kernel missed",
-    )
+    expect(gpu.queue().read(data.range(..1))? == [7], "the kernel missed")
 }
 
 /// A program that takes what it can get, and then uses it.
 pub(super) fn allocate_until_full(gpu: &Context) -> Result<()> {
-    let buffers: Vec<_> = (0..3)
-        .map_while(|_| gpu.buffer::<u8>(64 << 20).ok())
-        .collect();
+    let buffers: Vec<_> = (0..3).map_while(|_| gpu.buffer::<u8>(64 << 20).ok()).collect();
     expect(!buffers.is_empty(), "nothing fits")?;
-    buffers
-        .iter()
-        .try_for_each(|buffer| gpu.queue().fill(buffer.range(..4), 1))
+    buffers.iter().try_for_each(|buffer| gpu.queue().fill(buffer.range(..4), 1))
 }
 
 pub(super) fn use_temporaries(gpu: &Context) -> Result<()> {
@@ -316,8 +253,7 @@ pub(super) fn use_temporaries(gpu: &Context) -> Result<()> {
 }
 
 pub(super) fn take_the_largest_buffer(gpu: &Context) -> Result<()> {
-    gpu.buffer::<u8>(gpu.device_infos()[0].max_mem_alloc_bytes as usize)
-        .map(drop)
+    gpu.buffer::<u8>(gpu.device_infos()[0].max_mem_alloc_bytes as usize).map(drop)
 }
 
 pub(super) fn take_the_largest_group(gpu: &Context) -> Result<()> {
@@ -328,11 +264,7 @@ pub(super) fn take_the_largest_group(gpu: &Context) -> Result<()> {
     let bytes = Local::<u8>::new(gpu.device_infos()[0].local_mem_bytes as usize);
     // SAFETY: local memory has more bytes than a group has work-items.
     unsafe {
-        gpu.queue().launch(
-            &kernel,
-            cladding::backend::NdRange::from(items).local(items),
-            (bytes,),
-        )
+        gpu.queue().launch(&kernel, cladding::backend::NdRange::from(items).local(items), (bytes,))
     }
 }
 
@@ -343,34 +275,19 @@ pub(super) fn build_quietly(gpu: &Context) -> Result<()> {
 pub(super) fn include_from_a_spaced_folder(gpu: &Context) -> Result<()> {
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     let folder = &folder.path().join("my  kernels");
-    fs::create_dir(folder)
-        .and_then(|()| fs::write(folder.join("set.h"), SET))
-        .unwrap();
-    gpu.program("#include \"set.h\"")
-        .include_dir(folder)
-        .build()?
-        .only_kernel()
-        .map(drop)
+    fs::create_dir(folder).and_then(|()| fs::write(folder.join("set.h"), SET)).unwrap();
+    gpu.program("#include \"set.h\"").include_dir(folder).build()?.only_kernel().map(drop)
 }
 
 pub(super) fn reuse_a_buffer_after_a_failure(gpu: &Context) -> Result<()> {
-    let (other, data, gate) = (
-        gpu.new_queue(QueueFlags::empty())?,
-        gpu.upload(&[1; 4])?,
-        gpu.user_event()?,
-    );
+    let (other, data, gate) =
+        (gpu.new_queue(QueueFlags::empty())?, gpu.upload(&[1; 4])?, gpu.user_event()?);
     gpu.queue().after([gate.event()]).fill(&data, 2)?;
     let dependant = other.read_async(&data)?;
     gate.fail(Code::OUT_OF_RESOURCES)?;
-    expect(
-        dependant.wait().is_err(),
-        "the read did not fail with the fill",
-    )?;
+    expect(dependant.wait().is_err(), "the read did not fail with the fill")?;
     other.fill(&data, 3)?;
-    expect(
-        gpu.queue().read(&data)? == [3; 4],
-        "the second fill was lost",
-    )
+    expect(gpu.queue().read(&data)? == [3; 4], "the second fill was lost")
 }
 
 pub(super) fn ask_in_the_callback(gpu: &Context) -> Result<()> {
@@ -395,44 +312,27 @@ pub(super) fn poll_a_failure(gpu: &Context) -> Result<()> {
 pub(super) fn copy_a_rectangle_of_a_part(gpu: &Context) -> Result<()> {
     let (whole, copy) = (gpu.upload(&Vec::from_iter(0..256))?, gpu.buffer(2)?);
     let part = whole.slice(128..)?;
-    gpu.queue().copy(
-        part.rect([3, 3], [1, 1], [1, 2]),
-        copy.rect([1, 2], [0, 0], [1, 2]),
-    )?;
-    expect(
-        gpu.queue().read(&copy)? == [132, 135],
-        "other elements were copied",
-    )
+    gpu.queue().copy(part.rect([3, 3], [1, 1], [1, 2]), copy.rect([1, 2], [0, 0], [1, 2]))?;
+    expect(gpu.queue().read(&copy)? == [132, 135], "other elements were copied")
 }
 
 pub(super) fn copy_between_overlapping_parts(gpu: &Context) -> Result<()> {
     let whole = gpu.upload(&Vec::from_iter(0..384))?;
     let (from, to) = (whole.slice(128..)?, whole.slice(256..)?);
     gpu.queue().copy(from.range(..1), to.range(..1))?;
-    expect(
-        gpu.queue().read(whole.range(256..258))? == [128, 257],
-        "nothing was copied",
-    )
+    expect(gpu.queue().read(whole.range(256..258))? == [128, 257], "nothing was copied")
 }
 
 pub(super) fn drop_overlapping_parts_in_order(gpu: &Context) -> Result<()> {
     let whole = gpu.zeros::<u32>(512)?;
-    let parts = [
-        whole.slice(..200)?,
-        whole.slice(128..300)?,
-        whole.slice(256..)?,
-    ];
-    parts
-        .iter()
-        .try_for_each(|part| gpu.queue().fill(part, 1))?;
+    let parts = [whole.slice(..200)?, whole.slice(128..300)?, whole.slice(256..)?];
+    parts.iter().try_for_each(|part| gpu.queue().fill(part, 1))?;
     drop(parts);
     expect(gpu.queue().read(&whole)? == [1; 512], "a fill was lost")
 }
 
 pub(super) fn build_without_parameters(gpu: &Context) -> Result<()> {
-    gpu.build("kernel void nothing(void) {}")?
-        .only_kernel()
-        .map(drop)
+    gpu.build("kernel void nothing(void) {}")?.only_kernel().map(drop)
 }
 
 /// A command without an event fails while its predecessor is still running.
@@ -446,18 +346,13 @@ pub(super) fn fail_behind_running_work(gpu: &Context) -> Result<()> {
         gate.fail(Code::OUT_OF_RESOURCES)?;
         // Whether this one fails too is up to the driver.
         drop(last.wait());
-        expect(
-            queue.read(slow.range(slow.len() - 1..))? == [round],
-            "the queue lost its order",
-        )
+        expect(queue.read(slow.range(slow.len() - 1..))? == [round], "the queue lost its order")
     })
 }
 
 pub(super) fn finish_after_a_flush(gpu: &Context) -> Result<()> {
     let (queue, data) = (gpu.queue().with_event(), gpu.buffer::<u8>(1 << 22)?);
-    let fills = (0..4)
-        .map(|value| queue.fill(&data, value))
-        .collect::<Result<Vec<_>>>()?;
+    let fills = (0..4).map(|value| queue.fill(&data, value)).collect::<Result<Vec<_>>>()?;
     queue.flush()?;
     queue.finish()?;
     expect(fills[3].status()?.has_ended(), "a command is still pending")

@@ -26,10 +26,7 @@ pub(super) fn trials() -> Vec<Trial> {
 fn extra_options_reach_the_compiler_and_not_the_linker(subject: &Subject) -> Outcome {
     const SOURCE: &str = "kernel void uses(global int *to) { to[0] = EXTRA; }";
     assert!(subject.context()?.build(SOURCE).is_err());
-    let gpu = subject
-        .startup()
-        .layer(layers::build_options("-D EXTRA=3"))
-        .open()?;
+    let gpu = subject.startup().layer(layers::build_options("-D EXTRA=3")).open()?;
     gpu.build(SOURCE)?;
     let linked = gpu.link([&gpu.program(SOURCE).compile()?]).build()?;
     assert!(!linked.options().contains("EXTRA"));
@@ -48,10 +45,7 @@ fn the_ready_made_options_reach_the_driver_unless_it_refuses_them() -> Result<()
         )
     };
     assert_eq!(options(mock(0))?, [true, true]);
-    assert_eq!(
-        options(Rig(Mock::builder().persona(&Persona::named("amd-app")?)))?,
-        [true, false]
-    );
+    assert_eq!(options(Rig(Mock::builder().persona(&Persona::named("amd-app")?)))?, [true, false]);
     let listed = Mock::builder()
         .amend_devices(|device| device.platform.extensions = "cl_amd_compile_options".into());
     assert_eq!(options(Rig(listed))?, [true, false]);
@@ -59,27 +53,19 @@ fn the_ready_made_options_reach_the_driver_unless_it_refuses_them() -> Result<()
 }
 
 fn read(gpu: &Context) -> Result<cladding::Event> {
-    gpu.queue()
-        .with_event()
-        .read_into(&gpu.upload(&[1])?, &mut [0])
+    gpu.queue().with_event().read_into(&gpu.upload(&[1])?, &mut [0])
 }
 
 fn a_reads_event_is_kept_for_a_second_after_its_release() -> Result<()> {
     let (spy, now) = (Spy::default(), Arc::new(Mutex::new(Instant::now())));
     let clock = Arc::clone(&now);
-    let delay = Delay {
-        clock: Arc::new(move || *clock.lock().unwrap()),
-        ..Delay::default()
-    };
+    let delay = Delay { clock: Arc::new(move || *clock.lock().unwrap()), ..Delay::default() };
     mock(0).run(
         |stack| stack.with(layers::delay_release(delay)).with(spy.policy()),
         |gpu| {
             let kept_after = |milliseconds| {
                 *now.lock().unwrap() += Duration::from_millis(milliseconds);
-                gpu.queue()
-                    .marker()
-                    .map(drop)
-                    .map(|()| spy.seen().events.len())
+                gpu.queue().marker().map(drop).map(|()| spy.seen().events.len())
             };
             let event = read(gpu)?;
             assert_eq!(kept_after(5000)?, 1);
@@ -92,11 +78,7 @@ fn a_reads_event_is_kept_for_a_second_after_its_release() -> Result<()> {
 
 fn delayed_release_is_bounded_and_does_not_delay_closing() -> Result<()> {
     let spy = Spy::default();
-    let delay = Delay {
-        duration: Duration::MAX,
-        capacity: 8,
-        ..Delay::default()
-    };
+    let delay = Delay { duration: Duration::MAX, capacity: 8, ..Delay::default() };
     mock(0).run(
         |stack| stack.with(layers::delay_release(delay)).with(spy.policy()),
         |gpu| (0..50).try_for_each(|_| read(gpu).map(drop)),
@@ -108,30 +90,14 @@ fn delayed_release_is_bounded_and_does_not_delay_closing() -> Result<()> {
 
 fn a_split_fill_writes_the_same_bytes(subject: &Subject) -> Outcome {
     let spy = Spy::default();
-    let gpu = subject
-        .startup()
-        .layer(layers::split_fills(300))
-        .layer(spy.policy())
-        .open()?;
+    let gpu = subject.startup().layer(layers::split_fills(300)).layer(spy.policy()).open()?;
     let flags = subject.device.info().queue_on_host_properties & QueueFlags::OUT_OF_ORDER;
     let (queue, data) = (gpu.new_queue(flags)?, gpu.upload(&[[0_u32; 4]; 50])?);
     queue.fill(data.range(3..43), [1, 2, 3, 4])?;
-    let expected: Vec<_> = (0..50)
-        .map(|index| {
-            if (3..43).contains(&index) {
-                [1, 2, 3, 4]
-            } else {
-                [0; 4]
-            }
-        })
-        .collect();
+    let expected: Vec<_> =
+        (0..50).map(|index| if (3..43).contains(&index) { [1, 2, 3, 4] } else { [0; 4] }).collect();
     assert_eq!(queue.read(&data)?, expected);
-    let pieces: Vec<_> = spy
-        .seen()
-        .commands
-        .iter()
-        .filter_map(|sent| sent.filled)
-        .collect();
+    let pieces: Vec<_> = spy.seen().commands.iter().filter_map(|sent| sent.filled).collect();
     assert_eq!(
         pieces,
         [(48, 256), (304, 256), (560, 128)].map(|(offset, bytes)| Area::Span { offset, bytes })

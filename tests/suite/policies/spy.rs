@@ -43,21 +43,14 @@ impl Layer for Spy {
         };
         let event = next.enqueue(submission)?;
         let mut seen = self.seen();
-        seen.commands.push(Sent {
-            after,
-            event,
-            filled,
-        });
+        seen.commands.push(Sent { after, event, filled });
         seen.events.extend(event.map(|event| (event, 1)));
         seen.most_events = seen.most_events.max(seen.events.len());
         Ok(event)
     }
 
     fn retain_event(&self, next: &dyn Backend, event: EventId) -> Result<()> {
-        self.seen()
-            .events
-            .entry(event)
-            .and_modify(|count| *count += 1);
+        self.seen().events.entry(event).and_modify(|count| *count += 1);
         next.retain_event(event)
     }
 

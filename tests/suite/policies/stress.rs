@@ -46,12 +46,8 @@ fn work(gpu: &Context, kernel: &Kernel, counters: &Buffer<u32>, start: usize) ->
                 continue;
             }
             1 => {
-                let (sender, kernel, counters, other) = (
-                    sender.clone(),
-                    kernel.clone(),
-                    counters.clone(),
-                    gpu.queue().clone(),
-                );
+                let (sender, kernel, counters, other) =
+                    (sender.clone(), kernel.clone(), counters.clone(), gpu.queue().clone());
                 queue.marker()?.on_complete(move |_| {
                     let counted = count(&other, &kernel, &counters);
                     drop((other, kernel, counters));
@@ -59,13 +55,7 @@ fn work(gpu: &Context, kernel: &Kernel, counters: &Buffer<u32>, start: usize) ->
                 })?;
                 continue;
             }
-            2 => {
-                queue = gpu.new_queue(if round % 4 == 0 {
-                    flags
-                } else {
-                    QueueFlags::empty()
-                })?
-            }
+            2 => queue = gpu.new_queue(if round % 4 == 0 { flags } else { QueueFlags::empty() })?,
             3 => assert_whole(&queue.read(counters)?),
             4 => assert_whole(&pollster::block_on(queue.read_async(counters)?)?),
             _ => queue.copy(counters, &gpu.buffer(LEN)?)?,
@@ -89,14 +79,9 @@ fn count_on_threads(gpu: &Context, threads: usize) -> Result<()> {
         let workers: Vec<_> = (0..threads)
             .map(|start| scope.spawn(move || work(gpu, kernel, counters, start)))
             .collect();
-        workers
-            .into_iter()
-            .try_for_each(|worker| worker.join().unwrap())
+        workers.into_iter().try_for_each(|worker| worker.join().unwrap())
     })?;
-    assert_eq!(
-        gpu.queue().read(counters)?,
-        [(threads * rounds()) as u32; LEN]
-    );
+    assert_eq!(gpu.queue().read(counters)?, [(threads * rounds()) as u32; LEN]);
     Ok(())
 }
 
@@ -106,10 +91,7 @@ fn threads_and_callbacks_lose_no_update(subject: &Subject) -> Outcome {
 
 fn threads_and_callbacks_raise_no_finding_on_any_persona() -> Result<()> {
     Persona::all().zip(0..).try_for_each(|(persona, seed)| {
-        let rig = Rig(Mock::builder()
-            .persona(&persona)
-            .schedule(seed)
-            .patience(LONG));
+        let rig = Rig(Mock::builder().persona(&persona).schedule(seed).patience(LONG));
         rig.run(|stack| stack, |gpu| count_on_threads(gpu, 3))
             .map_err(|error| error.on(persona.name()))
     })
@@ -120,28 +102,19 @@ fn a_seed_replays_under_the_general_layers() -> Result<()> {
         let mock = Mock::builder().schedule(seed).build();
         let gpu = Startup::new().driver(mock.clone()).open()?;
         let (queues, counters) = (
-            [
-                gpu.queue().clone(),
-                gpu.new_queue(QueueFlags::OUT_OF_ORDER)?,
-            ],
+            [gpu.queue().clone(), gpu.new_queue(QueueFlags::OUT_OF_ORDER)?],
             gpu.zeros::<u32>(LEN)?,
         );
         for round in 0..200 {
-            let filled = queues[round % 3 % 2]
-                .with_event()
-                .fill(counters.range(round % LEN..), 1)?;
+            let filled =
+                queues[round % 3 % 2].with_event().fill(counters.range(round % LEN..), 1)?;
             if round % 20 == 0 {
                 filled.on_complete(drop)?;
                 filled.wait()?;
             }
         }
         gpu.close()?;
-        Result::<_>::Ok(
-            mock.log()
-                .iter()
-                .map(ToString::to_string)
-                .collect::<Vec<_>>(),
-        )
+        Result::<_>::Ok(mock.log().iter().map(ToString::to_string).collect::<Vec<_>>())
     };
     for seed in 0..8 {
         assert_eq!(log(seed)?, log(seed)?, "seed {seed}");

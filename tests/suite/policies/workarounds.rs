@@ -74,23 +74,12 @@ pub(super) fn trials() -> Vec<Trial> {
         let name = format!("policies::workarounds::{rule}::{}", who.persona().name());
         Trial::test(name, move || {
             let rules = Rules::builtin();
-            let layer = rules
-                .rules()
-                .iter()
-                .find(|it| it.id == rule)
-                .and_then(|it| it.layer())
-                .unwrap();
-            let rig = || {
-                Rig(Mock::builder()
-                    .persona(&who.persona())
-                    .patience(Duration::from_secs(1)))
-            };
+            let layer =
+                rules.rules().iter().find(|it| it.id == rule).and_then(|it| it.layer()).unwrap();
+            let rig =
+                || Rig(Mock::builder().persona(&who.persona()).patience(Duration::from_secs(1)));
             // On another thread a callback would hit the registration only now and then.
-            let aside = if rule == "inline-callback" {
-                "move-callbacks"
-            } else {
-                ""
-            };
+            let aside = if rule == "inline-callback" { "move-callbacks" } else { "" };
             let error = rig()
                 .run(|stack| stack.without(layer.name()).without(aside), scenario)
                 .expect_err("no defect showed");
@@ -106,10 +95,7 @@ pub(super) fn trials() -> Vec<Trial> {
     CASES
         .iter()
         .map(trial)
-        .chain(tests![
-            every_workaround_has_a_case,
-            the_flag_alone_gives_wrong_results
-        ])
+        .chain(tests![every_workaround_has_a_case, the_flag_alone_gives_wrong_results])
         .collect()
 }
 
@@ -117,19 +103,13 @@ impl Who {
     fn persona(self) -> Persona {
         let (name, mut device, amend) = match self {
             Self::Persona(name) => return Persona::named(name).unwrap(),
-            Self::Amended(name, amend) => (
-                name,
-                Self::Persona(name).persona().devices()[0].clone(),
-                amend,
-            ),
+            Self::Amended(name, amend) => {
+                (name, Self::Persona(name).persona().devices()[0].clone(), amend)
+            }
             Self::Row(name, amend) => (name, disguise(default_device(), name), amend),
         };
         amend(&mut device);
-        let name = if device.platform.name == "Oclgrind" {
-            "oclgrind"
-        } else {
-            name
-        };
+        let name = if device.platform.name == "Oclgrind" { "oclgrind" } else { name };
         Persona::new(name, [device])
     }
 }
@@ -154,16 +134,8 @@ fn every_workaround_has_a_case() -> Result<()> {
         .contains(&&*rule.id)
             || rule.source.contains("benchmark")
     };
-    for rule in Rules::builtin()
-        .rules()
-        .iter()
-        .filter(|rule| rule.layer().is_some())
-    {
-        assert!(
-            elsewhere(rule) || CASES.iter().any(|case| case.0 == rule.id),
-            "{}",
-            rule.id
-        );
+    for rule in Rules::builtin().rules().iter().filter(|rule| rule.layer().is_some()) {
+        assert!(elsewhere(rule) || CASES.iter().any(|case| case.0 == rule.id), "{}", rule.id);
     }
     Ok(())
 }

@@ -29,27 +29,12 @@ pub(super) fn trials() -> Vec<Trial> {
         a_failed_build_is_not_kept,
     ];
     let others = cases![MOCK => survives_the_failure_of_any_call, start_up_takes_the_folder_from_its_variable];
-    anywhere
-        .into_iter()
-        .chain(on_the_mock)
-        .chain(others)
-        .collect()
+    anywhere.into_iter().chain(on_the_mock).chain(others).collect()
 }
 
 fn files(folder: &Path) -> Vec<PathBuf> {
-    let paths = folder
-        .read_dir()
-        .unwrap()
-        .map(|entry| entry.unwrap().path());
-    paths
-        .flat_map(|path| {
-            if path.is_dir() {
-                files(&path)
-            } else {
-                vec![path]
-            }
-        })
-        .collect()
+    let paths = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
+    paths.flat_map(|path| if path.is_dir() { files(&path) } else { vec![path] }).collect()
 }
 
 /// The same files under another name, of which this process remembers nothing.
@@ -82,10 +67,7 @@ fn a_loaded_program_runs_and_keeps_its_signatures_and_log(device: &Device) -> Ou
     assert!(was_compiled);
     let (loaded, was_compiled) = build(device, &cache_in(&as_a_new_process(&folder)), &source)?;
     assert!(!was_compiled);
-    assert_eq!(
-        (loaded.logs(), loaded.options()),
-        (built.logs(), built.options())
-    );
+    assert_eq!((loaded.logs(), loaded.options()), (built.logs(), built.options()));
     let kernel = loaded.kernel("bump")?;
     assert_eq!(kernel.info(), built.kernel("bump")?.info());
     assert_eq!(kernel.info().describe(1), "argument 1 (`uint amount`)");
@@ -104,9 +86,7 @@ fn a_damaged_entry_is_rebuilt_and_replaced(device: &Device) -> Outcome {
     compiles(device, &cache_in(&folder))?;
     for damage in damages {
         folder = as_a_new_process(&folder);
-        let [entry] = &files(folder.path())[..] else {
-            panic!("one entry is due")
-        };
+        let [entry] = &files(folder.path())[..] else { panic!("one entry is due") };
         let mut bytes = fs::read(entry)?;
         damage(&mut bytes);
         fs::write(entry, bytes)?;
@@ -120,10 +100,7 @@ fn a_damaged_entry_is_rebuilt_and_replaced(device: &Device) -> Outcome {
 fn a_folder_that_cannot_be_written_leaves_the_cache_in_memory(device: &Device) -> Outcome {
     let obstacle = tempfile::NamedTempFile::new()?;
     let cache = ProgramCache::in_folder(obstacle.path());
-    assert_eq!(
-        [compiles(device, &cache)?, compiles(device, &cache)?],
-        [true, false]
-    );
+    assert_eq!([compiles(device, &cache)?, compiles(device, &cache)?], [true, false]);
     Ok(())
 }
 
@@ -142,10 +119,8 @@ fn a_binary_that_the_driver_refuses_is_rebuilt(device: &Device) -> Outcome {
 
     let folder = tempdir()?;
     compiles(device, &cache_in(&folder))?;
-    let (context, spy) = open(
-        device,
-        [cache_in(&folder).into(), beneath("refuse", &RefuseBinaries)],
-    )?;
+    let (context, spy) =
+        open(device, [cache_in(&folder).into(), beneath("refuse", &RefuseBinaries)])?;
     context.build(BUMP)?.kernel("bump")?;
     assert_eq!(spy.take(Seen::SourceBuild), 1);
     Ok(())
@@ -154,10 +129,7 @@ fn a_binary_that_the_driver_refuses_is_rebuilt(device: &Device) -> Outcome {
 fn second_sight_stores_the_second_build(device: &Device) -> Outcome {
     let mut folder = tempdir()?;
     for expected in [true, true, false] {
-        assert_eq!(
-            compiles(device, &cache_in(&folder).on_second_sight())?,
-            expected
-        );
+        assert_eq!(compiles(device, &cache_in(&folder).on_second_sight())?, expected);
         folder = as_a_new_process(&folder);
     }
     Ok(())
@@ -177,10 +149,7 @@ fn the_folder_stays_within_its_bound_and_keeps_strangers_files(device: &Device) 
             "x".repeat(if salt < 59 { 9000 } else { 400_000 })
         ))?;
     }
-    let total: u64 = files(folder.path())
-        .iter()
-        .map(|file| file.metadata().unwrap().len())
-        .sum();
+    let total: u64 = files(folder.path()).iter().map(|file| file.metadata().unwrap().len()).sum();
     assert!((9000..=bound).contains(&total), "{total}");
     assert!(stranger.exists());
     Ok(())
@@ -199,11 +168,7 @@ fn entries_are_private_to_the_user(device: &Device) -> Outcome {
         fs::set_permissions(entry, PermissionsExt::from_mode(0o666))?;
     }
     let rebuilt = compiles(device, &cache_in(&as_a_new_process(&folder)))?;
-    assert_eq!(
-        rebuilt,
-        cfg!(unix),
-        "an entry that others could write is not loaded"
-    );
+    assert_eq!(rebuilt, cfg!(unix), "an entry that others could write is not loaded");
     Ok(())
 }
 
@@ -247,14 +212,7 @@ fn survives_the_failure_of_any_call(_: &Subject) -> Outcome {
         || vec![ProgramCache::in_folder(tempfile::tempdir_in(&root).unwrap().keep()).into()];
     survives_each_failure(fresh, |context| {
         for _ in 0..2 {
-            assert!(
-                context
-                    .build(BUMP)?
-                    .kernel("bump")?
-                    .params()
-                    .iter()
-                    .all(Option::is_some)
-            );
+            assert!(context.build(BUMP)?.kernel("bump")?.params().iter().all(Option::is_some));
         }
         Ok(())
     })
@@ -263,16 +221,10 @@ fn survives_the_failure_of_any_call(_: &Subject) -> Outcome {
 fn start_up_takes_the_folder_from_its_variable(_: &Subject) -> Outcome {
     let (folder, mock) = (
         tempdir()?,
-        Mock::builder()
-            .amend_devices(|device| device.platform.name = "NVIDIA CUDA".into())
-            .build(),
+        Mock::builder().amend_devices(|device| device.platform.name = "NVIDIA CUDA".into()).build(),
     );
     let variables = [("CLADDING_CACHE_DIR", folder.path().to_str().unwrap())];
-    cladding::Startup::new()
-        .variables(variables)
-        .on(&[device_of(&mock)?])
-        .open()?
-        .build(BUMP)?;
+    cladding::Startup::new().variables(variables).on(&[device_of(&mock)?]).open()?.build(BUMP)?;
     assert_eq!(files(folder.path()).len(), 1);
     Ok(mock.finish()?)
 }

@@ -23,11 +23,7 @@ pub(super) fn trials() -> Vec<Trial> {
         what_cannot_be_keyed_is_not_cached,
     ];
     let others = cases![MOCK => each_string_of_the_drivers_identity_counts];
-    anywhere
-        .into_iter()
-        .chain(on_the_mock)
-        .chain(others)
-        .collect()
+    anywhere.into_iter().chain(on_the_mock).chain(others).collect()
 }
 
 /// What the program's kernel gives, and whether the program was compiled.
@@ -35,10 +31,7 @@ fn answer(context: &Context, spy: &Spy, program: Result<Program>) -> Result<(i32
     let (kernel, out) = (program?.kernel("answer")?, context.buffer::<i32>(1)?);
     // SAFETY: it writes the one element.
     unsafe { context.queue().launch(&kernel, (), (&out,)) }?;
-    Ok((
-        context.queue().read(&out)?[0],
-        spy.take(Seen::SourceBuild) > 0,
-    ))
+    Ok((context.queue().read(&out)?[0], spy.take(Seen::SourceBuild) > 0))
 }
 
 fn define(file: impl AsRef<Path>, value: i32) -> std::io::Result<()> {
@@ -65,11 +58,8 @@ fn a_changed_nested_include_is_noticed(device: &Device) -> Outcome {
 }
 
 fn a_new_file_that_shadows_an_include_is_noticed(device: &Device) -> Outcome {
-    let (cache, first, second) = (
-        tempdir()?,
-        tempdir()?,
-        tempfile::TempDir::with_prefix("with space")?,
-    );
+    let (cache, first, second) =
+        (tempdir()?, tempdir()?, tempfile::TempDir::with_prefix("with space")?);
     let (context, spy) = open(device, [ProgramCache::in_folder(cache.path()).into()])?;
     let build = || {
         context
@@ -94,10 +84,7 @@ fn the_options_of_other_layers_count(device: &Device) -> Outcome {
             build_options(&format!("-D VALUE={value}")),
         ];
         let (context, spy) = open(device, layers)?;
-        assert_eq!(
-            answer(&context, &spy, context.build(ANSWER))?,
-            (value, is_compiled)
-        );
+        assert_eq!(answer(&context, &spy, context.build(ANSWER))?, (value, is_compiled));
     }
     Ok(())
 }
@@ -112,10 +99,8 @@ fn what_cannot_be_keyed_is_not_cached(device: &Device) -> Outcome {
         "#define VALUE 1\n#define STAMP __TIME__",
     ] {
         for _ in 0..2 {
-            let program = context
-                .program(format!("{preamble}{ANSWER}"))
-                .include_dir(&headers)
-                .build();
+            let program =
+                context.program(format!("{preamble}{ANSWER}")).include_dir(&headers).build();
             assert_eq!(answer(&context, &spy, program)?, (1, true), "{preamble}");
         }
     }
@@ -134,19 +119,12 @@ fn each_string_of_the_drivers_identity_counts(_: &Subject) -> Outcome {
     ];
     let cache = tempdir()?;
     for string in strings {
-        let mock = Mock::builder()
-            .amend_devices(|device| string(device).push_str(" new"))
-            .build();
+        let mock = Mock::builder().amend_devices(|device| string(device).push_str(" new")).build();
         for builds in [(1, 0), (0, 1)] {
-            let (context, spy) = open(
-                &device_of(&mock)?,
-                [ProgramCache::in_folder(cache.path()).into()],
-            )?;
+            let (context, spy) =
+                open(&device_of(&mock)?, [ProgramCache::in_folder(cache.path()).into()])?;
             context.build(BUMP)?;
-            assert_eq!(
-                (spy.take(Seen::SourceBuild), spy.take(Seen::BinaryBuild)),
-                builds
-            );
+            assert_eq!((spy.take(Seen::SourceBuild), spy.take(Seen::BinaryBuild)), builds);
         }
     }
     Ok(())

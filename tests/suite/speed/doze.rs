@@ -34,16 +34,8 @@ type Wait = fn(&Queue, &Buffer<u32>) -> Result<()>;
 const WAITS: [Wait; 4] = [
     |queue, buffer| queue.fill(buffer, 1).and_then(|()| queue.finish()),
     |queue, buffer| queue.with_event().fill(buffer, 1)?.wait(),
-    |queue, buffer| {
-        queue
-            .fill(buffer, 1)
-            .and_then(|()| queue.read(buffer).map(drop))
-    },
-    |queue, buffer| {
-        queue
-            .fill(buffer, 1)
-            .and_then(|()| queue.write(buffer, &[2]))
-    },
+    |queue, buffer| queue.fill(buffer, 1).and_then(|()| queue.read(buffer).map(drop)),
+    |queue, buffer| queue.fill(buffer, 1).and_then(|()| queue.write(buffer, &[2])),
 ];
 
 /// Counts the polls that come once a wait has had time to stop spinning.
@@ -82,17 +74,12 @@ fn every_kind_of_long_wait_sleeps_between_polls(_: &Subject) -> Outcome {
 }
 
 fn work_that_ends_quickly_earns_waits_without_a_marker(_: &Subject) -> Outcome {
-    let mock = Mock::builder()
-        .stub("bump", |_: &NdRange, _: &mut [u32], _: u32| ())
-        .build();
+    let mock = Mock::builder().stub("bump", |_: &NdRange, _: &mut [u32], _: u32| ()).build();
     let (context, spy) = open(&device_of(&mock)?, [doze()])?;
     let (kernel, buffer) = (bump_kernel(&context)?, context.upload(&[0_u32])?);
     let needs_marker = |amount| {
         bump(context.queue(), &kernel, &buffer, amount)?;
-        context
-            .queue()
-            .finish()
-            .map(|()| spy.take(Seen::Marker) > 0)
+        context.queue().finish().map(|()| spy.take(Seen::Marker) > 0)
     };
     assert!(needs_marker(1)?);
     // A busy machine may stretch any wait, and so break the streak.
@@ -119,15 +106,9 @@ fn reports_a_failed_command(_: &Subject) -> Outcome {
     let mock = Mock::new();
     let (context, _) = open(&device_of(&mock)?, [doze()])?;
     let hold = mock.hold(CommandKind::Fill);
-    let filled = context
-        .queue()
-        .with_event()
-        .fill(&context.buffer::<u32>(1)?, 1)?;
+    let filled = context.queue().with_event().fill(&context.buffer::<u32>(1)?, 1)?;
     hold.fail(Code::OUT_OF_RESOURCES)?;
-    assert_eq!(
-        filled.wait().unwrap_err().code(),
-        Code::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
-    );
+    assert_eq!(filled.wait().unwrap_err().code(), Code::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
     Ok(())
 }
 
@@ -143,10 +124,7 @@ fn hides_no_missing_flush_and_no_deadlock(_: &Subject) -> Outcome {
     for wait in WAITS {
         let unflushed = |context: &Context| {
             let producer = context.new_queue(QueueFlags::empty())?;
-            wait(
-                &context.queue().after([&producer.marker()?]),
-                &context.buffer(1)?,
-            )
+            wait(&context.queue().after([&producer.marker()?]), &context.buffer(1)?)
         };
         assert_eq!(finding_of(&unflushed)?, Some(Kind::MissingFlush));
     }
@@ -163,9 +141,7 @@ fn survives_the_failure_of_any_call(_: &Subject) -> Outcome {
         || vec![doze()],
         |context| {
             let buffer = context.buffer(1)?;
-            WAITS
-                .iter()
-                .try_for_each(|wait| wait(context.queue(), &buffer))
+            WAITS.iter().try_for_each(|wait| wait(context.queue(), &buffer))
         },
     )
 }

@@ -94,13 +94,8 @@ impl Layer for Spy {
             Seen::Piece,
             matches!(
                 command,
-                Command::Read {
-                    to: Target::Owned(_),
-                    ..
-                } | Command::Write {
-                    from: Source::Owned(_),
-                    ..
-                }
+                Command::Read { to: Target::Owned(_), .. }
+                    | Command::Write { from: Source::Owned(_), .. }
             ),
         );
         next.enqueue(submission)
@@ -158,11 +153,7 @@ struct FailOnce(Arc<AtomicUsize>);
 impl Interceptor for FailOnce {
     fn around<T>(&self, operation: Operation, call: impl FnOnce() -> Result<T>) -> Result<T> {
         let is_exempt = matches!(operation, Operation::Release | Operation::Close);
-        if !is_exempt
-            && self
-                .0
-                .fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1))
-                == Ok(1)
+        if !is_exempt && self.0.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)) == Ok(1)
         {
             return Err(error!(OUT_OF_HOST_MEMORY, "injected"));
         }
@@ -185,8 +176,7 @@ fn survives_each_failure(
         if let Err(error) = opened.and_then(|(context, _)| program(&context)) {
             assert_eq!(error.cause(), "injected", "call {call}: {error}");
         }
-        mock.finish()
-            .map_err(|findings| format!("call {call}: {findings}"))?;
+        mock.finish().map_err(|findings| format!("call {call}: {findings}"))?;
         if countdown.load(Relaxed) > 0 {
             break;
         }

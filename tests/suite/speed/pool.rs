@@ -42,11 +42,7 @@ fn reuses(context: &Context, spy: &Spy, held: &mut Vec<Buffer<u32>>) -> Result<b
 
 fn reuses_a_buffer_once_the_program_has_seen_its_commands_end(device: &Device) -> Outcome {
     let (context, spy) = open(device, [buffer_pool()])?;
-    let (queue, other, held) = (
-        context.queue(),
-        context.upload(&[0_u32; 8])?,
-        &mut Vec::new(),
-    );
+    let (queue, other, held) = (context.queue(), context.upload(&[0_u32; 8])?, &mut Vec::new());
     type Way<'a> = &'a dyn Fn(&Queue) -> Result<()>;
     let ways: [Way<'_>; 4] = [
         &|queue| queue.finish(),
@@ -86,10 +82,7 @@ fn waits_for_every_queue_that_used_a_buffer(device: &Device) -> Outcome {
     unordered.finish()?;
     assert!(reuses(&context, &spy, held)?);
 
-    let (buffer, dropped) = (
-        context.buffer::<u32>(LEN)?,
-        context.new_queue(QueueFlags::empty())?,
-    );
+    let (buffer, dropped) = (context.buffer::<u32>(LEN)?, context.new_queue(QueueFlags::empty())?);
     dropped.fill(&buffer, 4)?;
     drop((dropped, buffer));
     first.finish()?;
@@ -98,14 +91,8 @@ fn waits_for_every_queue_that_used_a_buffer(device: &Device) -> Outcome {
 }
 
 fn follows_waits_from_queue_to_queue(device: &Device) -> Outcome {
-    let (context, spy) = open(
-        device,
-        [cladding::layers::auto_flush(), ordering(), buffer_pool()],
-    )?;
-    let (reader, buffer) = (
-        context.new_queue(QueueFlags::empty())?,
-        context.buffer::<u32>(LEN)?,
-    );
+    let (context, spy) = open(device, [cladding::layers::auto_flush(), ordering(), buffer_pool()])?;
+    let (reader, buffer) = (context.new_queue(QueueFlags::empty())?, context.buffer::<u32>(LEN)?);
     context.queue().fill(&buffer, 5)?;
     assert_eq!(reader.read(&buffer)?, [5; LEN]);
     drop(buffer);
@@ -115,14 +102,8 @@ fn follows_waits_from_queue_to_queue(device: &Device) -> Outcome {
 
 fn follows_no_wait_that_a_user_event_could_cut_short(device: &Device) -> Outcome {
     let (context, spy) = open(device, [buffer_pool()])?;
-    let (second, buffer) = (
-        context.new_queue(QueueFlags::empty())?,
-        context.buffer::<u32>(LEN)?,
-    );
-    let (filled, gate) = (
-        context.queue().with_event().fill(&buffer, 5)?,
-        context.user_event()?,
-    );
+    let (second, buffer) = (context.new_queue(QueueFlags::empty())?, context.buffer::<u32>(LEN)?);
+    let (filled, gate) = (context.queue().with_event().fill(&buffer, 5)?, context.user_event()?);
     context.queue().flush()?;
     second.after([&filled, gate.event()]).fill(&buffer, 6)?;
     gate.complete()?;
@@ -139,15 +120,11 @@ fn gives_zeros_and_sizes_as_asked(device: &Device) -> Outcome {
     queue.finish()?;
     let stale = old.id();
     drop(old);
-    let error = context
-        .backend()
-        .release(stale.into(), cladding::backend::Site::here());
+    let error = context.backend().release(stale.into(), cladding::backend::Site::here());
     assert_eq!(error.unwrap_err().code(), Code::INVALID_MEM_OBJECT);
 
-    let _unlike = (
-        context.buffer::<u32>(LEN - 1)?,
-        context.buffer_with::<u32>(LEN, MemoryFlags::READ_ONLY)?,
-    );
+    let _unlike =
+        (context.buffer::<u32>(LEN - 1)?, context.buffer_with::<u32>(LEN, MemoryFlags::READ_ONLY)?);
     assert_eq!(spy.take(Seen::Reuse), 0);
     let zeros = context.zeros::<u32>(LEN)?;
     assert_eq!(spy.take(Seen::Reuse), 1);
@@ -179,13 +156,8 @@ fn never_reuses_memory_that_another_object_shares(device: &Device) -> Outcome {
         access: MapAccess::Read,
         blocking: true,
     };
-    let map = Command::Map {
-        request,
-        mapping: &mut mapping,
-    };
-    context
-        .backend()
-        .enqueue(Submission::new(context.queue().id(), map))?;
+    let map = Command::Map { request, mapping: &mut mapping };
+    context.backend().enqueue(Submission::new(context.queue().id(), map))?;
     drop(buffer);
     assert!(!reuses(&context, &spy, &mut Vec::new())?);
     drop((mapping, context));
@@ -224,10 +196,7 @@ fn releases_nothing_while_a_command_waits_on_a_user_event(device: &Device) -> Ou
 
 fn threads_never_share_a_buffer(device: &Device) -> Outcome {
     let (context, spy) = open(device, [buffer_pool()])?;
-    let (kernel, own) = (
-        bump_kernel(&context)?,
-        context.new_queue(QueueFlags::empty())?,
-    );
+    let (kernel, own) = (bump_kernel(&context)?, context.new_queue(QueueFlags::empty())?);
     let work = |thread: u32, queue: &Queue| -> Result<()> {
         for round in 0..40 {
             let (kept, abandoned) = (context.buffer::<u32>(64)?, context.buffer::<u32>(64)?);
@@ -262,22 +231,14 @@ fn stays_within_its_bounds(_: &Subject) -> Outcome {
 }
 
 fn makes_room_when_memory_runs_out(_: &Subject) -> Outcome {
-    let mock = Mock::builder()
-        .amend_devices(|device| device.global_mem_bytes = 1 << 20)
-        .build();
+    let mock = Mock::builder().amend_devices(|device| device.global_mem_bytes = 1 << 20).build();
     let (context, _) = open(&device_of(&mock)?, [buffer_pool_within(1 << 20)])?;
     // The last is offered a spare, and the mock finds no room for both.
     for len in [700_000, 800_000, 800_000] {
         assert_eq!(context.queue().read(&context.zeros::<u8>(len)?)?.len(), len);
     }
     let full = context.zeros::<u8>(1 << 20)?;
-    assert!(
-        context
-            .zeros::<u8>(1000)
-            .unwrap_err()
-            .code()
-            .is_exhaustion()
-    );
+    assert!(context.zeros::<u8>(1000).unwrap_err().code().is_exhaustion());
     drop((full, context));
     Ok(mock.finish()?)
 }
@@ -285,18 +246,10 @@ fn makes_room_when_memory_runs_out(_: &Subject) -> Outcome {
 fn hides_no_read_of_unwritten_memory(_: &Subject) -> Outcome {
     let mock = Mock::new();
     let (context, spy) = open(&device_of(&mock)?, [buffer_pool()])?;
-    context
-        .queue()
-        .read(&context.zeros::<u32>(LEN)?.labelled("predecessor"))?;
-    let error = context
-        .queue()
-        .read(&context.buffer::<u32>(LEN)?)
-        .unwrap_err();
+    context.queue().read(&context.zeros::<u32>(LEN)?.labelled("predecessor"))?;
+    let error = context.queue().read(&context.buffer::<u32>(LEN)?).unwrap_err();
     assert_eq!(spy.take(Seen::Reuse), 1);
-    assert_eq!(
-        error.payload::<Finding>().map(|finding| finding.kind),
-        Some(Kind::UnwrittenRead)
-    );
+    assert_eq!(error.payload::<Finding>().map(|finding| finding.kind), Some(Kind::UnwrittenRead));
     assert!(!error.to_string().contains("predecessor"), "{error}");
     Ok(())
 }

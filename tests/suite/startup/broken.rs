@@ -23,22 +23,11 @@ pub(super) fn trials() -> Vec<Trial> {
 
 /// Compiles the fake driver, perhaps with its way in left out.
 fn library(name: &str, arguments: &[&str]) -> Result<PathBuf, Failed> {
-    let path = PathBuf::from(env!("CARGO_TARGET_TMPDIR"))
-        .join(name)
-        .with_extension(DLL_EXTENSION);
-    let source = concat!(
-        env!("CARGO_MANIFEST_DIR"),
-        "/tests/suite/startup/fake_driver.rs"
-    );
+    let path = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(name).with_extension(DLL_EXTENSION);
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/suite/startup/fake_driver.rs");
     let mut rustc = Command::new("rustc");
     rustc
-        .args([
-            "--edition=2024",
-            "--crate-type=cdylib",
-            "-Awarnings",
-            source,
-            "-o",
-        ])
+        .args(["--edition=2024", "--crate-type=cdylib", "-Awarnings", source, "-o"])
         .arg(&path)
         .args(arguments);
     assert!(rustc.status()?.success());
@@ -48,18 +37,12 @@ fn library(name: &str, arguments: &[&str]) -> Result<PathBuf, Failed> {
 fn a_path_that_is_no_driver_is_named(_: &Subject) -> Outcome {
     for (path, cause) in [
         (PathBuf::from("/no/such/driver"), "could not be opened"),
-        (
-            PathBuf::from(concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml")),
-            "could not be opened",
-        ),
+        (PathBuf::from(concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml")), "could not be opened"),
         (library("no_driver", &["--cfg=closed"])?, "no OpenCL driver"),
     ] {
         // SAFETY: none of them runs any code.
         let error = unsafe { OpenCl::load(&path) }.unwrap_err().to_string();
-        assert!(
-            error.contains(&*path.to_string_lossy()) && error.contains(cause),
-            "{error}"
-        );
+        assert!(error.contains(&*path.to_string_lossy()) && error.contains(cause), "{error}");
     }
     Ok(())
 }
@@ -83,9 +66,7 @@ fn threads_that_start_together_see_the_same_devices(_: &Subject) -> Outcome {
         cladding::Result::<_>::Ok(platforms[0].devices[0].0)
     };
     let seen = thread::scope(|scope| {
-        [(); 4]
-            .map(|()| scope.spawn(devices))
-            .map(|thread| thread.join().unwrap())
+        [(); 4].map(|()| scope.spawn(devices)).map(|thread| thread.join().unwrap())
     });
     let seen = seen.into_iter().collect::<Result<Vec<_>, _>>()?;
     assert_eq!(seen, [seen[0]; 4]);

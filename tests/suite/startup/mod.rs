@@ -32,17 +32,8 @@ struct Machine(&'static [(&'static str, &'static [(&'static str, DeviceType)])])
 
 const WORKSTATION: Machine = Machine(&[
     ("Clover", &[]),
-    (
-        "Portable Computing Language",
-        &[("cpu-znver4", DeviceType::CPU)],
-    ),
-    (
-        "NVIDIA CUDA",
-        &[
-            ("NVIDIA H100", DeviceType::GPU),
-            ("GeForce RTX 4090", DeviceType::GPU),
-        ],
-    ),
+    ("Portable Computing Language", &[("cpu-znver4", DeviceType::CPU)]),
+    ("NVIDIA CUDA", &[("NVIDIA H100", DeviceType::GPU), ("GeForce RTX 4090", DeviceType::GPU)]),
 ]);
 
 impl Driver for Machine {
@@ -57,10 +48,7 @@ impl Driver for Machine {
                 (info.name, info.kind) = (name.into(), kind);
                 (id, info.clone())
             });
-            Listing {
-                platform,
-                devices: devices.collect(),
-            }
+            Listing { platform, devices: devices.collect() }
         });
         Ok(listings.collect())
     }
@@ -83,18 +71,12 @@ impl Driver for Machine {
 }
 
 fn workstation(variables: &[(&str, &str)]) -> Startup {
-    Startup::new()
-        .driver(WORKSTATION)
-        .variables(variables.iter().copied())
+    Startup::new().driver(WORKSTATION).variables(variables.iter().copied())
 }
 
 fn chosen(startup: Startup) -> Result<String> {
-    let names: Vec<_> = startup
-        .plan()?
-        .devices
-        .iter()
-        .map(|device| device.name().to_owned())
-        .collect();
+    let names: Vec<_> =
+        startup.plan()?.devices.iter().map(|device| device.name().to_owned()).collect();
     Ok(names.join(", "))
 }
 
@@ -119,11 +101,7 @@ fn the_variable_picks_by_type_index_or_name() -> Outcome {
         ("portable", "cpu-znver4"),
         ("", "NVIDIA H100"),
     ] {
-        assert_eq!(
-            chosen(workstation(&[("CLADDING_DEVICE", value)]))?,
-            expected,
-            "{value:?}"
-        );
+        assert_eq!(chosen(workstation(&[("CLADDING_DEVICE", value)]))?, expected, "{value:?}");
     }
     Ok(())
 }
@@ -132,23 +110,14 @@ fn the_variable_overrides_all_but_an_outright_choice() -> Outcome {
     let startup = || workstation(&[("CLADDING_DEVICE", "cpu")]);
     assert_eq!(chosen(startup().gpu())?, "cpu-znver4");
     assert_eq!(chosen(startup().named("h100"))?, "NVIDIA H100");
-    assert_eq!(
-        chosen(startup().on(&startup().devices()?[1..]))?,
-        "NVIDIA H100, GeForce RTX 4090"
-    );
-    assert_eq!(
-        chosen(startup().mock())?,
-        chosen(workstation(&[("CLADDING_DEVICE", "Mock")]))?
-    );
+    assert_eq!(chosen(startup().on(&startup().devices()?[1..]))?, "NVIDIA H100, GeForce RTX 4090");
+    assert_eq!(chosen(startup().mock())?, chosen(workstation(&[("CLADDING_DEVICE", "Mock")]))?);
     assert_ne!(chosen(startup().mock())?, "cpu-znver4");
     Ok(())
 }
 
 fn all_stays_within_one_platform() -> Outcome {
-    assert_eq!(
-        chosen(workstation(&[]).all())?,
-        "NVIDIA H100, GeForce RTX 4090"
-    );
+    assert_eq!(chosen(workstation(&[]).all())?, "NVIDIA H100, GeForce RTX 4090");
     assert_eq!(chosen(workstation(&[]).cpu().all())?, "cpu-znver4");
     assert_eq!(workstation(&[]).candidates()?.len(), 3);
     Ok(())
@@ -156,21 +125,13 @@ fn all_stays_within_one_platform() -> Outcome {
 
 fn a_value_that_matches_nothing_lists_the_choices() -> Outcome {
     for value in ["radeon", "3", "accelerator"] {
-        let error = workstation(&[("CLADDING_DEVICE", value)])
-            .or_mock()
-            .plan()
-            .unwrap_err();
+        let error = workstation(&[("CLADDING_DEVICE", value)]).or_mock().plan().unwrap_err();
         assert_eq!(
             (error.code(), error.operation()),
             (Code::DEVICE_NOT_FOUND, Some("CLADDING_DEVICE"))
         );
         assert!(error.cause().to_lowercase().contains(value), "{error}");
-        assert!(
-            error
-                .to_string()
-                .contains("1: NVIDIA H100 (NVIDIA CUDA); 2: GeForce"),
-            "{error}"
-        );
+        assert!(error.to_string().contains("1: NVIDIA H100 (NVIDIA CUDA); 2: GeForce"), "{error}");
     }
     Ok(())
 }
@@ -181,11 +142,7 @@ fn the_mock_stands_in_only_for_a_missing_device() -> Outcome {
     let cause = "no platform has a device (tried Clover, rusticl)";
     assert_eq!(bare().plan().unwrap_err().cause(), cause);
     let plan = bare().or_mock().plan()?;
-    assert!(
-        plan.to_string()
-            .starts_with(&format!("using the mock, since {cause}")),
-        "{plan}"
-    );
+    assert!(plan.to_string().starts_with(&format!("using the mock, since {cause}")), "{plan}");
     let gpu = plan.open()?;
     assert_eq!(gpu.queue().read(&gpu.upload(&[7])?)?, [7]);
     Ok(())
@@ -196,19 +153,15 @@ fn a_rule_can_demote_a_driver() -> Outcome {
         .on(Text::Platform.contains("NVIDIA"))
         .ranks(Standing::Last);
     assert_eq!(chosen(workstation(&[]).rule(rule.clone()))?, "cpu-znver4");
-    assert_eq!(
-        chosen(workstation(&[("CLADDING_LAYERS", "-shared")]).rule(rule))?,
-        "NVIDIA H100"
-    );
+    assert_eq!(chosen(workstation(&[("CLADDING_LAYERS", "-shared")]).rule(rule))?, "NVIDIA H100");
     Ok(())
 }
 
 fn the_variable_edits_the_layers_of_the_program() -> Outcome {
     let stack = |edits| {
         let rules = Rules::builtin().edited("none")?;
-        let startup = workstation(&[("CLADDING_LAYERS", edits)])
-            .rules(rules)
-            .layer(layers::fast_math());
+        let startup =
+            workstation(&[("CLADDING_LAYERS", edits)]).rules(rules).layer(layers::fast_math());
         Result::<_>::Ok(startup.plan()?.stack.to_string())
     };
     assert_eq!(stack("+trace")?, "trace, fast-math");
@@ -230,32 +183,19 @@ fn a_bad_value_names_its_variable() -> Outcome {
         ("CLADDING_DRIVER", "libevil.so", "own environment"),
     ] {
         let startup = Startup::new().variables([(variable, value)]).or_mock();
-        let startup = if variable == "CLADDING_SEED" {
-            startup.mock()
-        } else {
-            startup
-        };
+        let startup = if variable == "CLADDING_SEED" { startup.mock() } else { startup };
         let error = startup.plan().unwrap_err().to_string();
-        assert!(
-            error.starts_with(variable) && error.contains(hint),
-            "{error}"
-        );
+        assert!(error.starts_with(variable) && error.contains(hint), "{error}");
     }
     Ok(())
 }
 
 fn build_options_reach_the_compiler_under_any_stack(subject: &Subject) -> Outcome {
-    let variables = [
-        ("CLADDING_BUILD_OPTIONS", "-DTENS=40"),
-        ("CLADDING_LAYERS", "none"),
-    ];
+    let variables = [("CLADDING_BUILD_OPTIONS", "-DTENS=40"), ("CLADDING_LAYERS", "none")];
     let startup = subject.startup().variables(variables);
-    let gpu = startup
-        .edit_stack(|stack| stack.with(layers::build_options("-DONES=2")))
-        .open()?;
-    let kernel = gpu
-        .build("kernel void put(global int *to) { *to = TENS + ONES; }")?
-        .only_kernel()?;
+    let gpu = startup.edit_stack(|stack| stack.with(layers::build_options("-DONES=2"))).open()?;
+    let kernel =
+        gpu.build("kernel void put(global int *to) { *to = TENS + ONES; }")?.only_kernel()?;
     let cell = gpu.buffer::<i32>(1)?;
     // SAFETY: it writes one element.
     unsafe { gpu.queue().launch(&kernel, (), (&cell,)) }?;

@@ -23,14 +23,8 @@ pub(super) fn trials() -> Vec<Trial> {
 
 /// Everything that a schedule decides: a race, work-groups, polls, callbacks that enqueue, times.
 fn observe(gpu: &Context) -> Result<String, Box<dyn std::error::Error>> {
-    let queue = gpu
-        .new_queue(QueueFlags::OUT_OF_ORDER | QueueFlags::PROFILING)?
-        .with_event();
-    let (next, turns, raced) = (
-        gpu.upload(&[0])?,
-        gpu.buffer::<i32>(9)?,
-        gpu.buffer::<i32>(1)?,
-    );
+    let queue = gpu.new_queue(QueueFlags::OUT_OF_ORDER | QueueFlags::PROFILING)?.with_event();
+    let (next, turns, raced) = (gpu.upload(&[0])?, gpu.buffer::<i32>(9)?, gpu.buffer::<i32>(1)?);
     let range = NdRange::from(9).local(1);
     // SAFETY: one work-group for each turn.
     let launch = unsafe { queue.launch(&kernel(gpu, "take_turns")?, range, (&next, &turns)) }?;
@@ -49,10 +43,7 @@ fn observe(gpu: &Context) -> Result<String, Box<dyn std::error::Error>> {
     let awaited = pollster::block_on(launch.clone());
     _ = Event::wait_all(&fills);
     let data = (queue.read(&turns), queue.read(&raced));
-    Ok(format!(
-        "{polled:?} {awaited:?} {data:?} {:?} {called:?}",
-        launch.profile()
-    ))
+    Ok(format!("{polled:?} {awaited:?} {data:?} {:?} {called:?}", launch.profile()))
 }
 
 fn transcript(seed: u64) -> String {
@@ -79,16 +70,10 @@ fn a_seed_gives_the_same_run_in_another_process_and_on_more_threads() -> Outcome
         return Ok(());
     }
     let ours = transcripts();
-    assert_eq!(
-        BTreeSet::from_iter(&ours).len(),
-        ours.len(),
-        "seeds should differ"
-    );
+    assert_eq!(BTreeSet::from_iter(&ours).len(), ours.len(), "seeds should differ");
     for threads in [1, 8] {
         let mut child = Command::new(env::current_exe()?);
-        child
-            .arg("a_seed_gives_the_same_run")
-            .env(THREADS, threads.to_string());
+        child.arg("a_seed_gives_the_same_run").env(THREADS, threads.to_string());
         let output = String::from_utf8(child.output()?.stdout)?;
         let theirs = Vec::from_iter(output.lines().filter_map(|it| it.strip_prefix("runs: ")));
         assert_eq!(theirs, vec![format!("{ours:?}"); threads]);

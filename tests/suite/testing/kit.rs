@@ -54,18 +54,13 @@ fn a_panic_in_a_callback_fails_the_check() -> Outcome {
         let marker = gpu.queue().marker()?;
         Ok(marker.on_complete(|_| std::panic::resume_unwind(Box::new("oh")))?)
     });
-    assert_eq!(
-        failure.unwrap_err().findings[0].message,
-        "a callback panicked: oh"
-    );
+    assert_eq!(failure.unwrap_err().findings[0].message, "a callback panicked: oh");
     Ok(())
 }
 
 fn the_faults_of_a_check_strike_under_any_seed_or_case() -> Outcome {
     for check in [sealed(), under([("CLADDING_SEED", "17")])] {
-        let check = check
-            .fault(Fault::nth(Call::Flush, 1))
-            .case(Case::default());
+        let check = check.fault(Fault::nth(Call::Flush, 1)).case(Case::default());
         let summary = check.try_run(|gpu| Ok(gpu.queue().flush()?))?;
         assert_eq!((summary.runs, summary.faulted), (1, 1));
     }
@@ -80,12 +75,7 @@ fn race_on(gpu: &Context, label: &str) -> testing::Outcome {
 
 fn the_stack_that_ships_is_the_one_that_runs() -> Outcome {
     assert_eq!(sealed().try_run(|gpu| race_on(gpu, "x"))?.runs, 17);
-    assert!(
-        sealed()
-            .manual_ordering()
-            .try_run(|gpu| race_on(gpu, "x"))
-            .is_err()
-    );
+    assert!(sealed().manual_ordering().try_run(|gpu| race_on(gpu, "x")).is_err());
     Ok(())
 }
 
@@ -113,11 +103,7 @@ fn orders(gpu: &Context) -> Result<String, Box<dyn std::error::Error>> {
         Action::Run(kind) => Some(kind),
         _ => None,
     });
-    Ok(format!(
-        "{:?} {:?}",
-        Vec::from_iter(ran),
-        queue.read(&turns)?
-    ))
+    Ok(format!("{:?} {:?}", Vec::from_iter(ran), queue.read(&turns)?))
 }
 
 fn every_order_is_tried_once() -> Outcome {
@@ -132,10 +118,7 @@ fn every_order_is_tried_once() -> Outcome {
 
 fn a_test_with_too_many_orders_is_refused() -> Outcome {
     let check = sealed().manual_ordering().every_order_within(20);
-    let report = check
-        .try_run(|gpu| orders(gpu).map(drop))
-        .unwrap_err()
-        .to_string();
+    let report = check.try_run(|gpu| orders(gpu).map(drop)).unwrap_err().to_string();
     assert!(report.contains("more than 20 orders"), "{report}");
     Ok(())
 }
@@ -145,13 +128,8 @@ fn a_failing_seed_shrinks_to_one_choice_and_replays() -> Outcome {
         order if order.ends_with("[0, 1, 2]") => Ok(()),
         order => Err(order.into()),
     };
-    let failure = sealed()
-        .manual_ordering()
-        .try_run(trusts_the_order)
-        .unwrap_err();
-    let Schedule::Choices(choices) = &failure.case.schedule else {
-        panic!("{failure}")
-    };
+    let failure = sealed().manual_ordering().try_run(trusts_the_order).unwrap_err();
+    let Schedule::Choices(choices) = &failure.case.schedule else { panic!("{failure}") };
     assert_eq!(Vec::from_iter(choices.iter().filter(|&&it| it != 0)), [&1]);
     let saved = failure.case.to_string();
     let replay = under([("CLADDING_SEED", &*saved)]).manual_ordering();
@@ -166,15 +144,9 @@ fn a_callback_may_run_after_the_wait_returns() -> Outcome {
         let flag = Arc::clone(&called);
         marker.on_complete(move |_| flag.store(true, Ordering::SeqCst))?;
         marker.wait()?;
-        Ok(called
-            .load(Ordering::SeqCst)
-            .then_some(())
-            .ok_or("not yet called")?)
+        Ok(called.load(Ordering::SeqCst).then_some(()).ok_or("not yet called")?)
     });
-    assert_eq!(
-        failure.unwrap_err().error.as_deref(),
-        Some("not yet called")
-    );
+    assert_eq!(failure.unwrap_err().error.as_deref(), Some("not yet called"));
     Ok(())
 }
 
@@ -205,10 +177,7 @@ fn a_bad_variable_fails_the_check_and_is_named() -> Outcome {
         ("CLADDING_SHARD", "5/4"),
     ];
     for variable in bad {
-        let report = under([variable])
-            .try_run(|_| Ok(()))
-            .unwrap_err()
-            .to_string();
+        let report = under([variable]).try_run(|_| Ok(())).unwrap_err().to_string();
         assert!(report.contains(variable.0), "{report}");
     }
     Ok(())
@@ -254,9 +223,7 @@ fn cases_saved_by_version_1_keep_their_meaning() -> Outcome {
 
 fn with_fault(subject: &Subject, fault: Fault) -> cladding::Result<Context> {
     let startup = subject.startup().layer(Faults::new([fault]).policy());
-    startup
-        .edit_stack(|stack| stack.without("buffer-pool"))
-        .open()
+    startup.edit_stack(|stack| stack.without("buffer-pool")).open()
 }
 
 fn a_call_fails_at_once_and_the_next_succeeds(subject: &Subject) -> Outcome {
@@ -288,10 +255,7 @@ fn a_command_fails_through_its_event(subject: &Subject) -> Outcome {
     let filled = gpu.queue().with_event().fill(&numbers, 2)?;
     assert!(pollster::block_on(filled.clone()).is_err());
     assert_eq!(filled.status()?, Status::Failed(Code::OUT_OF_RESOURCES));
-    assert_eq!(
-        gpu.queue().read(&numbers).unwrap_err().code(),
-        Code::OUT_OF_RESOURCES
-    );
+    assert_eq!(gpu.queue().read(&numbers).unwrap_err().code(), Code::OUT_OF_RESOURCES);
     Ok(())
 }
 
@@ -306,10 +270,7 @@ fn a_lost_device_stays_lost(subject: &Subject) -> Outcome {
 fn a_memory_limit_counts_live_buffers(subject: &Subject) -> Outcome {
     let gpu = with_fault(subject, Fault::memory_limit(1000))?;
     let first = gpu.buffer::<u8>(600)?;
-    assert_eq!(
-        gpu.buffer::<u8>(600).unwrap_err().code(),
-        Code::MEM_OBJECT_ALLOCATION_FAILURE
-    );
+    assert_eq!(gpu.buffer::<u8>(600).unwrap_err().code(), Code::MEM_OBJECT_ALLOCATION_FAILURE);
     drop(first);
     gpu.buffer::<u8>(1000)?;
     Ok(())

@@ -26,12 +26,7 @@ pub(crate) fn trials() -> Vec<Trial> {
 
 /// Settings for a property test that does the same in every run.
 pub(crate) fn config(cases: u32) -> Config {
-    Config {
-        cases,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..Config::default()
-    }
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
 
 /// A check that no variable of the environment changes.

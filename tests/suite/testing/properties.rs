@@ -29,10 +29,7 @@ fn a_correct_program_passes_in_any_case_and_shape() -> Outcome {
         sealed().case(case).try_run(|gpu| {
             let tally = gpu.zeros::<i32>(1)?;
             // SAFETY: every work-item counts in the one element.
-            unsafe {
-                gpu.queue()
-                    .launch(&gpu.build(SOURCE)?.only_kernel()?, range, (&tally,))
-            }?;
+            unsafe { gpu.queue().launch(&gpu.build(SOURCE)?.only_kernel()?, range, (&tally,)) }?;
             let items: usize = range.global_size().iter().product();
             assert_eq!(gpu.queue().read(&tally)?, [items as i32]);
             Ok(())
@@ -73,12 +70,7 @@ fn careless(gpu: &Context, numbers: &[i32]) -> testing::Outcome {
 
 fn a_failure_shrinks_to_one_fault_and_replays_from_the_regression_file() -> Outcome {
     let folder = tempfile::tempdir()?;
-    let path = folder
-        .path()
-        .join("regressions.txt")
-        .display()
-        .to_string()
-        .leak();
+    let path = folder.path().join("regressions.txt").display().to_string().leak();
     let inputs = (strategies::cases(), prop::collection::vec(0..100, 0..20));
     // With no new cases, the second round has only the file to go by.
     for cases in [1000, 0] {
@@ -91,9 +83,7 @@ fn a_failure_shrinks_to_one_fault_and_replays_from_the_regression_file() -> Outc
             sealed().case(case).try_run(|gpu| careless(gpu, &numbers))?;
             Ok(())
         });
-        let Err(TestError::Fail(_, (case, numbers))) = outcome else {
-            panic!("{outcome:?}")
-        };
+        let Err(TestError::Fail(_, (case, numbers))) = outcome else { panic!("{outcome:?}") };
         let before_the_last_chunk = numbers.len() - 1;
         assert_eq!(numbers.iter().sum::<i32>(), 1, "{numbers:?}");
         let launch = before_the_last_chunk / 4 + 1;

@@ -43,16 +43,10 @@ fn workout(gpu: &Context) -> testing::Outcome {
     let (queue, other) = (gpu.queue(), gpu.new_queue(flags)?);
     let (sum, more) = (gpu.zeros::<i32>(64)?, gpu.buffer::<i32>(64)?);
     let gate = gpu.user_event()?;
-    let upload = other
-        .after([gate.event()])
-        .write_async(&more, vec![2; 64])?;
+    let upload = other.after([gate.event()]).write_async(&more, vec![2; 64])?;
     gate.complete()?;
     // SAFETY: one work-item for each element.
-    let added = unsafe {
-        queue
-            .with_event()
-            .launch(&kernel(gpu, "add")?, 64, (&sum, &more))
-    }?;
+    let added = unsafe { queue.with_event().launch(&kernel(gpu, "add")?, 64, (&sum, &more)) }?;
     let (sender, receiver) = mpsc::channel();
     added.on_complete(move |outcome| _ = sender.send(outcome))?;
     receiver.recv()??;
@@ -115,10 +109,7 @@ fn threads_that_share_a_context_survive_faults_by_chance() -> Outcome {
     let summary = check.try_run(|gpu| {
         let job = |value: i32| {
             let (queue, numbers) = (gpu.new_queue(QueueFlags::empty())?, gpu.buffer(4)?);
-            queue
-                .with_event()
-                .fill(&numbers, value)?
-                .on_complete(drop)?;
+            queue.with_event().fill(&numbers, value)?.on_complete(drop)?;
             let read = gpu.queue().read_async(&numbers)?;
             assert_eq!(read.wait()?, [value; 4]);
             testing::Outcome::Ok(())
@@ -155,10 +146,7 @@ fn arrays_survive_every_fault() -> Outcome {
         ones.set(&[0, 1], 5)?;
         assert_eq!(ones.to_vec()?, [1, 5, 1, 1]);
         let operands = [("m", &matrix.permuted(&[1, 0])?), ("o", &ones)];
-        assert_eq!(
-            Array::eval("m * o + 1", &operands)?.to_vec()?,
-            [2, 16, 3, 5]
-        );
+        assert_eq!(Array::eval("m * o + 1", &operands)?.to_vec()?, [2, 16, 3, 5]);
         Ok(())
     })
 }

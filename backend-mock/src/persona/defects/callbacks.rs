@@ -26,10 +26,7 @@ pub(super) struct ReleasedInline {
 
 impl ReleasedInline {
     pub(super) fn new(alarm: Alarm) -> Self {
-        Self {
-            alarm,
-            notes: Notes::default(),
-        }
+        Self { alarm, notes: Notes::default() }
     }
 }
 
@@ -37,13 +34,11 @@ impl Layer for ReleasedInline {
     count_references!();
 
     fn enqueue(&self, next: &dyn Backend, submission: Submission<'_>) -> Result<Option<EventId>> {
-        next.enqueue(submission)
-            .inspect(|&event| self.notes.add(event, ()))
+        next.enqueue(submission).inspect(|&event| self.notes.add(event, ()))
     }
 
     fn create_user_event(&self, next: &dyn Backend, site: Site) -> Result<EventId> {
-        next.create_user_event(site)
-            .inspect(|&event| self.notes.add(Some(event), ()))
+        next.create_user_event(site).inspect(|&event| self.notes.add(Some(event), ()))
     }
 
     fn release(&self, next: &dyn Backend, object: Object, site: Site) -> Result<()> {
@@ -65,10 +60,9 @@ impl Layer for ReleasedInline {
         let was_live = self.notes.get(event).is_some();
         callback(stage.into());
         if was_live && self.notes.get(event).is_none() {
-            return Err(self.alarm.crash(
-                "the event was freed while its callback was being registered",
-                site,
-            ));
+            return Err(self
+                .alarm
+                .crash("the event was freed while its callback was being registered", site));
         }
         Ok(())
     }
@@ -114,11 +108,7 @@ struct Unnoticed {
 
 impl LostOnFailure {
     pub(super) fn new(alarm: Alarm) -> Self {
-        Self(Arc::new(Unnoticed {
-            alarm,
-            events: Mutex::default(),
-            changed: Condvar::new(),
-        }))
+        Self(Arc::new(Unnoticed { alarm, events: Mutex::default(), changed: Condvar::new() }))
     }
 }
 
@@ -141,17 +131,13 @@ impl Unnoticed {
             if events.contains_key(&event) {
                 drop(events);
                 let symptom = "the event has failed, and the driver never makes its callback";
-                self.alarm
-                    .reporter
-                    .report(&self.alarm.finding(Kind::DriverHang, symptom, site));
+                self.alarm.reporter.report(&self.alarm.finding(Kind::DriverHang, symptom, site));
                 deliver();
                 self.forget_one(event);
             }
         };
         // Without a thread the callback is simply lost, as it is on the real driver.
-        let _ = thread::Builder::new()
-            .name("mock lost callback".into())
-            .spawn(watch);
+        let _ = thread::Builder::new().name("mock lost callback".into()).spawn(watch);
     }
 }
 
@@ -177,8 +163,7 @@ impl Layer for LostOnFailure {
                 callback(status);
             }
         };
-        next.on_stage(event, stage, Box::new(relay), site)
-            .inspect_err(|_| self.0.forget_one(event))
+        next.on_stage(event, stage, Box::new(relay), site).inspect_err(|_| self.0.forget_one(event))
     }
 
     fn status(&self, next: &dyn Backend, event: EventId) -> Result<Status> {
@@ -210,11 +195,6 @@ impl Layer for AlwaysSuccess {
         callback: Callback,
         site: Site,
     ) -> Result<()> {
-        next.on_stage(
-            event,
-            stage,
-            Box::new(move |_| callback(stage.into())),
-            site,
-        )
+        next.on_stage(event, stage, Box::new(move |_| callback(stage.into())), site)
     }
 }

@@ -37,8 +37,7 @@ pub(super) struct FailureShownAsComplete {
 
 impl Layer for FailureShownAsComplete {
     fn create_user_event(&self, next: &dyn Backend, site: Site) -> Result<EventId> {
-        next.create_user_event(site)
-            .inspect(|&event| self.notes.add(Some(event), ()))
+        next.create_user_event(site).inspect(|&event| self.notes.add(Some(event), ()))
     }
 
     fn status(&self, next: &dyn Backend, event: EventId) -> Result<Status> {
@@ -68,11 +67,7 @@ pub(super) struct FreedOnFailure {
 
 impl FreedOnFailure {
     pub(super) fn new(alarm: Alarm) -> Self {
-        Self {
-            alarm,
-            unset: Mutex::default(),
-            notes: Notes::default(),
-        }
+        Self { alarm, unset: Mutex::default(), notes: Notes::default() }
     }
 }
 
@@ -89,10 +84,7 @@ impl Layer for FreedOnFailure {
         let event = next.enqueue(submission)?;
         self.notes.add(event, ());
         for &gate in after {
-            self.unset
-                .lock()
-                .entry(gate)
-                .and_modify(|waiters| waiters.push((event, site)));
+            self.unset.lock().entry(gate).and_modify(|waiters| waiters.push((event, site)));
         }
         Ok(event)
     }
@@ -104,11 +96,7 @@ impl Layer for FreedOnFailure {
         outcome: Result<(), Code>,
         site: Site,
     ) -> Result<()> {
-        let waiters = self
-            .unset
-            .lock()
-            .remove(&event)
-            .filter(|_| outcome.is_err());
+        let waiters = self.unset.lock().remove(&event).filter(|_| outcome.is_err());
         let is_freed = |waiter: &Waiter| waiter.0.and_then(|event| self.notes.get(event)).is_none();
         if let Some((_, site)) = waiters.into_iter().flatten().find(is_freed) {
             let symptom = "the command fails, and the driver uses its event after freeing it";
@@ -138,11 +126,7 @@ impl EarlyRelease {
     const SOON: Duration = Duration::from_millis(900);
 
     pub(super) fn new(alarm: Alarm) -> Self {
-        Self {
-            alarm,
-            notes: Notes::default(),
-            freed_at: Mutex::default(),
-        }
+        Self { alarm, notes: Notes::default(), freed_at: Mutex::default() }
     }
 }
 
@@ -151,25 +135,18 @@ impl Layer for EarlyRelease {
 
     fn enqueue(&self, next: &dyn Backend, submission: Submission<'_>) -> Result<Option<EventId>> {
         if let Some(site) = self.freed_at.lock().take() {
-            return Err(self.alarm.crash(
-                "the event of a read was freed while the driver still used it",
-                site,
-            ));
+            return Err(self
+                .alarm
+                .crash("the event of a read was freed while the driver still used it", site));
         }
         let started = (submission.command.kind() == CommandKind::Read).then(Instant::now);
         let event = next.enqueue(submission)?;
-        started
-            .into_iter()
-            .for_each(|started| self.notes.add(event, started));
+        started.into_iter().for_each(|started| self.notes.add(event, started));
         Ok(event)
     }
 
     fn release(&self, next: &dyn Backend, object: Object, site: Site) -> Result<()> {
-        if self
-            .notes
-            .release(object)
-            .is_some_and(|started| started.elapsed() < Self::SOON)
-        {
+        if self.notes.release(object).is_some_and(|started| started.elapsed() < Self::SOON) {
             *self.freed_at.lock() = Some(site);
         }
         next.release(object, site)
@@ -185,10 +162,7 @@ pub(super) struct BlockingFlush {
 
 impl BlockingFlush {
     pub(super) fn new(alarm: Alarm) -> Self {
-        Self {
-            alarm,
-            unset: Mutex::default(),
-        }
+        Self { alarm, unset: Mutex::default() }
     }
 }
 
@@ -220,18 +194,11 @@ impl Layer for BlockingFlush {
     }
 
     fn flush(&self, next: &dyn Backend, queue: QueueId) -> Result<()> {
-        let gated = self
-            .unset
-            .lock()
-            .values()
-            .flatten()
-            .find(|waiter| waiter.0 == queue)
-            .copied();
+        let gated = self.unset.lock().values().flatten().find(|waiter| waiter.0 == queue).copied();
         match gated {
-            Some((_, site)) => Err(self.alarm.hang(
-                "a flush never returns, since a command waits for a user event",
-                site,
-            )),
+            Some((_, site)) => Err(self
+                .alarm
+                .hang("a flush never returns, since a command waits for a user event", site)),
             None => next.flush(queue),
         }
     }
@@ -248,17 +215,12 @@ impl Layer for EarlyFinish {
     }
 
     fn flush(&self, next: &dyn Backend, queue: QueueId) -> Result<()> {
-        next.flush(queue)
-            .inspect(|()| _ = self.0.lock().insert(queue, ()))
+        next.flush(queue).inspect(|()| _ = self.0.lock().insert(queue, ()))
     }
 
     fn finish(&self, next: &dyn Backend, queue: QueueId, site: Site) -> Result<()> {
         let is_flushed = self.0.lock().contains_key(&queue);
-        if is_flushed {
-            Ok(())
-        } else {
-            next.finish(queue, site)
-        }
+        if is_flushed { Ok(()) } else { next.finish(queue, site) }
     }
 
     fn release(&self, next: &dyn Backend, object: Object, site: Site) -> Result<()> {

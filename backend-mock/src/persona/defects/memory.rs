@@ -19,18 +19,8 @@ pub(super) struct LargeFill(pub(super) Alarm);
 impl Layer for LargeFill {
     fn enqueue(&self, next: &dyn Backend, submission: Submission<'_>) -> Result<Option<EventId>> {
         match submission.command {
-            Command::Fill { to, .. }
-                if matches!(
-                    to.area,
-                    Area::Span {
-                        bytes: TWO_GIB..,
-                        ..
-                    }
-                ) =>
-            {
-                Err(self
-                    .0
-                    .hang("a fill of 2 GiB or more never ends", submission.site))
+            Command::Fill { to, .. } if matches!(to.area, Area::Span { bytes: TWO_GIB.., .. }) => {
+                Err(self.0.hang("a fill of 2 GiB or more never ends", submission.site))
             }
             _ => next.enqueue(submission),
         }
@@ -61,9 +51,9 @@ pub(super) struct LargeBuffer(pub(super) Alarm);
 impl Layer for LargeBuffer {
     fn create_memory(&self, next: &dyn Backend, new: NewMemory<'_>) -> Result<MemoryId> {
         match new.info.shape {
-            Shape::Buffer { bytes: TWO_GIB.. } => Err(self
-                .0
-                .crash("a buffer of 2 GiB or more aborts the process", new.site)),
+            Shape::Buffer { bytes: TWO_GIB.. } => {
+                Err(self.0.crash("a buffer of 2 GiB or more aborts the process", new.site))
+            }
             _ => next.create_memory(new),
         }
     }
@@ -83,11 +73,7 @@ fn is_static(address: usize) -> bool {
 
 impl Layer for StaticWrite {
     fn enqueue(&self, next: &dyn Backend, submission: Submission<'_>) -> Result<Option<EventId>> {
-        if let Command::Write {
-            from: Source::Slice(bytes),
-            ..
-        } = submission.command
-        {
+        if let Command::Write { from: Source::Slice(bytes), .. } = submission.command {
             ensure!(
                 !is_static(bytes.as_ptr().addr()),
                 INVALID_VALUE,
@@ -109,11 +95,7 @@ pub(super) fn named_by(command: &Command<'_>) -> Vec<MemoryId> {
         Command::Migrate(objects, _) => objects.to_vec(),
         Command::Launch(launch) => {
             let memory = |arg: &Arg<'_>| {
-                if let Arg::Memory(id) = *arg {
-                    Some(id)
-                } else {
-                    None
-                }
+                if let Arg::Memory(id) = *arg { Some(id) } else { None }
             };
             launch.args().iter().filter_map(memory).collect()
         }
@@ -128,38 +110,21 @@ pub(super) struct LateAllocation(Mutex<HandleMap<MemoryId, Error>>);
 impl LateAllocation {
     fn check(&self, objects: impl FnOnce() -> Vec<MemoryId>) -> Result<()> {
         let hollow = self.0.lock();
-        let objects = if hollow.is_empty() {
-            Vec::new()
-        } else {
-            objects()
-        };
-        objects
-            .iter()
-            .find_map(|id| hollow.get(id))
-            .cloned()
-            .map_or(Ok(()), Err)
+        let objects = if hollow.is_empty() { Vec::new() } else { objects() };
+        objects.iter().find_map(|id| hollow.get(id)).cloned().map_or(Ok(()), Err)
     }
 }
 
 impl Layer for LateAllocation {
     fn create_memory(&self, next: &dyn Backend, new: NewMemory<'_>) -> Result<MemoryId> {
-        self.check(|| {
-            new.info
-                .parent()
-                .map(|(parent, _)| parent)
-                .into_iter()
-                .collect()
-        })?;
-        let is_lazy = matches!(
-            (new.info.shape, new.contents),
-            (Shape::Buffer { .. }, Contents::Undefined)
-        ) && !new.info.flags.contains(MemoryFlags::ALLOC_HOST_PTR);
+        self.check(|| new.info.parent().map(|(parent, _)| parent).into_iter().collect())?;
+        let is_lazy =
+            matches!((new.info.shape, new.contents), (Shape::Buffer { .. }, Contents::Undefined))
+                && !new.info.flags.contains(MemoryFlags::ALLOC_HOST_PTR);
         match next.create_memory(new) {
             Err(error) if is_lazy && error.code() == Code::MEM_OBJECT_ALLOCATION_FAILURE => {
-                let stand_in = next.create_memory(NewMemory {
-                    site: new.site,
-                    ..NewMemory::buffer(1)
-                })?;
+                let stand_in =
+                    next.create_memory(NewMemory { site: new.site, ..NewMemory::buffer(1) })?;
                 self.0.lock().insert(stand_in, error);
                 Ok(stand_in)
             }
@@ -188,10 +153,7 @@ pub(super) struct SubBufferCopy {
 
 impl SubBufferCopy {
     pub(super) fn new(alarm: Alarm) -> Self {
-        Self {
-            alarm,
-            sub_buffers: Mutex::default(),
-        }
+        Self { alarm, sub_buffers: Mutex::default() }
     }
 }
 
@@ -199,19 +161,13 @@ impl Layer for SubBufferCopy {
     fn create_memory(&self, next: &dyn Backend, new: NewMemory<'_>) -> Result<MemoryId> {
         let is_part = matches!(new.info.shape, Shape::SubBuffer { .. });
         let made = next.create_memory(new);
-        made.inspect(|&id| {
-            self.sub_buffers
-                .lock()
-                .extend(is_part.then(|| (id.into(), ())))
-        })
+        made.inspect(|&id| self.sub_buffers.lock().extend(is_part.then(|| (id.into(), ()))))
     }
 
     fn enqueue(&self, next: &dyn Backend, submission: Submission<'_>) -> Result<Option<EventId>> {
         if let Command::Copy { from, to } = submission.command
             && !matches!((from.area, to.area), (Area::Span { .. }, Area::Span { .. }))
-            && [from, to]
-                .iter()
-                .any(|end| self.sub_buffers.lock().contains_key(&end.memory.into()))
+            && [from, to].iter().any(|end| self.sub_buffers.lock().contains_key(&end.memory.into()))
         {
             return Err(self
                 .alarm
@@ -247,18 +203,16 @@ impl SiblingCopy {
 
 impl Layer for SiblingCopy {
     fn create_memory(&self, next: &dyn Backend, new: NewMemory<'_>) -> Result<MemoryId> {
-        next.create_memory(new)
-            .inspect(|&id| self.1.lock().add_memory(id, new.info))
+        next.create_memory(new).inspect(|&id| self.1.lock().add_memory(id, new.info))
     }
 
     fn enqueue(&self, next: &dyn Backend, submission: Submission<'_>) -> Result<Option<EventId>> {
         if let Command::Copy { from, to } = submission.command
             && self.overlap(from.memory, to.memory)?
         {
-            return Err(self.0.crash(
-                "the driver loses a copy between sub-buffers",
-                submission.site,
-            ));
+            return Err(self
+                .0
+                .crash("the driver loses a copy between sub-buffers", submission.site));
         }
         next.enqueue(submission)
     }
@@ -283,30 +237,18 @@ impl SiblingRelease {
 impl Layer for SiblingRelease {
     fn create_memory(&self, next: &dyn Backend, new: NewMemory<'_>) -> Result<MemoryId> {
         let id = next.create_memory(new)?;
-        if let Shape::SubBuffer {
-            parent,
-            offset,
-            bytes,
-        } = new.info.shape
-        {
-            self.1
-                .lock()
-                .push((id, parent, Block::span(offset, bytes)?));
+        if let Shape::SubBuffer { parent, offset, bytes } = new.info.shape {
+            self.1.lock().push((id, parent, Block::span(offset, bytes)?));
         }
         Ok(id)
     }
 
     fn release(&self, next: &dyn Backend, object: Object, site: Site) -> Result<()> {
         let mut parts = self.1.lock();
-        let crashes = parts
-            .iter()
-            .position(|part| object == part.0.into())
-            .is_some_and(|index| {
-                let (_, parent, block) = parts.remove(index);
-                parts[index..]
-                    .iter()
-                    .any(|younger| younger.1 == parent && younger.2.overlaps(&block))
-            });
+        let crashes = parts.iter().position(|part| object == part.0.into()).is_some_and(|index| {
+            let (_, parent, block) = parts.remove(index);
+            parts[index..].iter().any(|younger| younger.1 == parent && younger.2.overlaps(&block))
+        });
         drop(parts);
         next.release(object, site)?;
         if crashes {

@@ -77,19 +77,15 @@ impl Alarm {
     }
 
     fn finding(&self, kind: Kind, symptom: &str, site: Site) -> Finding {
-        Finding::new(kind, symptom)
-            .at("the call", site)
-            .with_cure(self.cure())
+        Finding::new(kind, symptom).at("the call", site).with_cure(self.cure())
     }
 
     fn crash(&self, symptom: &str, site: Site) -> Error {
-        self.reporter
-            .fail(self.finding(Kind::DriverCrash, symptom, site))
+        self.reporter.fail(self.finding(Kind::DriverCrash, symptom, site))
     }
 
     fn hang(&self, symptom: &str, site: Site) -> Error {
-        self.reporter
-            .fail(self.finding(Kind::DriverHang, symptom, site))
+        self.reporter.fail(self.finding(Kind::DriverHang, symptom, site))
     }
 }
 
@@ -99,12 +95,7 @@ fn with_layer<L: Layer>(
     make: fn(Alarm) -> L,
 ) -> MockBuilder {
     builder.bug(move |reporter| {
-        Policy::new(id, move |_| {
-            make(Alarm {
-                id,
-                reporter: reporter.clone(),
-            })
-        })
+        Policy::new(id, move |_| make(Alarm { id, reporter: reporter.clone() }))
     })
 }
 

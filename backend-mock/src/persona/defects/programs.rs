@@ -31,11 +31,7 @@ impl Layer for Dialect {
                 Self::EscapesSpaces => is_path && word.contains('"'),
                 Self::KeepsQuotes => false,
             };
-            ensure!(
-                !is_refused,
-                INVALID_BUILD_OPTIONS,
-                "the driver refuses the option {word}"
-            );
+            ensure!(!is_refused, INVALID_BUILD_OPTIONS, "the driver refuses the option {word}");
             match self {
                 Self::EscapesSpaces if is_path => *word = word.replace("\\ ", "\" \""),
                 Self::KeepsQuotes if is_path && word.contains('"') => word.push_str("%22"),
@@ -54,19 +50,9 @@ pub(super) enum LocalMemory {
 
 fn local_bytes(next: &dyn Backend, launch: &Launch<'_>) -> Result<u64> {
     let info = next.kernel_info(launch.kernel())?;
-    let own = info
-        .limits
-        .iter()
-        .flatten()
-        .map(|limits| limits.local_bytes)
-        .max();
-    let passed = launch.args().iter().map(|arg| {
-        if let Arg::Local(bytes) = *arg {
-            bytes as u64
-        } else {
-            0
-        }
-    });
+    let own = info.limits.iter().flatten().map(|limits| limits.local_bytes).max();
+    let passed =
+        launch.args().iter().map(|arg| if let Arg::Local(bytes) = *arg { bytes as u64 } else { 0 });
     Ok(passed.fold(own.unwrap_or(0), u64::saturating_add))
 }
 
@@ -74,10 +60,8 @@ impl Layer for LocalMemory {
     fn enqueue(&self, next: &dyn Backend, submission: Submission<'_>) -> Result<Option<EventId>> {
         if let Command::Launch(launch) = &submission.command {
             let bytes = local_bytes(next, launch)?;
-            let is_group = launch
-                .range()
-                .local_size()
-                .is_some_and(|size| size.iter().any(|&items| items > 1));
+            let is_group =
+                launch.range().local_size().is_some_and(|size| size.iter().any(|&items| items > 1));
             match self {
                 Self::SingleItems => ensure!(
                     bytes == 0 || !is_group,
@@ -107,10 +91,7 @@ impl WideAddresses {
     const OPTION: &str = "-cl-intel-greater-than-4GB-buffer-required";
 
     pub(super) fn new(alarm: Alarm) -> Self {
-        Self {
-            alarm,
-            wide: Mutex::default(),
-        }
+        Self { alarm, wide: Mutex::default() }
     }
 
     fn is_wide(&self, object: impl Into<Object>) -> bool {
@@ -151,18 +132,13 @@ impl Layer for WideAddresses {
         name: &str,
         site: Site,
     ) -> Result<KernelId> {
-        self.note(
-            self.is_wide(program),
-            next.create_kernel(program, name, site),
-        )
+        self.note(self.is_wide(program), next.create_kernel(program, name, site))
     }
 
     fn enqueue(&self, next: &dyn Backend, submission: Submission<'_>) -> Result<Option<EventId>> {
         if let Command::Launch(launch) = &submission.command
             && !self.is_wide(launch.kernel())
-            && named_by(&submission.command)
-                .into_iter()
-                .any(|memory| self.is_wide(memory))
+            && named_by(&submission.command).into_iter().any(|memory| self.is_wide(memory))
         {
             let symptom =
                 "the kernel was built for 32-bit offsets, and would silently use the wrong bytes";
@@ -188,9 +164,7 @@ impl Layer for Misassembly {
     fn build(&self, next: &dyn Backend, build: Build) -> Result<ProgramId> {
         // Looking at the text costs no kernel object, which a call log would show.
         let lacks_parameters = |kernel: &str| {
-            let parameters = kernel
-                .split_once('(')
-                .and_then(|(_, rest)| rest.split_once(')'));
+            let parameters = kernel.split_once('(').and_then(|(_, rest)| rest.split_once(')'));
             parameters.is_some_and(|(list, _)| matches!(list.trim(), "" | "void"))
         };
         if let Input::Source(source) = &build.input

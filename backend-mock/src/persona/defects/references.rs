@@ -44,8 +44,7 @@ impl<T: Copy> Notes<T> {
 macro_rules! count_references {
     () => {
         fn retain_event(&self, next: &dyn Backend, event: EventId) -> Result<()> {
-            next.retain_event(event)
-                .inspect(|()| self.notes.retain(event))
+            next.retain_event(event).inspect(|()| self.notes.retain(event))
         }
     };
 }

@@ -14,11 +14,7 @@ use crate::{Finding, Kind};
 const WINDOW: Duration = Duration::from_millis(2);
 
 pub(super) fn race(alarm: Alarm, operation: Operation) -> Around<Race> {
-    Around(Race {
-        alarm,
-        operation,
-        callers: Mutex::default(),
-    })
+    Around(Race { alarm, operation, callers: Mutex::default() })
 }
 
 pub(super) fn reentry(alarm: Alarm, operations: &'static [Operation]) -> Around<Reentry> {
@@ -44,10 +40,7 @@ impl Interceptor for Race {
         }
         let (mut callers, me) = (self.callers.lock(), thread::current().id());
         if callers.inside > 0 {
-            return Err(crash(
-                &self.alarm,
-                format!("two threads are in `{operation}` at once"),
-            ));
+            return Err(crash(&self.alarm, format!("two threads are in `{operation}` at once")));
         }
         callers.inside += 1;
         let is_alone = *callers.first.get_or_insert(me) == me;
@@ -80,7 +73,5 @@ impl Interceptor for Reentry {
 
 /// An interceptor does not see where its call came from.
 fn crash(alarm: &Alarm, symptom: String) -> cladding_core::Error {
-    alarm
-        .reporter
-        .fail(Finding::new(Kind::DriverCrash, symptom).with_cure(alarm.cure()))
+    alarm.reporter.fail(Finding::new(Kind::DriverCrash, symptom).with_cure(alarm.cure()))
 }

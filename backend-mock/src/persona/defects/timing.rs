@@ -22,12 +22,7 @@ impl LongBatch {
     const STALL_NS: u64 = 10_000_000;
 
     pub(super) fn new(limit: usize, kind: CommandKind) -> Self {
-        Self {
-            limit,
-            kind,
-            unflushed: Mutex::default(),
-            notes: Notes::default(),
-        }
+        Self { limit, kind, unflushed: Mutex::default(), notes: Notes::default() }
     }
 }
 
@@ -43,8 +38,7 @@ impl Layer for LongBatch {
             *count = 0;
         }
         drop(unflushed);
-        next.enqueue(submission)
-            .inspect(|event| self.notes.add(event.filter(|_| is_slow), ()))
+        next.enqueue(submission).inspect(|event| self.notes.add(event.filter(|_| is_slow), ()))
     }
 
     fn flush(&self, next: &dyn Backend, queue: QueueId) -> Result<()> {
@@ -119,8 +113,7 @@ impl Layer for Backlog {
     }
 
     fn finish(&self, next: &dyn Backend, queue: QueueId, site: Site) -> Result<()> {
-        next.finish(queue, site)
-            .inspect(|()| self.seen((queue, u64::MAX)))
+        next.finish(queue, site).inspect(|()| self.seen((queue, u64::MAX)))
     }
 
     fn wait(&self, next: &dyn Backend, events: &[EventId], site: Site) -> Result<()> {
@@ -161,21 +154,11 @@ pub(super) enum Clock {
 
 impl Layer for Clock {
     fn profile(&self, next: &dyn Backend, event: EventId) -> Result<Profile> {
-        let Profile {
-            queued_ns,
-            submitted_ns,
-            started_ns,
-            ended_ns,
-        } = next.profile(event)?;
+        let Profile { queued_ns, submitted_ns, started_ns, ended_ns } = next.profile(event)?;
         let [queued_ns, submitted_ns, started_ns, ended_ns] = match self {
             Self::Ticks => [queued_ns, submitted_ns, started_ns, ended_ns].map(|ns| ns * 3 / 125),
             Self::Constants => [0, 1, 2, 3],
         };
-        Ok(Profile {
-            queued_ns,
-            submitted_ns,
-            started_ns,
-            ended_ns,
-        })
+        Ok(Profile { queued_ns, submitted_ns, started_ns, ended_ns })
     }
 }

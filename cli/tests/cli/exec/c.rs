@@ -18,59 +18,23 @@ static BUGS: Compiled = LazyLock::new(|| compile("bugs"));
 
 /// Each case of `bugs.c`, the options that find it, and what its report must mention.
 const FOUND: &[(&str, &[&str], &[&str])] = &[
-    (
-        "source_changed_in_flight",
-        &[],
-        &["host-memory-changed", "call 1 of clEnqueueWriteBuffer"],
-    ),
-    (
-        "target_changed_in_flight",
-        &[],
-        &["host-memory-changed", "call 1 of clEnqueueReadBuffer"],
-    ),
+    ("source_changed_in_flight", &[], &["host-memory-changed", "call 1 of clEnqueueWriteBuffer"]),
+    ("target_changed_in_flight", &[], &["host-memory-changed", "call 1 of clEnqueueReadBuffer"]),
     (
         "argument_released",
         &[],
-        &[
-            "released-argument",
-            "`global int* a`",
-            "call 1 of clReleaseMemObject",
-        ],
+        &["released-argument", "`global int* a`", "call 1 of clReleaseMemObject"],
     ),
     (
         "released_twice",
         &[],
-        &[
-            "over-release",
-            "call 1 of clCreateBuffer",
-            "call 2 of clReleaseMemObject",
-        ],
+        &["over-release", "call 1 of clCreateBuffer", "call 2 of clReleaseMemObject"],
     ),
-    (
-        "released_twice_while_held",
-        &[],
-        &["over-release", "call 2 of clReleaseContext"],
-    ),
-    (
-        "used_after_release",
-        &[],
-        &["use-after-release", "call 1 of clReleaseEvent"],
-    ),
-    (
-        "kernel_out_of_bounds",
-        &[],
-        &["out-of-bounds", "call 1 of clEnqueueNDRangeKernel"],
-    ),
-    (
-        "leaked",
-        &["--check", "leak"],
-        &["leak", "call 1 of clCreateBuffer"],
-    ),
-    (
-        "unwritten_read_back",
-        &["--check", "unwritten-read"],
-        &["unwritten-read"],
-    ),
+    ("released_twice_while_held", &[], &["over-release", "call 2 of clReleaseContext"]),
+    ("used_after_release", &[], &["use-after-release", "call 1 of clReleaseEvent"]),
+    ("kernel_out_of_bounds", &[], &["out-of-bounds", "call 1 of clEnqueueNDRangeKernel"]),
+    ("leaked", &["--check", "leak"], &["leak", "call 1 of clCreateBuffer"]),
+    ("unwritten_read_back", &["--check", "unwritten-read"], &["unwritten-read"]),
 ];
 
 macro_rules! on_bugs {
@@ -114,24 +78,18 @@ pub(super) fn trials() -> Vec<Trial> {
 fn compile(name: &str) -> Result<PathBuf, String> {
     let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
     let mut cc = Command::new("cc");
-    cc.arg(source(name).with_extension("c"))
-        .arg("-o")
-        .arg(&program)
-        .args(["-pthread", "-lOpenCL"]);
+    cc.arg(source(name).with_extension("c")).arg("-o").arg(&program).args(["-pthread", "-lOpenCL"]);
     match run(&mut cc) {
         Ok(ran) if ran.code == Some(0) => Ok(program),
-        failed => Err(format!(
-            "a C compiler with OpenCL's headers and loader is needed: {failed:?}"
-        )),
+        failed => {
+            Err(format!("a C compiler with OpenCL's headers and loader is needed: {failed:?}"))
+        }
     }
 }
 
 /// The program, on a system whose one `.icd` file names the library.
 fn registered(bugs: &Path, vendors: &Path) -> std::io::Result<Command> {
-    fs::write(
-        vendors.join("mock.icd"),
-        library().to_string_lossy().as_bytes(),
-    )?;
+    fs::write(vendors.join("mock.icd"), library().to_string_lossy().as_bytes())?;
     let mut command = program(&bugs.to_string_lossy(), &["kernel_out_of_bounds"]);
     command.env("OCL_ICD_VENDORS", vendors);
     Ok(command)
@@ -139,23 +97,14 @@ fn registered(bugs: &Path, vendors: &Path) -> std::io::Result<Command> {
 
 fn an_icd_file_alone_prints_findings(bugs: &Path) -> Outcome {
     let vendors = tempfile::tempdir()?;
-    expect(
-        &mut registered(bugs, vendors.path())?,
-        0,
-        &["cladding: out-of-bounds"],
-    )
-    .map(drop)
+    expect(&mut registered(bugs, vendors.path())?, 0, &["cladding: out-of-bounds"]).map(drop)
 }
 
 fn wrong_settings_leave_no_platform_and_say_why(bugs: &Path) -> Outcome {
     let vendors = tempfile::tempdir()?;
     let mut command = registered(bugs, vendors.path())?;
-    expect(
-        command.env("CLADDING_ICD_ALLOW", "typo"),
-        1,
-        &["`typo`", "data-race", "-1001"],
-    )
-    .map(drop)
+    expect(command.env("CLADDING_ICD_ALLOW", "typo"), 1, &["`typo`", "data-race", "-1001"])
+        .map(drop)
 }
 
 fn an_allowance_covers_its_kind_in_its_kernel_only(bugs: &Path) -> Outcome {
@@ -165,23 +114,14 @@ fn an_allowance_covers_its_kind_in_its_kernel_only(bugs: &Path) -> Outcome {
         ("out-of-bounds:other", 86),
         ("data-race", 86),
     ] {
-        expect(
-            exec(&["--allow", allowed])
-                .arg(bugs)
-                .arg("kernel_out_of_bounds"),
-            status,
-            &[],
-        )?;
+        expect(exec(&["--allow", allowed]).arg(bugs).arg("kernel_out_of_bounds"), status, &[])?;
     }
     Ok(())
 }
 
 fn the_printed_command_replays_the_run(bugs: &Path) -> Outcome {
     let mut command = exec(&["--seeds", "5..9", "--check", "leak"]);
-    command
-        .args(["env", "A=it's $(exit 3) `x`"])
-        .arg(bugs)
-        .arg("leaked");
+    command.args(["env", "A=it's $(exit 3) `x`"]).arg(bugs).arg("leaked");
     let first = expect(&mut command, 86, &["--seed 5 "])?;
     let (_, replay) = first.err.split_once("replay with: ").ok_or("no command")?;
     let again = expect(&mut program("sh", &["-c", replay]), 86, &[])?;
@@ -201,20 +141,11 @@ fn the_report_lists_every_run(bugs: &Path) -> Outcome {
         0,
         &["no finding in 3 runs"],
     )?;
-    assert_eq!(
-        (&runs()?[2]["seed"], &runs()?[2]["findings"]),
-        (&json!("2"), &json!([]))
-    );
+    assert_eq!((&runs()?[2]["seed"], &runs()?[2]["findings"]), (&json!("2"), &json!([])));
     expect(exec(&options).arg(bugs).arg("released_twice"), 86, &[])?;
     let run = &runs()?[0];
-    assert_eq!(
-        (&run["status"], &run["findings"][0]["kind"]),
-        (&json!(0), &json!("over-release"))
-    );
-    assert_eq!(
-        run["findings"][0]["calls"][0],
-        "made at call 1 of clCreateBuffer"
-    );
+    assert_eq!((&run["status"], &run["findings"][0]["kind"]), (&json!(0), &json!("over-release")));
+    assert_eq!(run["findings"][0]["calls"][0], "made at call 1 of clCreateBuffer");
     Ok(())
 }
 
@@ -222,20 +153,9 @@ fn a_trace_holds_the_commands(bugs: &Path) -> Outcome {
     let file = tempfile::NamedTempFile::new()?;
     let options = ["--trace", &file.path().to_string_lossy()];
     // This case never releases its context.
-    expect(
-        exec(&options)
-            .arg(bugs)
-            .args(["kernel_out_of_bounds", "mended"]),
-        0,
-        &[],
-    )?;
+    expect(exec(&options).arg(bugs).args(["kernel_out_of_bounds", "mended"]), 0, &[])?;
     let trace: Value = serde_json::from_slice(&fs::read(file.path())?)?;
-    assert!(
-        trace
-            .to_string()
-            .contains("call 1 of clEnqueueNDRangeKernel"),
-        "{trace}"
-    );
+    assert!(trace.to_string().contains("call 1 of clEnqueueNDRangeKernel"), "{trace}");
     Ok(())
 }
 
@@ -248,17 +168,9 @@ fn a_fault_fails_its_call(bugs: &Path) -> Outcome {
     expect(
         &mut with("memory@1"),
         1,
-        &[
-            "call 1 of clCreateBuffer",
-            "CL_MEM_OBJECT_ALLOCATION_FAILURE",
-        ],
+        &["call 1 of clCreateBuffer", "CL_MEM_OBJECT_ALLOCATION_FAILURE"],
     )?;
-    expect(
-        &mut with("memory@2"),
-        0,
-        &["no call that the fault could strike"],
-    )
-    .map(drop)
+    expect(&mut with("memory@2"), 0, &["no call that the fault could strike"]).map(drop)
 }
 
 fn a_sweep_finds_an_unchecked_status(bugs: &Path) -> Outcome {
@@ -275,10 +187,5 @@ fn a_sweep_finds_an_unchecked_status(bugs: &Path) -> Outcome {
 fn findings_of_every_process_count(bugs: &Path) -> Outcome {
     let script = r#"cd /; "$0" released_twice 2>&-; "$0" used_after_release 2>&-; kill -9 $$"#;
     let mentions = ["over-release", "use-after-release"];
-    expect(
-        exec(&[]).args(["sh", "-c", script]).arg(bugs),
-        86,
-        &mentions,
-    )
-    .map(drop)
+    expect(exec(&[]).args(["sh", "-c", script]).arg(bugs), 86, &mentions).map(drop)
 }

@@ -34,18 +34,12 @@ fn library() -> PathBuf {
 /// `cladding exec OPTIONS --`, to which the program is still to be added.
 fn exec(options: &[&str]) -> Command {
     let mut command = cladding(&["exec"]);
-    command
-        .arg("--library")
-        .arg(library())
-        .args(options)
-        .arg("--");
+    command.arg("--library").arg(library()).args(options).arg("--");
     command
 }
 
 fn source(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("tests/cli/exec/programs")
-        .join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cli/exec/programs").join(name)
 }
 
 /// A trial that is skipped unless `find` gives what it needs.

@@ -27,11 +27,7 @@ pub(super) fn trials() -> Vec<Trial> {
     let clinfo = || working(&["clinfo"], &["--version"]);
     let python = || working(&["python3", "/usr/bin/python3"], &["-c", "import pyopencl"]);
     let mut trials = vec![
-        given(
-            "clinfo_gets_an_answer_to_every_query",
-            clinfo,
-            clinfo_gets_answers,
-        ),
+        given("clinfo_gets_an_answer_to_every_query", clinfo, clinfo_gets_answers),
         given("a_missing_wait_in_pyopencl_is_found", python, missing_wait),
     ];
     trials.extend(CRATES.iter().map(|&(name, _)| {
@@ -57,16 +53,8 @@ fn clinfo_gets_answers(clinfo: &str) -> Outcome {
     let personas = Persona::all().map(|it| (it.name().to_owned(), it.devices()[0].clone()));
     for (persona, device) in personas.chain([(String::new(), default_device())]) {
         let out = expect(exec(&["--persona", &persona]).arg(clinfo), 0, &[])?.out;
-        assert!(
-            out.lines()
-                .next()
-                .is_some_and(|platforms| platforms.ends_with(" 1")),
-            "{out}"
-        );
-        assert!(
-            out.contains(&device.name) && !out.contains(": error"),
-            "{out}"
-        );
+        assert!(out.lines().next().is_some_and(|platforms| platforms.ends_with(" 1")), "{out}");
+        assert!(out.contains(&device.name) && !out.contains(": error"), "{out}");
     }
     Ok(())
 }
@@ -74,10 +62,7 @@ fn clinfo_gets_answers(clinfo: &str) -> Outcome {
 fn missing_wait(python: &str) -> Outcome {
     let script = || {
         let mut command = exec(&[]);
-        command
-            .arg(python)
-            .arg(source("missing_wait.py"))
-            .env("PYOPENCL_NO_CACHE", "1");
+        command.arg(python).arg(source("missing_wait.py")).env("PYOPENCL_NO_CACHE", "1");
         command.env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"));
         command
     };
@@ -116,18 +101,11 @@ fn on_opencl3(numbers: &mut [i32]) -> Result<(), Box<dyn Error>> {
     let kernel = Kernel::create(&program, "twice")?;
     // SAFETY: the kernel stays within the buffer, and the blocking read ends every use of `numbers`.
     unsafe {
-        let mut buffer = Buffer::create(
-            &context,
-            CL_MEM_READ_WRITE,
-            numbers.len(),
-            std::ptr::null_mut(),
-        )?;
+        let mut buffer =
+            Buffer::create(&context, CL_MEM_READ_WRITE, numbers.len(), std::ptr::null_mut())?;
         queue.enqueue_write_buffer(&mut buffer, CL_NON_BLOCKING, 0, numbers, &[])?;
         let mut launch = ExecuteKernel::new(&kernel);
-        launch
-            .set_arg(&buffer)
-            .set_global_work_size(numbers.len())
-            .enqueue_nd_range(&queue)?;
+        launch.set_arg(&buffer).set_global_work_size(numbers.len()).enqueue_nd_range(&queue)?;
         queue.enqueue_read_buffer(&buffer, CL_BLOCKING, 0, numbers, &[])?;
     }
     Ok(())
@@ -135,10 +113,7 @@ fn on_opencl3(numbers: &mut [i32]) -> Result<(), Box<dyn Error>> {
 
 #[cfg(feature = "peers")]
 fn on_ocl(numbers: &mut [i32]) -> Result<(), Box<dyn Error>> {
-    let queue = ocl::ProQue::builder()
-        .src(SOURCE)
-        .dims(numbers.len())
-        .build()?;
+    let queue = ocl::ProQue::builder().src(SOURCE).dims(numbers.len()).build()?;
     let buffer = queue.buffer_builder().copy_host_slice(numbers).build()?;
     let kernel = queue.kernel_builder("twice").arg(&buffer).build()?;
     // SAFETY: the kernel stays within the buffer.

@@ -18,22 +18,12 @@ type Test = (String, Vec<PathBuf>);
 pub(super) fn trials() -> Vec<Trial> {
     let tests = crate::check_piglit::root()
         .and_then(|root| tests(&root).map_err(|error| error.to_string()));
-    let listed = tests
-        .clone()
-        .unwrap_or_default()
-        .into_iter()
-        .map(|(name, command)| {
-            Trial::test(format!("exec::piglit::{name}"), move || {
-                judge(&name, &command)
-            })
-        });
+    let listed = tests.clone().unwrap_or_default().into_iter().map(|(name, command)| {
+        Trial::test(format!("exec::piglit::{name}"), move || judge(&name, &command))
+    });
     let asked = Arguments::from_args();
     let is_asked = asked.ignored || asked.include_ignored;
-    let whole = given(
-        "piglit::every_test_is_there",
-        move || tests,
-        every_test_is_there,
-    );
+    let whole = given("piglit::every_test_is_there", move || tests, every_test_is_there);
     let trials = listed.filter(|_| is_asked).chain([whole]);
     trials.map(|trial| trial.with_ignored_flag(true)).collect()
 }
@@ -45,9 +35,8 @@ fn tests(root: &Path) -> io::Result<Vec<Test>> {
         let (path, name) = entry.map(|entry| (entry.path(), entry.file_name()))?;
         let name = name.to_string_lossy();
         // The one test of interop needs a display.
-        if let Some(name) = name
-            .strip_prefix("cl-")
-            .filter(|name| path != tester && !name.starts_with("interop"))
+        if let Some(name) =
+            name.strip_prefix("cl-").filter(|name| path != tester && !name.starts_with("interop"))
         {
             tests.push((name.to_owned(), vec![path]));
         }
@@ -56,10 +45,7 @@ fn tests(root: &Path) -> io::Result<Vec<Test>> {
         let mut programs = Vec::new();
         crate::check_piglit::programs_under(&folder, &mut programs)?;
         for program in programs {
-            let name = program
-                .strip_prefix(&folder)
-                .ok()
-                .filter(|name| name.iter().count() > 1);
+            let name = program.strip_prefix(&folder).ok().filter(|name| name.iter().count() > 1);
             // Those at the top are templates.
             let name = name.map(|name| name.to_string_lossy().into_owned());
             tests.extend(name.map(|name| (name, vec![tester.clone(), program])));
@@ -87,41 +73,23 @@ fn judge(name: &str, command: &[PathBuf]) -> Outcome {
     let ran = run(under_exec.args(["timeout", "100"]).args(command))?;
     let report: Value = serde_json::from_slice(&fs::read(report.path())?)?;
 
-    let mut lines = ran
-        .out
-        .lines()
-        .filter_map(|line| line.strip_prefix("PIGLIT: "));
+    let mut lines = ran.out.lines().filter_map(|line| line.strip_prefix("PIGLIT: "));
     let last: Value = serde_json::from_str(lines.next_back().unwrap_or("null"))?;
     let has_exited = matches!(report["runs"][0]["status"].as_i64(), Some(0 | 1));
-    let findings = report["runs"][0]["findings"]
-        .as_array()
-        .into_iter()
-        .flatten();
-    let mut findings: Vec<_> = findings
-        .filter_map(|finding| finding["kind"].as_str())
-        .collect();
+    let findings = report["runs"][0]["findings"].as_array().into_iter().flatten();
+    let mut findings: Vec<_> = findings.filter_map(|finding| finding["kind"].as_str()).collect();
     findings.sort_unstable();
     findings.dedup();
     let verdict = Verdict {
-        result: last["result"]
-            .as_str()
-            .filter(|_| has_exited)
-            .unwrap_or("crash"),
+        result: last["result"].as_str().filter(|_| has_exited).unwrap_or("crash"),
         findings,
     };
     let expected = verdicts::of(name);
     if verdict == expected {
         return Ok(());
     }
-    let complaints = ran
-        .out
-        .lines()
-        .filter(|line| line.contains("Error") || line.contains("\"fail\""));
+    let complaints =
+        ran.out.lines().filter(|line| line.contains("Error") || line.contains("\"fail\""));
     let complaints: Vec<_> = complaints.take(20).collect();
-    Err(format!(
-        "{verdict:?}, not {expected:?}\n{}\n{}",
-        complaints.join("\n"),
-        ran.err
-    )
-    .into())
+    Err(format!("{verdict:?}, not {expected:?}\n{}\n{}", complaints.join("\n"), ran.err).into())
 }

@@ -42,17 +42,9 @@ fn output_and_status_are_the_programs() -> Outcome {
 
 fn every_run_gets_the_whole_input() -> Outcome {
     let mut command = exec(&["--seeds", "3"]);
-    command
-        .args(["wc", "-c"])
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null());
+    command.args(["wc", "-c"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
     let mut child = command.spawn()?;
-    child
-        .stdin
-        .take()
-        .ok_or("no pipe")?
-        .write_all(&vec![0; 300_000])?;
+    child.stdin.take().ok_or("no pipe")?.write_all(&vec![0; 300_000])?;
     let output = String::from_utf8(child.wait_with_output()?.stdout)?;
     assert_eq!(output.split_whitespace().collect::<Vec<_>>(), ["300000"; 3]);
     Ok(())
@@ -113,11 +105,7 @@ fn bad_options_are_refused_before_the_program_runs() -> Outcome {
 }
 
 fn a_program_that_cannot_start_gives_a_shells_status() -> Outcome {
-    expect(
-        exec(&[]).arg("./no-such-program"),
-        127,
-        &["no-such-program"],
-    )?;
+    expect(exec(&[]).arg("./no-such-program"), 127, &["no-such-program"])?;
     expect(exec(&[]).arg("./Cargo.toml"), 126, &["Cargo.toml"]).map(drop)
 }
 
@@ -134,10 +122,7 @@ fn the_library_is_found_beside_the_command_or_in_lib() -> Outcome {
         let installed = folder.join(library().file_name().ok_or("no name")?);
         fs::hard_link(library(), &installed)?;
         let registered = expect(&mut command(), 0, &[])?.out;
-        assert_eq!(
-            fs::canonicalize(registered.trim())?,
-            installed.canonicalize()?
-        );
+        assert_eq!(fs::canonicalize(registered.trim())?, installed.canonicalize()?);
     }
     Ok(())
 }

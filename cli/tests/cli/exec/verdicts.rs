@@ -73,12 +73,7 @@ pub(super) fn matches(pattern: &str, name: &str) -> bool {
 }
 
 pub(super) fn of(name: &str) -> Verdict<'static> {
-    let row = EXCEPTIONS
-        .iter()
-        .find(|row| row.2.iter().any(|pattern| matches(pattern, name)));
+    let row = EXCEPTIONS.iter().find(|row| row.2.iter().any(|pattern| matches(pattern, name)));
     let (result, findings, _) = row.unwrap_or(&("pass", &[], &[]));
-    Verdict {
-        result,
-        findings: findings.to_vec(),
-    }
+    Verdict { result, findings: findings.to_vec() }
 }

@@ -44,14 +44,8 @@ pub(super) fn translate<T: Number>(text: &str, operands: &[&str]) -> Result<(Str
         INVALID_VALUE,
         "the expression has {bytes} bytes, more than {MAX_BYTES}"
     );
-    let mut parser = Parser {
-        text,
-        rest: text,
-        operands,
-        code: String::new(),
-        temporaries: 0,
-        depth: 0,
-    };
+    let mut parser =
+        Parser { text, rest: text, operands, code: String::new(), temporaries: 0, depth: 0 };
     let result = parser.binary::<T>(0)?;
     match parser.peek() {
         "" => Ok((parser.code, result)),
@@ -72,9 +66,7 @@ impl<'a> Parser<'a> {
     /// The next word, number or single character; empty at the end.
     fn peek(&mut self) -> &'a str {
         self.rest = self.rest.trim_start();
-        let is_number = self
-            .rest
-            .starts_with(|c: char| c.is_ascii_digit() || c == '.');
+        let is_number = self.rest.starts_with(|c: char| c.is_ascii_digit() || c == '.');
         let mut previous = ' ';
         let ends = |c: char| {
             let in_exponent = matches!(std::mem::replace(&mut previous, c), 'e' | 'E');
@@ -94,14 +86,8 @@ impl<'a> Parser<'a> {
     }
 
     fn refuse(&self, cause: &str) -> Error {
-        let column = self.text[..self.text.len() - self.rest.len()]
-            .chars()
-            .count()
-            + 1;
-        error!(
-            INVALID_VALUE,
-            "{cause}, at column {column} of the expression"
-        )
+        let column = self.text[..self.text.len() - self.rest.len()].chars().count() + 1;
+        error!(INVALID_VALUE, "{cause}, at column {column} of the expression")
     }
 
     fn expected(&mut self, what: &str) -> Error {
@@ -146,37 +132,23 @@ impl<'a> Parser<'a> {
         }
         if self.eat("(") {
             let value = self.binary::<T>(0)?;
-            return if self.eat(")") {
-                Ok(value)
-            } else {
-                Err(self.expected("`)`"))
-            };
+            return if self.eat(")") { Ok(value) } else { Err(self.expected("`)`")) };
         }
         if !crate::api::builder::is_identifier(token) {
             return Err(self.expected("an operand"));
         }
-        let unknown = self.refuse(&format!(
-            "{token:?} is none of the operands {:?}",
-            self.operands
-        ));
+        let unknown =
+            self.refuse(&format!("{token:?} is none of the operands {:?}", self.operands));
         self.eat(token);
         if !self.eat("(") {
-            let index = self
-                .operands
-                .iter()
-                .position(|name| *name == token)
-                .ok_or(unknown)?;
+            let index = self.operands.iter().position(|name| *name == token).ok_or(unknown)?;
             return Ok(format!("x{index}"));
         }
         let mut arguments = vec![self.binary::<T>(0)?];
         while self.eat(",") {
             arguments.push(self.binary::<T>(0)?);
         }
-        if self.eat(")") {
-            self.apply::<T>(token, &arguments)
-        } else {
-            Err(self.expected("`)`"))
-        }
+        if self.eat(")") { self.apply::<T>(token, &arguments) } else { Err(self.expected("`)`")) }
     }
 
     fn literal<T: Number>(&mut self, token: &str, negated: bool) -> Result<String> {
@@ -184,35 +156,19 @@ impl<'a> Parser<'a> {
         let unfit = |_| self.refuse(&format!("{text:?} is no {}", std::any::type_name::<T>()));
         let bits: u64 = bytemuck::cast::<T, T::Bits>(text.parse().map_err(unfit)?).into();
         self.eat(token);
-        Ok(format!(
-            "as_{}(({}){bits:#x}ul)",
-            c_name::<T>(),
-            c_name::<T::Bits>()
-        ))
+        Ok(format!("as_{}(({}){bits:#x}ul)", c_name::<T>(), c_name::<T::Bits>()))
     }
 
     fn apply<T: Number>(&mut self, name: &str, arguments: &[String]) -> Result<String> {
         let code = |row: &Row| {
-            if T::CLASS == Class::Float {
-                Some(row.2)
-            } else {
-                row.3
-            }
+            if T::CLASS == Class::Float { Some(row.2) } else { row.3 }
         };
-        let row = OPERATIONS
-            .iter()
-            .find(|row| (row.0, row.1) == (name, arguments.len()));
+        let row = OPERATIONS.iter().find(|row| (row.0, row.1) == (name, arguments.len()));
         let Some(function) = row.and_then(code) else {
-            let functions = OPERATIONS
-                .iter()
-                .filter(|row| row.0.len() > 1 && code(row).is_some());
-            let known: Vec<_> = functions
-                .map(|row| format!("{}/{}", row.0, row.1))
-                .collect();
+            let functions = OPERATIONS.iter().filter(|row| row.0.len() > 1 && code(row).is_some());
+            let known: Vec<_> = functions.map(|row| format!("{}/{}", row.0, row.1)).collect();
             let cause = format!("there is no function {name}/{}", arguments.len());
-            return Err(self
-                .refuse(&cause)
-                .with_cure(format!("use one of {}", known.join(", "))));
+            return Err(self.refuse(&cause).with_cure(format!("use one of {}", known.join(", "))));
         };
         self.temporaries += 1;
         let result = format!("t{}", self.temporaries);

@@ -60,9 +60,7 @@ impl<K: Clone + Eq + Hash, V: Clone> Cache<K, V> {
 
 impl Cache<Layout, Buffer<u64>> {
     pub(super) fn buffer(&self, context: &Context, layout: &Layout) -> Result<Buffer<u64>> {
-        self.get_or_make(layout, || {
-            context.upload_with(&layout.words(), MemoryFlags::READ_ONLY)
-        })
+        self.get_or_make(layout, || context.upload_with(&layout.words(), MemoryFlags::READ_ONLY))
     }
 }
 
@@ -72,12 +70,7 @@ impl Context {
     }
 
     fn array_kernel(&self, source: &String) -> Result<Kernel> {
-        let build = || {
-            self.program(ARRAY_INDEXING)
-                .source(source)
-                .build()?
-                .only_kernel()
-        };
+        let build = || self.program(ARRAY_INDEXING).source(source).build()?.only_kernel();
         self.arrays.kernels.get_or_make(source, build)
     }
 }
@@ -104,10 +97,7 @@ impl<T: Number> Array<T> {
         let shape = common_shape(operands.iter().map(|operand| operand.1.shape()));
         let mut layouts = Vec::new();
         for (_, array) in operands {
-            let layout = array
-                .layout
-                .broadcast(&shape)
-                .map_err(|error| error.during("eval"))?;
+            let layout = array.layout.broadcast(&shape).map_err(|error| error.during("eval"))?;
             layouts.push(context.trusted_layout(&layout)?);
         }
         let result = Self::undefined(context, queue, &shape)?;
@@ -121,13 +111,7 @@ impl<T: Number> Array<T> {
         }
         // SAFETY: each work-item below `len` writes its own element of a new buffer and reads through
         // layouts that lie within their buffers. The arithmetic is defined for every value.
-        unsafe {
-            queue.launch(
-                &context.array_kernel(&source)?,
-                work_items(result.len()),
-                &*args,
-            )
-        }?;
+        unsafe { queue.launch(&context.array_kernel(&source)?, work_items(result.len()), &*args) }?;
         Ok(result)
     }
 
@@ -159,11 +143,7 @@ impl<T: Number> Array<T> {
         let args = (range.len() as u64, to.0, to.1, to.2, from.0, from.1, from.2);
         // SAFETY: the indices are in bounds, the written elements distinct, and none of them is read.
         unsafe {
-            self.queue.launch(
-                &self.context.array_kernel(&source)?,
-                work_items(range.len()),
-                args,
-            )
+            self.queue.launch(&self.context.array_kernel(&source)?, work_items(range.len()), args)
         }
     }
 }
@@ -177,34 +157,18 @@ fn eval_source<T: Number>(text: &str, operands: &[(&str, &Array<T>)]) -> Result<
         "{count} operands are not 1 to {MAX_OPERANDS}"
     );
     for (index, name) in names.iter().enumerate() {
-        ensure!(
-            is_identifier(name),
-            INVALID_VALUE,
-            "{name:?} is no name for an operand"
-        );
-        ensure!(
-            !names[..index].contains(name),
-            INVALID_VALUE,
-            "two operands are named {name:?}"
-        );
+        ensure!(is_identifier(name), INVALID_VALUE, "{name:?} is no name for an operand");
+        ensure!(!names[..index].contains(name), INVALID_VALUE, "two operands are named {name:?}");
     }
     let (statements, result) = expression::translate::<T>(text, &names)?;
 
     let mut source = String::new();
     if c_name::<T>() == "double" {
-        if let Some(device) = operands[0]
-            .1
-            .context
-            .devices()
-            .iter()
-            .find(|it| !it.info().has_fp64())
+        if let Some(device) =
+            operands[0].1.context.devices().iter().find(|it| !it.info().has_fp64())
         {
-            return Err(error!(
-                INVALID_OPERATION,
-                "{} has no double precision",
-                device.name()
-            )
-            .with_cure("store the arrays with `array_as_f32`"));
+            return Err(error!(INVALID_OPERATION, "{} has no double precision", device.name())
+                .with_cure("store the arrays with `array_as_f32`"));
         }
         source += "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n";
     }

@@ -22,19 +22,12 @@ impl Layout {
             let overflow = || error!(INVALID_BUFFER_SIZE, "the size of shape {shape:?} overflows");
             stride = stride.checked_mul(extent.max(1)).ok_or_else(overflow)?;
         }
-        Ok(Self {
-            shape: shape.into(),
-            strides,
-            offset: 0,
-        })
+        Ok(Self { shape: shape.into(), strides, offset: 0 })
     }
 
     /// Every index leads to the first element.
     pub(super) fn uniform(shape: &[usize]) -> Result<Self> {
-        Ok(Self {
-            strides: vec![0; shape.len()],
-            ..Self::dense(shape)?
-        })
+        Ok(Self { strides: vec![0; shape.len()], ..Self::dense(shape)? })
     }
 
     pub(super) fn len(&self) -> usize {
@@ -48,27 +41,13 @@ impl Layout {
             INVALID_VALUE,
             "index {index:?} lies outside shape {shape:?}"
         );
-        Ok(self.offset
-            + index
-                .iter()
-                .zip(&self.strides)
-                .map(|(at, by)| at * by)
-                .sum::<usize>())
+        Ok(self.offset + index.iter().zip(&self.strides).map(|(at, by)| at * by).sum::<usize>())
     }
 
     /// The same elements in the same order, with as few axes as possible: each costs a division.
     pub(super) fn merged(&self) -> Self {
-        let mut merged = Self {
-            shape: Vec::new(),
-            strides: Vec::new(),
-            offset: self.offset,
-        };
-        for (&extent, &stride) in self
-            .shape
-            .iter()
-            .zip(&self.strides)
-            .filter(|axis| *axis.0 != 1)
-        {
+        let mut merged = Self { shape: Vec::new(), strides: Vec::new(), offset: self.offset };
+        for (&extent, &stride) in self.shape.iter().zip(&self.strides).filter(|axis| *axis.0 != 1) {
             match (merged.shape.last_mut(), merged.strides.last_mut()) {
                 (Some(outer), Some(by)) if Some(*by) == stride.checked_mul(extent) => {
                     (*outer, *by) = (*outer * extent, stride);
@@ -113,29 +92,15 @@ impl Layout {
             "{axes:?} is no order of {rank} axes"
         );
         let pick = |values: &[usize]| axes.iter().map(|&axis| values[axis]).collect();
-        Ok(Self {
-            shape: pick(&self.shape),
-            strides: pick(&self.strides),
-            offset: self.offset,
-        })
+        Ok(Self { shape: pick(&self.shape), strides: pick(&self.strides), offset: self.offset })
     }
 
     /// Repeats the elements along new leading axes, and along axes of extent 1.
     pub(super) fn broadcast(&self, shape: &[usize]) -> Result<Self> {
-        let mismatch = || {
-            error!(
-                INVALID_VALUE,
-                "shape {:?} does not fit shape {shape:?}", self.shape
-            )
-        };
-        let new_axes = shape
-            .len()
-            .checked_sub(self.shape.len())
-            .ok_or_else(mismatch)?;
-        let mut broadcast = Self {
-            offset: self.offset,
-            ..Self::uniform(shape)?
-        };
+        let mismatch =
+            || error!(INVALID_VALUE, "shape {:?} does not fit shape {shape:?}", self.shape);
+        let new_axes = shape.len().checked_sub(self.shape.len()).ok_or_else(mismatch)?;
+        let mut broadcast = Self { offset: self.offset, ..Self::uniform(shape)? };
         for (axis, (&extent, &stride)) in (new_axes..).zip(self.shape.iter().zip(&self.strides)) {
             if extent == shape[axis] {
                 broadcast.strides[axis] = stride;
@@ -149,11 +114,7 @@ impl Layout {
     /// The layout as kernels get it.
     pub(super) fn words(&self) -> Vec<u64> {
         let head = [self.shape.len(), self.offset];
-        head.iter()
-            .chain(&self.shape)
-            .chain(&self.strides)
-            .map(|&word| word as u64)
-            .collect()
+        head.iter().chain(&self.shape).chain(&self.strides).map(|&word| word as u64).collect()
     }
 }
 

@@ -56,63 +56,35 @@ impl Context {
             INVALID_VALUE,
             "shape {shape:?} has {needed} elements, not {given}"
         );
-        let buffer = if elements.is_empty() {
-            self.buffer(1)
-        } else {
-            self.upload(elements)
-        }?;
+        let buffer = if elements.is_empty() { self.buffer(1) } else { self.upload(elements) }?;
         Ok(Array::over(self, self.queue(), buffer, layout))
     }
 
     /// [`array`](Self::array), with each element rounded to `f32`: for devices without doubles.
     #[track_caller]
     pub fn array_as_f32<T: Number>(&self, shape: &[usize], elements: &[T]) -> Result<Array<f32>> {
-        self.array(
-            shape,
-            &elements
-                .iter()
-                .map(|element| element.to_f32())
-                .collect::<Vec<_>>(),
-        )
+        self.array(shape, &elements.iter().map(|element| element.to_f32()).collect::<Vec<_>>())
     }
 
     /// An array that holds one value whatever its shape, in the memory of one element.
     /// It cannot be written until it is [made actual](Array::make_actual).
     #[track_caller]
     pub fn constant_array<T: Number>(&self, shape: &[usize], value: T) -> Result<Array<T>> {
-        let array = Array::over(
-            self,
-            self.queue(),
-            self.upload(&[value])?,
-            Layout::uniform(shape)?,
-        );
-        Ok(Array {
-            is_constant: true,
-            ..array
-        })
+        let array =
+            Array::over(self, self.queue(), self.upload(&[value])?, Layout::uniform(shape)?);
+        Ok(Array { is_constant: true, ..array })
     }
 }
 
 impl<T: Number> Array<T> {
     fn over(context: &Context, queue: &Queue, buffer: Buffer<T>, layout: Layout) -> Self {
-        Self {
-            context: context.clone(),
-            queue: queue.clone(),
-            buffer,
-            layout,
-            is_constant: false,
-        }
+        Self { context: context.clone(), queue: queue.clone(), buffer, layout, is_constant: false }
     }
 
     #[track_caller]
     fn undefined(context: &Context, queue: &Queue, shape: &[usize]) -> Result<Self> {
         let layout = Layout::dense(shape)?;
-        Ok(Self::over(
-            context,
-            queue,
-            context.buffer(layout.len().max(1))?,
-            layout,
-        ))
+        Ok(Self::over(context, queue, context.buffer(layout.len().max(1))?, layout))
     }
 
     /// Its extent along each axis.
@@ -153,10 +125,7 @@ impl<T: Number> Array<T> {
     /// Its rank, offset, shape and strides on the device, for use with [`ARRAY_INDEXING`].
     /// Arrays of one layout share this buffer.
     pub fn layout_buffer(&self) -> Result<Buffer<u64>> {
-        self.context
-            .arrays
-            .shown
-            .buffer(&self.context, &self.layout)
+        self.context.arrays.shown.buffer(&self.context, &self.layout)
     }
 
     /// The queue that its commands go to.
@@ -177,26 +146,19 @@ impl<T: Number> Array<T> {
         step: usize,
     ) -> Result<Self> {
         let (start, len) = span::<u8>(range, self.shape().get(axis).copied().unwrap_or(0))?;
-        Ok(Self {
-            layout: self.layout.sliced(axis, start..start + len, step)?,
-            ..self.clone()
-        })
+        Ok(Self { layout: self.layout.sliced(axis, start..start + len, step)?, ..self.clone() })
     }
 
     /// The same elements with the axes in another order: `&[1, 0]` transposes a matrix.
     pub fn permuted(&self, axes: &[usize]) -> Result<Self> {
-        Ok(Self {
-            layout: self.layout.permuted(axes)?,
-            ..self.clone()
-        })
+        Ok(Self { layout: self.layout.permuted(axes)?, ..self.clone() })
     }
 
     /// Reads one element.
     #[track_caller]
     pub fn get(&self, index: &[usize]) -> Result<T> {
         let (position, mut element) = (self.layout.position(index)?, [T::zeroed()]);
-        self.queue
-            .read_into(self.buffer.range(position..=position), &mut element)?;
+        self.queue.read_into(self.buffer.range(position..=position), &mut element)?;
         Ok(element[0])
     }
 
@@ -205,8 +167,7 @@ impl<T: Number> Array<T> {
     pub fn set(&self, index: &[usize], value: T) -> Result<()> {
         self.check_writable()?;
         let position = self.layout.position(index)?;
-        self.queue
-            .write(self.buffer.range(position..=position), &[value])
+        self.queue.write(self.buffer.range(position..=position), &[value])
     }
 
     /// Reads all elements, in row-major order.
@@ -273,16 +234,10 @@ impl<T: Number> Array<T> {
             let value = elements.first().copied().unwrap_or(T::zeroed());
             let differs = |other: &T| bytemuck::bytes_of(other) != bytemuck::bytes_of(&value);
             if let Some(index) = elements.iter().position(differs) {
-                return Err(error!(
-                    INVALID_VALUE,
-                    "element {index} differs from the first"
-                ));
+                return Err(error!(INVALID_VALUE, "element {index} differs from the first"));
             }
             let constant = self.context.constant_array(self.shape(), value)?;
-            *self = Self {
-                queue: self.queue.clone(),
-                ..constant
-            };
+            *self = Self { queue: self.queue.clone(), ..constant };
         }
         Ok(())
     }
@@ -297,9 +252,7 @@ impl<T: Number> Array<T> {
         );
         let earlier = self.queue.marker()?;
         self.queue.flush()?;
-        queue
-            .after([&earlier])
-            .migrate(&self.buffer, Migration::empty())?;
+        queue.after([&earlier]).migrate(&self.buffer, Migration::empty())?;
         self.queue = Queue::of(&queue.inner);
         Ok(())
     }

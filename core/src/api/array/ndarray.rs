@@ -24,11 +24,7 @@ impl<T: Number> Array<T> {
     #[track_caller]
     pub fn to_ndarray(&self) -> Result<ArrayD<T>> {
         ArrayD::from_shape_vec(self.shape(), self.to_vec()?).map_err(|cause| {
-            error!(
-                INVALID_VALUE,
-                "ndarray refuses shape {:?}: {cause}",
-                self.shape()
-            )
+            error!(INVALID_VALUE, "ndarray refuses shape {:?}: {cause}", self.shape())
         })
     }
 }

@@ -48,7 +48,5 @@ numbers! {
 
 /// The name of `T` in OpenCL C.
 pub(super) fn c_name<T: Number>() -> &'static str {
-    crate::api::types::Type::of::<T>()
-        .built_in
-        .map_or("", |built_in| built_in.scalar.name())
+    crate::api::types::Type::of::<T>().built_in.map_or("", |built_in| built_in.scalar.name())
 }

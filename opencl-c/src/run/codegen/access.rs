@@ -68,15 +68,11 @@ impl Emitter<'_> {
         let action = Action::Load { as_states };
         let spot = self.reach(&mut guard, action);
         let states = spot.map(|spot| spot.states.unwrap_or(spot.data));
-        let direct = spot
-            .zip(states)
-            .map(|(spot, states)| vec![spot.data, states]);
+        let direct = spot.zip(states).map(|(spot, states)| vec![spot.data, states]);
         let places = self.rejoin(guard.cold, direct, &[I64, I64], |this| {
             this.call_machine(&guard, action);
             let scratch = [offset_of!(Context, data), offset_of!(Context, taints)];
-            scratch
-                .map(|field| this.plus(this.context, field as u64))
-                .into()
+            scratch.map(|field| this.plus(this.context, field as u64)).into()
         });
 
         let unwritten = (as_states && !guard.constant).then(|| self.unwritten_taint(&guard));
@@ -101,10 +97,7 @@ impl Emitter<'_> {
 
     /// Writes consecutive values. If it `carries` them, undefined ones are no fault.
     pub(super) fn write(&mut self, to: &Address, pointer: Val, vals: &[Val], carries: bool) {
-        let size = vals
-            .iter()
-            .map(|val| u64::from(self.value_type(val.bits).bytes()))
-            .sum();
+        let size = vals.iter().map(|val| u64::from(self.value_type(val.bits).bytes())).sum();
         let defined = vals.iter().all(|val| val.taint.word().is_none());
         let action = Action::Store { defined, carries };
         let mut guard = self.guard(to, pointer, size);
@@ -113,11 +106,7 @@ impl Emitter<'_> {
             self.leave_if_undefined(&mut guard, vals.iter().map(|val| val.taint));
         }
         let spot = self.reach(&mut guard, action);
-        if let Some(Spot {
-            data,
-            states: Some(states),
-        }) = spot
-        {
+        if let Some(Spot { data, states: Some(states) }) = spot {
             self.put_lanes(vals, data, (!global && !defined).then_some(states));
             if global || defined {
                 self.fill(states, size, if global { DEFINED } else { 0 });
@@ -162,17 +151,10 @@ impl Emitter<'_> {
         if self.plan.synchronises || guard.constant {
             guard.space = None;
         }
-        let operands = Val::new(
-            self.constant(ty, 0),
-            self.mix(args.iter().map(|arg| arg.taint)),
-        );
+        let operands = Val::new(self.constant(ty, 0), self.mix(args.iter().map(|arg| arg.taint)));
         self.leave_if_undefined(&mut guard, [operands.taint]);
         let direct = self.reach(&mut guard, action).and_then(|spot| {
-            let defined = if guard.space == Some(Space::Global) {
-                DEFINED
-            } else {
-                0
-            };
+            let defined = if guard.space == Some(Space::Global) { DEFINED } else { 0 };
             let states = self.load(ty, spot.states?, 0);
             let undefined = self.compare(IntCC::NotEqual, states, splat(defined, 8));
             self.refer_if(&mut guard, undefined);

@@ -30,23 +30,13 @@ impl Emitter<'_> {
     pub(super) fn binary(&mut self, op: BinaryOp, lhs: Var, rhs: Var) -> Val {
         let (a, b) = (self.get(lhs), self.get(rhs));
         let bits = self.apply(op, a.bits, b.bits);
-        let by_zero = if divides(op) {
-            self.division_taint(b.bits)
-        } else {
-            Taint::Clean
-        };
+        let by_zero = if divides(op) { self.division_taint(b.bits) } else { Taint::Clean };
         let picked = match op {
-            BinaryOp::And => self
-                .picked_bytes(op, a, b)
-                .or_else(|| self.picked_bytes(op, b, a)),
+            BinaryOp::And => self.picked_bytes(op, a, b).or_else(|| self.picked_bytes(op, b, a)),
             _ => self.picked_bytes(op, a, b),
         };
         let taint = picked.unwrap_or_else(|| {
-            let taints = [
-                self.unless_masked(op, a, b),
-                self.unless_masked(op, b, a),
-                by_zero,
-            ];
+            let taints = [self.unless_masked(op, a, b), self.unless_masked(op, b, a), by_zero];
             self.mix(taints)
         });
         Val::new(bits, taint)
@@ -54,11 +44,7 @@ impl Emitter<'_> {
 
     pub(super) fn apply(&mut self, op: BinaryOp, a: Value, b: Value) -> Value {
         let ty = self.value_type(a);
-        let b = if divides(op) {
-            self.harmless_divisor(op, a, b)
-        } else {
-            b
-        };
+        let b = if divides(op) { self.harmless_divisor(op, a, b) } else { b };
         let ins = self.ins();
         match op {
             BinaryOp::Add if ty.is_float() => ins.fadd(a, b),
@@ -110,10 +96,7 @@ impl Emitter<'_> {
         if self.known(divisor).is_some_and(|divisor| divisor != 0) {
             return Taint::Clean;
         }
-        let taint = self
-            .tables
-            .causes
-            .taint(Cause::Division(self.location), false);
+        let taint = self.tables.causes.taint(Cause::Division(self.location), false);
         let (defined, undefined) = (self.word(0), self.word(splat(taint, 8)));
         Taint::Whole(self.ins().select(divisor, defined, undefined))
     }
@@ -129,9 +112,7 @@ impl Emitter<'_> {
         let count = constant % u64::from(ty.bits());
         let picked = match op {
             BinaryOp::And => {
-                let kept = constant
-                    .to_le_bytes()
-                    .map(|byte| if byte == 0 { 0 } else { 0xFF });
+                let kept = constant.to_le_bytes().map(|byte| if byte == 0 { 0 } else { 0xFF });
                 self.mask(taints, u64::from_le_bytes(kept))
             }
             BinaryOp::UShr if count % 8 == 0 => self.ins().ushr_imm_u(taints, count as i64),
@@ -166,11 +147,8 @@ impl Emitter<'_> {
         if !is_mask {
             return val.taint;
         }
-        let open = if op == BinaryOp::Or {
-            self.compare(IntCC::Equal, mask.bits, 0)
-        } else {
-            mask.bits
-        };
+        let open =
+            if op == BinaryOp::Or { self.compare(IntCC::Equal, mask.bits, 0) } else { mask.bits };
         let (open, doubtful) = (self.widen(open), self.taint_word(mask.taint));
         let (passes, none) = (self.ins().bor(open, doubtful), self.word(0));
         Taint::Whole(self.ins().select(passes, taints, none))
@@ -194,13 +172,8 @@ impl Emitter<'_> {
 
     pub(super) fn comparison(&mut self, dst: Var, op: Comparison, lhs: Var, rhs: Var) -> Val {
         let vals = [self.get(lhs), self.get(rhs)];
-        let [a, b] = vals.map(|val| {
-            if val.region.is_some() {
-                self.address_of(val)
-            } else {
-                val.bits
-            }
-        });
+        let [a, b] =
+            vals.map(|val| if val.region.is_some() { self.address_of(val) } else { val.bits });
         let float = self.type_of(lhs).is_float();
         let ins = self.ins();
         let holds = match op {
@@ -215,10 +188,7 @@ impl Emitter<'_> {
             Comparison::ULt => ins.icmp(IntCC::UnsignedLessThan, a, b),
             Comparison::ULe => ins.icmp(IntCC::UnsignedLessThanOrEqual, a, b),
         };
-        Val::new(
-            self.resize(holds, self.type_of(dst), false),
-            self.mix(vals.map(|val| val.taint)),
-        )
+        Val::new(self.resize(holds, self.type_of(dst), false), self.mix(vals.map(|val| val.taint)))
     }
 
     pub(super) fn select(&mut self, dst: Var, condition: Var, choices: [Var; 2]) -> Val {
@@ -258,20 +228,13 @@ impl Emitter<'_> {
             Math::Fma => self.ins().fma(x, y, z),
             Math::Sqrt => self.ins().sqrt(x),
             Math::Rsqrt => {
-                let one = if ty == F32 {
-                    self.ins().f32const(1.0)
-                } else {
-                    self.ins().f64const(1.0)
-                };
+                let one =
+                    if ty == F32 { self.ins().f32const(1.0) } else { self.ins().f64const(1.0) };
                 let root = self.ins().sqrt(x);
                 self.ins().fdiv(one, root)
             }
             Math::Fmin | Math::Fmax => {
-                let (low, high) = if function == Math::Fmin {
-                    (y, x)
-                } else {
-                    (x, y)
-                };
+                let (low, high) = if function == Math::Fmin { (y, x) } else { (x, y) };
                 let better = self.ins().fcmp(FloatCC::LessThan, low, high);
                 let missing = self.ins().fcmp(FloatCC::Unordered, x, x);
                 let second = self.ins().bor(better, missing);
@@ -302,10 +265,7 @@ impl Emitter<'_> {
     /// Calls an `extern "C"` function that takes the types of `args`.
     pub(super) fn call_pure(&mut self, function: *const (), args: &[Value], result: Type) -> Value {
         let signature = self.builder.import_signature(Signature {
-            params: args
-                .iter()
-                .map(|&arg| AbiParam::new(self.value_type(arg)))
-                .collect(),
+            params: args.iter().map(|&arg| AbiParam::new(self.value_type(arg))).collect(),
             returns: vec![AbiParam::new(result)],
             call_conv: self.target.default_call_conv,
         });

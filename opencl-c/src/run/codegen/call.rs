@@ -69,11 +69,7 @@ impl Emitter<'_> {
     pub(super) fn put_bounds(&mut self, pointer: Val, base: Value, operand: usize) {
         let [low, high] = self.bounds_of(pointer);
         self.store(low, base, operand + offset_of!(Operand, bounds));
-        self.store(
-            high,
-            base,
-            operand + offset_of!(Operand, bounds) + size_of::<i64>(),
-        );
+        self.store(high, base, operand + offset_of!(Operand, bounds) + size_of::<i64>());
     }
 
     /// Assigns each of `vars` its [`Operand`], from `base + offset` on.

@@ -21,11 +21,7 @@ impl Emitter<'_> {
     ) -> Val {
         let val = self.get(src);
         let is_half = from == Number::Float && self.type_of(src) == I16;
-        let x = if is_half {
-            self.half_to_single(val.bits)
-        } else {
-            val.bits
-        };
+        let x = if is_half { self.half_to_single(val.bits) } else { val.bits };
         let bits = match (from, to) {
             (_, Number::Float) => self.make_float(x, from, ty, rounding),
             (Number::Float, _) => self.float_to_integer(x, ty, to, rounding),
@@ -88,9 +84,7 @@ impl Emitter<'_> {
         if to == Number::Unsigned && ty.bits() >= 32 {
             return self.ins().fcvt_to_uint_sat(ty, x);
         }
-        let whole = self
-            .ins()
-            .fcvt_to_sint_sat(if ty == I64 { I64 } else { I32 }, x);
+        let whole = self.ins().fcvt_to_sint_sat(if ty == I64 { I64 } else { I32 }, x);
         self.saturate(whole, Number::Signed, ty, to)
     }
 
@@ -132,10 +126,7 @@ impl Emitter<'_> {
         // With its fields in a float's places, the number is too small by the difference of the
         // biases. That holds for subnormals too.
         let placed = self.ins().ishl_imm_u(magnitude, 13);
-        let (small, scale) = (
-            self.cast(placed, F32),
-            self.ins().f32const(2.0_f32.powi(127 - 15)),
-        );
+        let (small, scale) = (self.cast(placed, F32), self.ins().f32const(2.0_f32.powi(127 - 15)));
         let finite = self.ins().fmul(small, scale);
         let finite = self.cast(finite, I32);
         let special = self.ins().bor_imm_u(placed, 0x7F80_0000);
@@ -164,9 +155,7 @@ impl Emitter<'_> {
             self.regroup(&taints, from, to)
         });
         for (lane, (&var, word)) in dst.iter().zip(bits).enumerate() {
-            let taint = taints
-                .as_ref()
-                .map_or(Taint::Clean, |taints| Taint::Bytes(taints[lane]));
+            let taint = taints.as_ref().map_or(Taint::Clean, |taints| Taint::Bytes(taints[lane]));
             let bits = self.shorten(word, to);
             self.set_unpacked(var, Val::new(bits, taint));
         }

@@ -70,10 +70,7 @@ impl<'a> Emitter<'a> {
                 sites: Vec::new(),
                 meetings: Vec::new(),
                 causes: plan.causes.clone(),
-                frame: FrameLayout {
-                    operands: 2 * private,
-                    size: 2 * private,
-                },
+                frame: FrameLayout { operands: 2 * private, size: 2 * private },
                 operands: 0,
                 cell_bytes,
             },
@@ -113,9 +110,7 @@ impl<'a> Emitter<'a> {
         match ty {
             F32 => self.ins().f32const(f32::from_bits(bits as u32)),
             F64 => self.ins().f64const(f64::from_bits(bits)),
-            _ => self
-                .ins()
-                .iconst(ty, (bits & splat(0xFF, ty.bytes().into())) as i64),
+            _ => self.ins().iconst(ty, (bits & splat(0xFF, ty.bytes().into())) as i64),
         }
     }
 
@@ -132,10 +127,7 @@ impl<'a> Emitter<'a> {
     /// The zero-extended bits of an integer that is plainly a constant.
     pub(super) fn known(&self, value: Value) -> Option<u64> {
         match self.definition(value)? {
-            InstructionData::UnaryImm {
-                opcode: Opcode::Iconst,
-                imm,
-            } => Some(imm.bits() as u64),
+            InstructionData::UnaryImm { opcode: Opcode::Iconst, imm } => Some(imm.bits() as u64),
             _ => None,
         }
     }

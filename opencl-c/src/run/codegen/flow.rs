@@ -47,11 +47,7 @@ impl Emitter<'_> {
         let params = self.enter(each_item);
         (self.steps, self.frame) = (params[0], params[1]);
         let mut graph = Graph {
-            blocks: function
-                .blocks
-                .iter()
-                .map(|(id, _)| self.block_for(id))
-                .collect(),
+            blocks: function.blocks.iter().map(|(id, _)| self.block_for(id)).collect(),
             inherited: vec![None; function.blocks.len()],
             resumptions: (0..meetings).map(|_| self.builder.create_block()).collect(),
             next_item: self.block_with(&[I64]),
@@ -103,18 +99,13 @@ impl Emitter<'_> {
                 declared[plan.regions.of_slot(*slot).index()] = true;
             }
         }
-        for id in plan
-            .regions
-            .filter(|region| region.used && region.space == Space::Private)
-        {
+        for id in plan.regions.filter(|region| region.used && region.space == Space::Private) {
             let region = &plan.regions[id];
             if let Source::Argument(index) = region.source {
                 let arguments = self.field(offset_of!(Context, arguments));
                 let from = self.plus(arguments, plan.arguments[index].start as u64);
-                let (to, size) = (
-                    self.plus(self.frame, region.frame_offset),
-                    self.word(region.size),
-                );
+                let (to, size) =
+                    (self.plus(self.frame, region.frame_offset), self.word(region.size));
                 self.builder.call_memcpy(self.target, to, from, size);
                 self.taint_private(id, 0);
             } else if !declared[id.index()] {
@@ -134,10 +125,7 @@ impl Emitter<'_> {
         for space in PerSpace::<Clock>::SPACES {
             let racers = &self.plan.racers[space];
             if !racers.is_empty() {
-                self.bump(
-                    clock_field(space, offset_of!(Clock, now)),
-                    1 << racers.shift(),
-                );
+                self.bump(clock_field(space, offset_of!(Clock, now)), 1 << racers.shift());
             }
         }
         if graph.stop.is_none() {
@@ -145,19 +133,14 @@ impl Emitter<'_> {
             let limit = self.add(steps, budget);
             self.set_field(offset_of!(Context, step_limit), limit);
         }
-        let stride = if graph.stop.is_some() {
-            self.tables.frame.size
-        } else {
-            0
-        };
+        let stride = if graph.stop.is_some() { self.tables.frame.size } else { 0 };
         let again = [steps, self.plus(self.frame, stride as u64)];
         for at in [0, 8] {
             let id = self.bump(offset_of!(Context, local_id) + at, 1);
             let size = self.field(offset_of!(Context, local_size) + at);
             let within = self.ins().icmp(IntCC::UnsignedLessThan, id, size);
             let carry = self.builder.create_block();
-            self.ins()
-                .brif(within, each_item, &arguments(&again), carry, &[]);
+            self.ins().brif(within, each_item, &arguments(&again), carry, &[]);
             self.enter(carry);
             let zero = self.word(0);
             self.set_field(offset_of!(Context, local_id) + at, zero);
@@ -216,16 +199,9 @@ impl Emitter<'_> {
         let params = self.enter(graph.blocks[id.index()]);
         let (steps, vals) = graph.inherited[id.index()].take().unwrap_or_else(|| {
             let mut parts = params[1..].iter().copied();
-            (
-                params[0],
-                live.iter()
-                    .map(|&var| self.put_together(var, &mut parts))
-                    .collect(),
-            )
+            (params[0], live.iter().map(|&var| self.put_together(var, &mut parts)).collect())
         });
-        live.iter()
-            .zip(vals)
-            .for_each(|(&var, val)| self.set(var, val));
+        live.iter().zip(vals).for_each(|(&var, val)| self.set(var, val));
         self.mixtures = Default::default();
         let block = &self.plan.function.blocks[id];
         self.steps = self.plus(steps, steps::of_block(block));
@@ -256,21 +232,15 @@ impl Emitter<'_> {
         self.location = block.end.1;
         match block.end.0 {
             Terminator::Jump(target) => self.go_to(graph, target),
-            Terminator::Branch {
-                condition,
-                then,
-                otherwise,
-            } => {
+            Terminator::Branch { condition, then, otherwise } => {
                 let condition = self.decision(condition);
                 let [yes, no] = [then, otherwise].map(|to| arguments(&self.edge(graph, to)));
                 let [then, otherwise] = [then, otherwise].map(|to| graph.blocks[to.index()]);
                 self.ins().brif(condition, then, &yes, otherwise, &no);
             }
-            Terminator::Switch {
-                value,
-                ref cases,
-                default,
-            } => self.switch(graph, value, cases, default),
+            Terminator::Switch { value, ref cases, default } => {
+                self.switch(graph, value, cases, default)
+            }
             Terminator::Return(_) => self.stop(graph, RETURNED),
         }
     }

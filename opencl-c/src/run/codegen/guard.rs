@@ -48,11 +48,8 @@ impl Emitter<'_> {
         let only = self.plan.facts(address.pointer).region();
         let candidates = self.plan.candidates(address);
         let first = candidates.first().map(|&id| &regions[id]);
-        let alike = first.filter(|first| {
-            candidates
-                .iter()
-                .all(|&id| regions[id].space == first.space)
-        });
+        let alike =
+            first.filter(|first| candidates.iter().all(|&id| regions[id].space == first.space));
         Guard {
             address: *address,
             pointer,
@@ -84,9 +81,7 @@ impl Emitter<'_> {
     /// inline way.
     pub(super) fn reach(&mut self, guard: &mut Guard, action: Action) -> Option<Spot> {
         let kind = action.kind();
-        let Some(space) = guard
-            .space
-            .filter(|_| !guard.constant || kind == AccessKind::Read)
+        let Some(space) = guard.space.filter(|_| !guard.constant || kind == AccessKind::Read)
         else {
             let cold = self.cold_path(guard);
             self.jump(cold, &[]);
@@ -102,10 +97,7 @@ impl Emitter<'_> {
             };
             let within = self.add(start, offset);
             let data = self.add(self.frame, within);
-            return Some(Spot {
-                data,
-                states: Some(self.plus(data, self.plan.private_bytes)),
-            });
+            return Some(Spot { data, states: Some(self.plus(data, self.plan.private_bytes)) });
         }
         if !guard.constant {
             self.record(guard, space, kind);
@@ -115,10 +107,7 @@ impl Emitter<'_> {
             self.add(start, offset)
         };
         let data = at(offset_of!(Descriptor, data));
-        Some(Spot {
-            data,
-            states: (!guard.constant).then(|| at(offset_of!(Descriptor, states))),
-        })
+        Some(Spot { data, states: (!guard.constant).then(|| at(offset_of!(Descriptor, states))) })
     }
 
     /// Tests that the pointer is defined, aligned, and into `space`.
@@ -179,33 +168,21 @@ impl Emitter<'_> {
         let starts = if guard.size.is_power_of_two() && guard.size <= guard.address.align {
             self.mask(extent, !(guard.size - 1))
         } else {
-            let (starts, none) = (
-                self.plus(extent, 1_u64.wrapping_sub(guard.size)),
-                self.word(0),
-            );
+            let (starts, none) = (self.plus(extent, 1_u64.wrapping_sub(guard.size)), self.word(0));
             self.ins().smax(starts, none)
         };
-        let outside = self
-            .ins()
-            .icmp(IntCC::UnsignedGreaterThanOrEqual, offset, starts);
+        let outside = self.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, offset, starts);
         self.refer_if(guard, outside);
     }
 
     /// Checks for a race, and in global memory marks the granules as touched.
     fn record(&mut self, guard: &mut Guard, space: Space, kind: AccessKind) {
-        let Guard {
-            region,
-            granule,
-            size,
-            ..
-        } = *guard;
+        let Guard { region, granule, size, .. } = *guard;
         let (count, shift) = (size / granule, i64::from(granule.ilog2()));
         let records = self.describe(region, offset_of!(Descriptor, records));
         if space == Space::Local {
-            let (index, cold) = (
-                self.ins().ushr_imm_u(guard.pointer.bits, shift),
-                self.cold_path(guard),
-            );
+            let (index, cold) =
+                (self.ins().ushr_imm_u(guard.pointer.bits, shift), self.cold_path(guard));
             return self.check_cells(space, kind, (records, index, count), cold);
         }
 
@@ -232,10 +209,8 @@ impl Emitter<'_> {
             AccessKind::Write | AccessKind::AtomicWrite => self.fill(marks, count, MARK_WRITTEN),
             _ if !guard.contended => self.fill(marks, count, MARK_READ),
             _ => pieces(count).for_each(|(offset, ty)| {
-                let (old, read) = (
-                    self.load(ty, marks, offset),
-                    self.constant(ty, splat(MARK_READ, 8)),
-                );
+                let (old, read) =
+                    (self.load(ty, marks, offset), self.constant(ty, splat(MARK_READ, 8)));
                 let new = self.ins().bor(old, read);
                 self.store(new, marks, offset);
             }),
@@ -273,13 +248,7 @@ impl Emitter<'_> {
     }
 
     pub(super) fn call_machine(&mut self, guard: &Guard, action: Action) {
-        let Guard {
-            pointer,
-            only,
-            size,
-            address,
-            ..
-        } = *guard;
+        let Guard { pointer, only, size, address, .. } = *guard;
         if only.is_none() {
             self.put_region(pointer, self.context, offset_of!(Context, pointer));
         }
@@ -294,9 +263,6 @@ impl Emitter<'_> {
             region: only,
             narrowed: pointer.bounds.is_some(),
         };
-        self.call(
-            Site::Access(site),
-            [Some(pointer.bits), pointer.taint.word()],
-        );
+        self.call(Site::Access(site), [Some(pointer.bits), pointer.taint.word()]);
     }
 }

@@ -88,29 +88,17 @@ impl Emitter<'_> {
             Ok(started) => started,
             Err(reason) => return self.call(Site::Misuse(reason, self.location), [None; 2]),
         };
-        let texel: Vec<_> = at
-            .into_iter()
-            .map(|coordinate| self.index(coordinate))
-            .collect();
+        let texel: Vec<_> = at.into_iter().map(|coordinate| self.index(coordinate)).collect();
         let channel = |&lane: &usize| {
             let val = self.get(colour[lane]);
             let taint = self.resized_taint(val, call.channel.bytes().into());
-            Val::new(
-                self.encode(call.known.format, val.bits, call.channel),
-                taint,
-            )
+            Val::new(self.encode(call.known.format, val.bits, call.channel), taint)
         };
         let channels: Vec<_> = call.known.format.lanes().iter().map(channel).collect();
-        self.at_texel(
-            &call,
-            &texel,
-            Some(AccessKind::Write),
-            &[],
-            |this, pointer| {
-                this.write(&call.address, pointer, &channels, false);
-                Vec::new()
-            },
-        );
+        self.at_texel(&call, &texel, Some(AccessKind::Write), &[], |this, pointer| {
+            this.write(&call.address, pointer, &channels, false);
+            Vec::new()
+        });
     }
 
     /// Checks that `image` suits `kind`, and gives the coordinates that it needs.
@@ -120,10 +108,7 @@ impl Emitter<'_> {
         image: Var,
         at: &[Var],
     ) -> Result<(Call, Vec<Value>), String> {
-        let known = self
-            .plan
-            .image(image)
-            .ok_or("the image is not one argument of the kernel")?;
+        let known = self.plan.image(image).ok_or("the image is not one argument of the kernel")?;
         if known.format.texel_kind() != kind {
             let suffix = match known.format.texel_kind() {
                 TexelKind::Float => "f",
@@ -135,20 +120,14 @@ impl Emitter<'_> {
                 "the format of `{name}` needs read_image{suffix} or write_image{suffix}"
             ));
         }
-        let at = at
-            .get(..dimensions(known.kind).1)
-            .ok_or("the image is of another kind")?;
+        let at = at.get(..dimensions(known.kind).1).ok_or("the image is of another kind")?;
         let at = self.get_all(at);
         let taint = self.mix(at.iter().map(|val| val.taint));
         self.require_defined(taint, Use::Address);
         let align = known.format.texel_bytes() as u64;
         let call = Call {
             known,
-            address: Address {
-                pointer: image,
-                space: Some(Space::Global),
-                align,
-            },
+            address: Address { pointer: image, space: Some(Space::Global), align },
             channel: Type::int_with_byte_size(known.format.channel_bytes() as u16).unwrap_or(I32),
             may_stray: true,
         };
@@ -166,7 +145,7 @@ impl Emitter<'_> {
             Some(Fixed::Bits(bits)) => Sampler::from_bits(bits as u32),
             _ => {
                 return Err(
-                    "the sampler is neither a constant nor one argument of the kernel".into(),
+                    "the sampler is neither a constant nor one argument of the kernel".into()
                 );
             }
         };
@@ -187,10 +166,7 @@ impl Emitter<'_> {
             } else {
                 self.layer(coordinate, size)
             };
-            corners = corners
-                .into_iter()
-                .flat_map(|corner| self.split(corner, axis))
-                .collect();
+            corners = corners.into_iter().flat_map(|corner| self.split(corner, axis)).collect();
         }
         let mut sum: Option<([Value; 4], Taint)> = None;
         for (texel, weight) in corners {
@@ -239,18 +215,11 @@ impl Emitter<'_> {
         let values = self.at_texel(call, texel, fault, &types, |this, pointer| {
             let vals = this.read(&call.address, pointer, &channels);
             let taint = this.mix(vals.iter().map(|val| val.taint));
-            [this.taint_word(taint)]
-                .into_iter()
-                .chain(vals.iter().map(|val| val.bits))
-                .collect()
+            [this.taint_word(taint)].into_iter().chain(vals.iter().map(|val| val.bits)).collect()
         });
 
         let floats = format.texel_kind() == TexelKind::Float;
-        let (ty, one) = if floats {
-            (F32, 1.0_f32.to_bits())
-        } else {
-            (I32, 1)
-        };
+        let (ty, one) = if floats { (F32, 1.0_f32.to_bits()) } else { (I32, 1) };
         let mut colour = [0, 0, 0, one].map(|bits| self.constant(ty, bits.into()));
         for (&lane, &channel) in format.lanes().iter().zip(&values[1..]) {
             colour[lane] = self.decode(format, channel);
@@ -258,10 +227,7 @@ impl Emitter<'_> {
         let first = colour[0];
         colour[..format.spread()].fill(first);
         let unwritten = self.word(splat(self.plan.regions[call.known.region].taint, 4));
-        (
-            colour,
-            Taint::Bytes(self.ins().select(values[0], unwritten, values[0])),
-        )
+        (colour, Taint::Bytes(self.ins().select(values[0], unwritten, values[0])))
     }
 
     /// Generates `inside` with a pointer to `texel`, and gives its values, of these `types`. For
@@ -279,9 +245,7 @@ impl Emitter<'_> {
         for (d, &index) in texel.iter().enumerate() {
             if let Some(outside) = outside {
                 let size = self.extent(call.known, d);
-                let beyond = self
-                    .ins()
-                    .icmp(IntCC::UnsignedGreaterThanOrEqual, index, size);
+                let beyond = self.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, index, size);
                 self.leave_if(beyond, outside);
             }
             let step = if d == 0 {
@@ -300,20 +264,14 @@ impl Emitter<'_> {
                     let index = texel.get(d).copied().unwrap_or_else(|| this.word(0));
                     this.set_field(offset_of!(Context, data) + 8 * d, index);
                 }
-                this.call(
-                    Site::OutsideImage(kind, call.known.region, this.location),
-                    [None; 2],
-                );
+                this.call(Site::OutsideImage(kind, call.known.region, this.location), [None; 2]);
             }
             types.iter().map(|&ty| this.constant(ty, 0)).collect()
         })
     }
 
     fn extent(&mut self, image: KnownImage, dimension: usize) -> Value {
-        self.argument(
-            I64,
-            image.shape + offset_of!(ImageShape, size) + 8 * dimension,
-        )
+        self.argument(I64, image.shape + offset_of!(ImageShape, size) + 8 * dimension)
     }
 
     fn decode(&mut self, format: ImageFormat, channel: Value) -> Value {
@@ -321,11 +279,7 @@ impl Emitter<'_> {
         if encoding == Encoding::Float && format.channel_bytes() == 2 {
             return self.half_to_single(channel);
         }
-        let int = self.resize(
-            channel,
-            I32,
-            matches!(encoding, Encoding::Snorm | Encoding::Signed),
-        );
+        let int = self.resize(channel, I32, matches!(encoding, Encoding::Snorm | Encoding::Signed));
         match encoding {
             Encoding::Signed | Encoding::Unsigned => int,
             Encoding::Float => self.cast(int, F32),
@@ -342,11 +296,7 @@ impl Emitter<'_> {
     fn encode(&mut self, format: ImageFormat, lane: Value, channel: Type) -> Value {
         let encoding = format.encoding();
         let signed = matches!(encoding, Encoding::Snorm | Encoding::Signed);
-        let number = if signed {
-            Number::Signed
-        } else {
-            Number::Unsigned
-        };
+        let number = if signed { Number::Signed } else { Number::Unsigned };
         match encoding {
             Encoding::Signed | Encoding::Unsigned => self.saturate(lane, number, channel, number),
             Encoding::Float if channel == I32 => lane,

@@ -34,9 +34,7 @@ impl Emitter<'_> {
     /// The taint of a value that is computed from `inputs`. It keeps the cause of one of them.
     pub(super) fn mix(&mut self, inputs: impl IntoIterator<Item = Taint>) -> Taint {
         let words = inputs.into_iter().filter_map(Taint::word);
-        words
-            .reduce(|a, b| self.mix_two(a, b))
-            .map_or(Taint::Clean, Taint::Whole)
+        words.reduce(|a, b| self.mix_two(a, b)).map_or(Taint::Clean, Taint::Whole)
     }
 
     fn mix_two(&mut self, a: Value, b: Value) -> Value {
@@ -44,11 +42,8 @@ impl Emitter<'_> {
             self.mixtures = Mixtures::default();
         }
         let sources = self.mixtures.sources_of(a) | self.mixtures.sources_of(b);
-        let word = *self
-            .mixtures
-            .word_for
-            .entry(sources)
-            .or_insert_with(|| self.builder.ins().umax(a, b));
+        let word =
+            *self.mixtures.word_for.entry(sources).or_insert_with(|| self.builder.ins().umax(a, b));
         self.mixtures.sources_of.insert(word, sources);
         word
     }

@@ -114,9 +114,7 @@ impl Compiled {
 
         let mut context = module.make_context();
         context.func.signature.params.push(AbiParam::new(I64));
-        let id = module
-            .declare_anonymous_function(&context.func.signature)
-            .map_err(failed)?;
+        let id = module.declare_anonymous_function(&context.func.signature).map_err(failed)?;
         let gate = module.declare_func_in_func(gate, &mut context.func);
         let mut scratch = FunctionBuilderContext::new();
         let builder = FunctionBuilder::new(&mut context.func, &mut scratch);
@@ -124,21 +122,14 @@ impl Compiled {
 
         module.define_function(id, &mut context).map_err(failed)?;
 
-        let frame = context
-            .compiled_code()
-            .and_then(|code| code.buffer.frame_layout());
+        let frame = context.compiled_code().and_then(|code| code.buffer.frame_layout());
         let stack_bytes = frame.map_or(0, |frame| frame.frame_to_fp_offset as usize);
         module.finalize_definitions().map_err(failed)?;
         let code = module.get_finalized_function(id);
         // SAFETY: the function has one pointer parameter and the host's C calling convention.
         let entry =
             unsafe { std::mem::transmute::<*const u8, unsafe extern "C" fn(*mut Context)>(code) };
-        Ok(Self {
-            entry,
-            stack_bytes,
-            tables,
-            _memory: memory,
-        })
+        Ok(Self { entry, stack_bytes, tables, _memory: memory })
     }
 }
 
@@ -148,13 +139,8 @@ fn define_gate(module: &mut JITModule) -> Result<FuncId, LaunchError> {
     let mut native = module.make_signature();
     native.params = vec![AbiParam::new(I64); 4];
     let mut context = module.make_context();
-    context.func.signature = Signature {
-        call_conv: CallConv::PreserveAll,
-        ..native.clone()
-    };
-    let id = module
-        .declare_anonymous_function(&context.func.signature)
-        .map_err(failed)?;
+    context.func.signature = Signature { call_conv: CallConv::PreserveAll, ..native.clone() };
+    let id = module.declare_anonymous_function(&context.func.signature).map_err(failed)?;
 
     let mut scratch = FunctionBuilderContext::new();
     let mut builder = FunctionBuilder::new(&mut context.func, &mut scratch);
@@ -163,9 +149,7 @@ fn define_gate(module: &mut JITModule) -> Result<FuncId, LaunchError> {
     builder.switch_to_block(block);
     let args = builder.block_params(block).to_vec();
     let native = builder.import_signature(native);
-    let callee = builder
-        .ins()
-        .iconst(I64, machine::serve as *const () as i64);
+    let callee = builder.ins().iconst(I64, machine::serve as *const () as i64);
     builder.ins().call_indirect(native, callee, &args);
     builder.ins().return_(&[]);
     builder.seal_all_blocks();

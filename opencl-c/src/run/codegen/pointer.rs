@@ -18,10 +18,7 @@ const FAR: i64 = 1 << 60;
 impl Emitter<'_> {
     pub(super) fn start_of(&mut self, region: RegionId) -> Val {
         let region = Some(self.word(region.index() as u64));
-        Val {
-            region,
-            ..Val::new(self.word(0), Taint::Clean)
-        }
+        Val { region, ..Val::new(self.word(0), Taint::Clean) }
     }
 
     /// Reads a word of the [`Descriptor`] of `region`.
@@ -52,26 +49,16 @@ impl Emitter<'_> {
             }
         };
         let step = self.times(count, stride as u64);
-        Val {
-            bits: self.add(base.bits, step),
-            taint: self.mix([base.taint, index.taint]),
-            ..base
-        }
+        Val { bits: self.add(base.bits, step), taint: self.mix([base.taint, index.taint]), ..base }
     }
 
     pub(super) fn narrow(&mut self, base: Var, size: u64) -> Val {
         let base = self.get(base);
         let (mut low, mut high) = (base.bits, self.plus(base.bits, size));
         if let Some([outer_low, outer_high]) = base.bounds {
-            (low, high) = (
-                self.ins().smax(low, outer_low),
-                self.ins().smin(high, outer_high),
-            );
+            (low, high) = (self.ins().smax(low, outer_low), self.ins().smin(high, outer_high));
         }
-        Val {
-            bounds: Some([low, high]),
-            ..base
-        }
+        Val { bounds: Some([low, high]), ..base }
     }
 
     pub(super) fn in_space(&mut self, dst: Var, pointer: Var, space: Space) -> Val {
@@ -79,10 +66,7 @@ impl Emitter<'_> {
         let region = self.region_of(pointer);
         let own = self.describe(region, offset_of!(Descriptor, space));
         let same = self.compare(IntCC::Equal, own, space as u64);
-        Val::new(
-            self.resize(same, self.type_of(dst), false),
-            self.mix([pointer.taint]),
-        )
+        Val::new(self.resize(same, self.type_of(dst), false), self.mix([pointer.taint]))
     }
 
     /// The integer by which a pointer compares.
@@ -112,23 +96,12 @@ impl Emitter<'_> {
             return self.set(var, val);
         }
         let claimed = self.ins().ushr_imm_u(val.bits, i64::from(REGION_SHIFT));
-        let exists = self.compare(
-            IntCC::UnsignedLessThan,
-            claimed,
-            self.plan.regions.len() as u64,
-        );
+        let exists = self.compare(IntCC::UnsignedLessThan, claimed, self.plan.regions.len() as u64);
         let forged = self.word(Regions::FORGED.index() as u64);
         let claimed = self.ins().select(exists, claimed, forged);
         let region = self.describe(claimed, offset_of!(Descriptor, resolves_to));
         let start = self.describe(region, offset_of!(Descriptor, address));
         let bits = self.ins().isub(val.bits, start);
-        self.set(
-            var,
-            Val {
-                bits,
-                region: Some(region),
-                ..val
-            },
-        );
+        self.set(var, Val { bits, region: Some(region), ..val });
     }
 }

@@ -21,11 +21,7 @@ impl Emitter<'_> {
         (cells, index, count): (Value, Value, u64),
         cold: Block,
     ) {
-        let width = if space == Space::Global {
-            self.tables.cell_bytes as u64
-        } else {
-            8
-        };
+        let width = if space == Space::Global { self.tables.cell_bytes as u64 } else { 8 };
         let offset = self.times(index, width);
         let first = self.add(cells, offset);
         if count == 1 {
@@ -60,8 +56,7 @@ impl Emitter<'_> {
 
         let (update, occupied) = (self.block_with(&[ty]), self.builder.create_block());
         let superseded = self.is_superseded(space, kind, old);
-        self.ins()
-            .brif(superseded, update, &[new.into()], occupied, &[]);
+        self.ins().brif(superseded, update, &[new.into()], occupied, &[]);
 
         self.enter(occupied);
         let difference = self.ins().bxor(old, new);
@@ -70,10 +65,7 @@ impl Emitter<'_> {
             self.ins().brif(others, cold, &[], update, &[new.into()]);
         } else {
             // Accesses of one kind share a cell. A work-item may also read what it wrote.
-            let own = self.mask(
-                difference,
-                stamp | ATOMIC | if flags == 0 { 0 } else { WRITE },
-            );
+            let own = self.mask(difference, stamp | ATOMIC | if flags == 0 { 0 } else { WRITE });
             let foreign = self.builder.create_block();
             self.ins().brif(own, foreign, &[], update, &[old.into()]);
             self.enter(foreign);
@@ -98,10 +90,8 @@ impl Emitter<'_> {
             return self.compare(IntCC::Equal, old, 0);
         }
         let mut clock = |field| self.load(ty, self.context, clock_field(space, field));
-        let (from, until) = (
-            clock(offset_of!(Clock, ordered_from)),
-            clock(offset_of!(Clock, ordered_until)),
-        );
+        let (from, until) =
+            (clock(offset_of!(Clock, ordered_from)), clock(offset_of!(Clock, ordered_until)));
         let (age, span) = (self.ins().isub(old, from), self.ins().isub(until, from));
         let ordered = self.ins().icmp(IntCC::UnsignedLessThan, age, span);
         // Later groups must still meet whatever this access would not race with in its stead.
@@ -113,10 +103,7 @@ impl Emitter<'_> {
             }
         };
         let covered = self.compare(IntCC::Equal, covered, 0);
-        let (gone, empty) = (
-            self.ins().band(ordered, covered),
-            self.compare(IntCC::Equal, old, 0),
-        );
+        let (gone, empty) = (self.ins().band(ordered, covered), self.compare(IntCC::Equal, old, 0));
         self.ins().bor(gone, empty)
     }
 }

@@ -19,57 +19,30 @@ pub(super) struct Axis {
 
 /// Why OpenCL C gives no value to such a read, if it gives none.
 pub(super) fn misuse(sampler: Sampler, kind: TexelKind, floats: bool) -> Option<&'static str> {
-    let wraps = matches!(
-        sampler.addressing,
-        Addressing::Repeat | Addressing::MirroredRepeat
-    );
+    let wraps = matches!(sampler.addressing, Addressing::Repeat | Addressing::MirroredRepeat);
     let linear = sampler.filter == Filter::Linear;
     let faults = [
-        (
-            wraps && !sampler.normalized,
-            "a sampler that repeats needs normalised coordinates",
-        ),
-        (
-            sampler.normalized && !floats,
-            "integer coordinates cannot be normalised",
-        ),
-        (
-            linear && !floats,
-            "integer coordinates need CLK_FILTER_NEAREST",
-        ),
-        (
-            linear && kind != TexelKind::Float,
-            "an image of integers needs CLK_FILTER_NEAREST",
-        ),
+        (wraps && !sampler.normalized, "a sampler that repeats needs normalised coordinates"),
+        (sampler.normalized && !floats, "integer coordinates cannot be normalised"),
+        (linear && !floats, "integer coordinates need CLK_FILTER_NEAREST"),
+        (linear && kind != TexelKind::Float, "an image of integers needs CLK_FILTER_NEAREST"),
     ];
-    faults
-        .into_iter()
-        .find_map(|(holds, reason)| holds.then_some(reason))
+    faults.into_iter().find_map(|(holds, reason)| holds.then_some(reason))
 }
 
 impl Emitter<'_> {
     /// The layer of an array that a coordinate names.
     pub(super) fn layer(&mut self, coordinate: Value, layers: Value) -> Axis {
         let is_float = self.value_type(coordinate) == F32;
-        let whole = if is_float {
-            self.ins().nearest(coordinate)
-        } else {
-            coordinate
-        };
+        let whole = if is_float { self.ins().nearest(coordinate) } else { coordinate };
         let index = self.index(whole);
-        Axis {
-            texel: self.clamp_to_edge(index, layers),
-            blend: None,
-        }
+        Axis { texel: self.clamp_to_edge(index, layers), blend: None }
     }
 
     pub(super) fn axis(&mut self, sampler: Sampler, coordinate: Value, size: Value) -> Axis {
         if self.value_type(coordinate) != F32 {
             let index = self.index(coordinate);
-            return Axis {
-                texel: self.address(sampler.addressing, index, size),
-                blend: None,
-            };
+            return Axis { texel: self.address(sampler.addressing, index, size), blend: None };
         }
         let extent = self.ins().fcvt_from_sint(F32, size);
         let mut position = self.wrap(sampler.addressing, coordinate);
@@ -79,10 +52,7 @@ impl Emitter<'_> {
         if sampler.filter == Filter::Nearest {
             let whole = self.ins().floor(position);
             let index = self.index(whole);
-            return Axis {
-                texel: self.address(sampler.addressing, index, size),
-                blend: None,
-            };
+            return Axis { texel: self.address(sampler.addressing, index, size), blend: None };
         }
 
         let (zero, half) = (self.ins().f32const(0.0), self.ins().f32const(0.5));
@@ -99,16 +69,11 @@ impl Emitter<'_> {
             // At the very edge of the image the filter reaches past it, through no fault.
             let from_start = self.ins().fcmp(FloatCC::GreaterThanOrEqual, position, zero);
             let to_end = self.ins().fcmp(FloatCC::LessThanOrEqual, position, extent);
-            let (inside, edge) = (
-                self.ins().band(from_start, to_end),
-                self.clamp_to_edge(index, size),
-            );
+            let (inside, edge) =
+                (self.ins().band(from_start, to_end), self.clamp_to_edge(index, size));
             self.ins().select(inside, edge, index)
         });
-        Axis {
-            texel,
-            blend: Some((next, share)),
-        }
+        Axis { texel, blend: Some((next, share)) }
     }
 
     /// Brings a normalised coordinate between 0 and 1, for the modes that repeat.
@@ -133,11 +98,7 @@ impl Emitter<'_> {
     /// An `int`, or a `float` with no fraction, as a word.
     pub(super) fn index(&mut self, whole: Value) -> Value {
         let is_float = self.value_type(whole) == F32;
-        let int = if is_float {
-            self.ins().fcvt_to_sint_sat(I32, whole)
-        } else {
-            whole
-        };
+        let int = if is_float { self.ins().fcvt_to_sint_sat(I32, whole) } else { whole };
         self.resize(int, I64, true)
     }
 

@@ -46,12 +46,7 @@ impl Taint {
 
 impl Val {
     pub(super) fn new(bits: Value, taint: Taint) -> Self {
-        Self {
-            bits,
-            taint,
-            region: None,
-            bounds: None,
-        }
+        Self { bits, taint, region: None, bounds: None }
     }
 }
 
@@ -114,9 +109,7 @@ impl Emitter<'_> {
         let words = usize::from(facts.doubt != Doubt::None)
             + usize::from(self.is_pointer(var) && facts.region().is_none())
             + 2 * usize::from(facts.narrowed);
-        [self.type_of(var)]
-            .into_iter()
-            .chain(std::iter::repeat_n(I64, words))
+        [self.type_of(var)].into_iter().chain(std::iter::repeat_n(I64, words))
     }
 
     /// Appends the parts of `val`, in the form that `var` is carried in.
@@ -155,21 +148,14 @@ impl Emitter<'_> {
             None => self.is_pointer(var).then(&mut next),
         };
         let bounds = facts.narrowed.then(|| [next(), next()]);
-        Val {
-            bits,
-            taint,
-            region,
-            bounds,
-        }
+        Val { bits, taint, region, bounds }
     }
 
     pub(super) fn region_of(&mut self, val: Val) -> Value {
-        val.region
-            .unwrap_or_else(|| self.word(Regions::NULL.index() as u64))
+        val.region.unwrap_or_else(|| self.word(Regions::NULL.index() as u64))
     }
 
     pub(super) fn bounds_of(&mut self, val: Val) -> [Value; 2] {
-        val.bounds
-            .unwrap_or_else(|| UNBOUNDED.map(|bound| self.word(bound as u64)))
+        val.bounds.unwrap_or_else(|| UNBOUNDED.map(|bound| self.word(bound as u64)))
     }
 }

@@ -24,12 +24,7 @@ pub(super) struct Target {
 
 impl Target {
     pub(super) fn new(pointer: Operand, size: u64, align: u64, location: Location) -> Self {
-        Self {
-            pointer,
-            size,
-            align,
-            location,
-        }
+        Self { pointer, size, align, location }
     }
 
     pub(super) fn region(&self) -> RegionId {
@@ -58,14 +53,8 @@ impl Machine<'_> {
         let pointer = Operand {
             bits: offset,
             taints,
-            region: site
-                .region
-                .map_or(self.context.pointer.region, |id| id.index() as u64),
-            bounds: if site.narrowed {
-                self.context.pointer.bounds
-            } else {
-                UNBOUNDED
-            },
+            region: site.region.map_or(self.context.pointer.region, |id| id.index() as u64),
+            bounds: if site.narrowed { self.context.pointer.bounds } else { UNBOUNDED },
         };
         let target = Target::new(pointer, site.size, site.align, site.location);
         let (mut data, mut taints) = (self.context.data, self.context.taints);
@@ -78,9 +67,7 @@ impl Machine<'_> {
             Action::Load { as_states } => {
                 self.read(&target, data, taints);
                 if as_states {
-                    taints
-                        .iter_mut()
-                        .for_each(|byte| *byte = if *byte == 0 { DEFINED } else { 0 });
+                    taints.iter_mut().for_each(|byte| *byte = if *byte == 0 { DEFINED } else { 0 });
                 }
             }
             Action::Atomic(op, order) => {
@@ -205,11 +192,7 @@ impl Machine<'_> {
         self.read_taints(target, &mut spot, taints);
         if op != AtomicOp::Load {
             self.release(spot.data, order);
-            let old = if op == AtomicOp::Exchange {
-                0
-            } else {
-                taint::telling(taints)
-            };
+            let old = if op == AtomicOp::Exchange { 0 } else { taint::telling(taints) };
             let new = [taint::computed(operands.max(old)); 8];
             self.write_taints(target, &mut spot, kind, &new[..taints.len()], false);
             if spot.global && old != 0 {
@@ -221,12 +204,7 @@ impl Machine<'_> {
 
     /// Finds the bytes of an access, or reports why there are none.
     pub(super) fn locate(&mut self, target: &Target, kind: AccessKind) -> Option<Spot> {
-        let Target {
-            pointer,
-            size,
-            align,
-            location,
-        } = *target;
+        let Target { pointer, size, align, location } = *target;
         if pointer.taints != 0 {
             self.report_undefined(pointer.taints, &Use::Address, location);
             return None;
@@ -254,19 +232,14 @@ impl Machine<'_> {
             self.report(location, (fault, id.index()), |this| {
                 let access = this.access(target, kind);
                 match fault {
-                    Fold::InvalidPointer => Problem::InvalidPointer {
-                        kind,
-                        null: id != Regions::FORGED,
-                    },
-                    Fold::OutOfBounds => Problem::OutOfBounds {
-                        access,
-                        array: inside.then_some(low..high),
-                    },
+                    Fold::InvalidPointer => {
+                        Problem::InvalidPointer { kind, null: id != Regions::FORGED }
+                    }
+                    Fold::OutOfBounds => {
+                        Problem::OutOfBounds { access, array: inside.then_some(low..high) }
+                    }
                     Fold::Permission => Problem::Permission(access),
-                    _ => Problem::Misaligned {
-                        access,
-                        align_bytes: align,
-                    },
+                    _ => Problem::Misaligned { access, align_bytes: align },
                 }
             });
             if fault != Fold::Misaligned {
@@ -281,20 +254,13 @@ impl Machine<'_> {
         let (plan, descriptor) = (self.job.plan, self.descriptor(id));
         let space = plan.regions[id].space;
         let (data, states) = if space == Space::Private {
-            let data = self
-                .frame(self.context.item)
-                .wrapping_add(descriptor.data.addr());
+            let data = self.frame(self.context.item).wrapping_add(descriptor.data.addr());
             (data, data.wrapping_add(plan.private_bytes as usize))
         } else {
             (descriptor.data, descriptor.states)
         };
         let (data, states) = (data.wrapping_add(offset), states.wrapping_add(offset));
-        Spot {
-            data,
-            states,
-            size,
-            global: space == Space::Global,
-        }
+        Spot { data, states, size, global: space == Space::Global }
     }
 
     pub(super) fn access(&self, target: &Target, kind: AccessKind) -> Access {

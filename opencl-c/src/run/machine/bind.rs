@@ -34,18 +34,10 @@ impl<'a> Job<'a> {
         match self.plan.regions[id].source {
             Source::Argument(index) => self.arguments[index].view().cloned(),
             Source::Global { writable, .. } => {
-                let at = self
-                    .globals
-                    .binary_search_by_key(&id.index(), |global| global.0.index());
-                let permission = if writable {
-                    Permission::ReadWrite
-                } else {
-                    Permission::ReadOnly
-                };
-                Some(View {
-                    permission,
-                    ..self.globals[at.ok()?].1.into()
-                })
+                let at = self.globals.binary_search_by_key(&id.index(), |global| global.0.index());
+                let permission =
+                    if writable { Permission::ReadWrite } else { Permission::ReadOnly };
+                Some(View { permission, ..self.globals[at.ok()?].1.into() })
             }
             Source::Nothing | Source::Slot => None,
         }
@@ -55,9 +47,7 @@ impl<'a> Job<'a> {
         match region.source {
             Source::Argument(index) => match &self.arguments[index] {
                 Argument::Local(size) => *size,
-                other => other
-                    .view()
-                    .map_or(region.size as usize, |view| view.range.len()),
+                other => other.view().map_or(region.size as usize, |view| view.range.len()),
             },
             _ => region.size as usize,
         }
@@ -75,30 +65,14 @@ impl<'a> Job<'a> {
                 (ParamKind::Aggregate(size), Argument::Bytes(bytes)) => {
                     (bytes.len() as u64 != size).then_some("has the wrong size")
                 }
-                (
-                    ParamKind::Pointer {
-                        space: Space::Global,
-                        ..
-                    },
-                    Argument::Buffer(view),
-                ) => view_fault(view),
+                (ParamKind::Pointer { space: Space::Global, .. }, Argument::Buffer(view)) => {
+                    view_fault(view)
+                }
                 (ParamKind::Image, Argument::Image(image)) => {
                     view_fault(&image.view).or(image_fault(image))
                 }
-                (
-                    ParamKind::Pointer {
-                        space: Space::Global,
-                        ..
-                    },
-                    Argument::Null,
-                )
-                | (
-                    ParamKind::Pointer {
-                        space: Space::Local,
-                        ..
-                    },
-                    Argument::Local(_),
-                )
+                (ParamKind::Pointer { space: Space::Global, .. }, Argument::Null)
+                | (ParamKind::Pointer { space: Space::Local, .. }, Argument::Local(_))
                 | (ParamKind::Sampler, Argument::Sampler(_)) => None,
                 _ => Some("is not the kind of thing that its parameter takes"),
             };
@@ -126,14 +100,10 @@ fn view_fault(view: &View<'_>) -> Option<&'static str> {
 fn image_fault(image: &Image<'_>) -> Option<&'static str> {
     let texel = image.format.texel_bytes();
     let pitches = [texel, image.pitch_bytes[0], image.pitch_bytes[1]];
-    let end = pitches
-        .iter()
-        .zip(image.size)
-        .try_fold(texel, |end, (pitch, size)| {
-            let span = pitch.checked_mul(size.checked_sub(1)?)?;
-            end.checked_add(span)
-                .filter(|_| size == 1 || pitch.is_multiple_of(texel))
-        });
+    let end = pitches.iter().zip(image.size).try_fold(texel, |end, (pitch, size)| {
+        let span = pitch.checked_mul(size.checked_sub(1)?)?;
+        end.checked_add(span).filter(|_| size == 1 || pitch.is_multiple_of(texel))
+    });
     let fits = end.is_some_and(|end| end <= image.view.range.len());
     (!fits).then_some("has a size or a pitch that does not fit its memory")
 }
@@ -150,20 +120,10 @@ impl<'a> Machine<'a> {
     pub(super) fn new(job: &'a Job<'a>) -> Result<Self, LaunchError> {
         job.check_arguments()?;
         let (plan, tables, geometry) = (job.plan, &job.compiled.tables, job.geometry);
-        let frames = if tables.meetings.is_empty() {
-            1
-        } else {
-            geometry.group_items
-        };
+        let frames = if tables.meetings.is_empty() { 1 } else { geometry.group_items };
         let variables = tables.frame.size - plan.private_bytes as usize;
-        within(
-            frames.saturating_mul(variables),
-            limits::PRIVATE_BYTES,
-            "private",
-        )?;
-        let local = job
-            .local_regions()
-            .fold(0, |sum, it| job.size(it).saturating_add(sum));
+        within(frames.saturating_mul(variables), limits::PRIVATE_BYTES, "private")?;
+        let local = job.local_regions().fold(0, |sum, it| job.size(it).saturating_add(sum));
         within(local, limits::LOCAL_BYTES, "local")?;
 
         let mut layout = Layout(0);
@@ -182,13 +142,9 @@ impl<'a> Machine<'a> {
         let scratch = Zeroed::new(layout.0)?;
         let base = scratch.as_ptr();
 
-        let views = job
-            .arguments
-            .iter()
-            .filter_map(|argument| Some(argument.view()?.memory));
-        let memories: SmallVec<[_; 8]> = views
-            .chain(job.globals.iter().map(|global| global.1))
-            .collect();
+        let views = job.arguments.iter().filter_map(|argument| Some(argument.view()?.memory));
+        let memories: SmallVec<[_; 8]> =
+            views.chain(job.globals.iter().map(|global| global.1)).collect();
         let locks = lock_all(&memories);
         let row = |[x, y, z]: [usize; 3], beyond| [x as u64, y as u64, z as u64, beyond];
         let mut machine = Self {
@@ -245,10 +201,7 @@ impl<'a> Machine<'a> {
             let bytes = match argument {
                 Argument::Bytes(bytes) => &bytes[..place.len()],
                 Argument::Image(image) => {
-                    shape = ImageShape {
-                        size: image.size,
-                        pitch_bytes: image.pitch_bytes,
-                    };
+                    shape = ImageShape { size: image.size, pitch_bytes: image.pitch_bytes };
                     bytemuck::bytes_of(&shape)
                 }
                 _ => continue,
@@ -283,9 +236,7 @@ impl<'a> Machine<'a> {
                     descriptor.data = ptr::without_provenance_mut(region.frame_offset as usize)
                 }
                 Space::Local if region.used => {
-                    let parts = locals
-                        .take_local(region, size)
-                        .map(|at| scratch.wrapping_add(at));
+                    let parts = locals.take_local(region, size).map(|at| scratch.wrapping_add(at));
                     [descriptor.data, descriptor.states, descriptor.records] = parts;
                 }
                 Space::Local => {}
@@ -295,20 +246,13 @@ impl<'a> Machine<'a> {
                 },
             }
             // SAFETY: the scratch memory has room for a descriptor of each region.
-            unsafe {
-                self.context
-                    .descriptors
-                    .cast_mut()
-                    .add(id.index())
-                    .write(descriptor)
-            }
+            unsafe { self.context.descriptors.cast_mut().add(id.index()).write(descriptor) }
         }
     }
 
     /// Where `memory` is among the locks.
     pub(super) fn position_of(&self, memory: &Memory) -> usize {
-        self.locks
-            .partition_point(|lock| ptr::from_ref(lock.0) < ptr::from_ref(memory))
+        self.locks.partition_point(|lock| ptr::from_ref(lock.0) < ptr::from_ref(memory))
     }
 
     fn describe_view(&mut self, id: RegionId, view: &View<'_>, descriptor: &mut Descriptor) {
@@ -327,8 +271,7 @@ impl<'a> Machine<'a> {
         self.memory_of[id.index()] = memory;
 
         let region = &job.plan.regions[id];
-        self.pages
-            .watch(memory, region.granule as usize, region.contended);
+        self.pages.watch(memory, region.granule as usize, region.contended);
 
         // One buffer passed twice gives equal pointers.
         if job.plan.variant.aliased {

@@ -31,11 +31,7 @@ impl Geometry {
             return Err(LaunchError::Range("a range has 1, 2 or 3 dimensions"));
         }
         for unused in range.dimensions..3 {
-            (
-                range.offset[unused],
-                range.global[unused],
-                range.local[unused],
-            ) = (0, 1, 1);
+            (range.offset[unused], range.global[unused], range.local[unused]) = (0, 1, 1);
         }
         if range.local.contains(&0) {
             return Err(LaunchError::Range("a local size is zero"));
@@ -46,9 +42,8 @@ impl Geometry {
             return Err(LaunchError::Range("the range's ids do not fit in a size_t"));
         }
         let group_items = product(array::from_fn(|d| range.local[d].min(range.global[d])));
-        let group_items = group_items
-            .filter(|&items| items <= limits::WORK_GROUP_ITEMS)
-            .ok_or_else(|| {
+        let group_items =
+            group_items.filter(|&items| items <= limits::WORK_GROUP_ITEMS).ok_or_else(|| {
                 let most = limits::WORK_GROUP_ITEMS;
                 LaunchError::TooLarge(format!("a work-group has more than {most} work-items"))
             })?;
@@ -64,22 +59,13 @@ impl Geometry {
                 let mut sorted = order.clone();
                 sorted.sort_unstable();
                 if !sorted.into_iter().eq(0..count) {
-                    return Err(LaunchError::Range(
-                        "the order does not name every group once",
-                    ));
+                    return Err(LaunchError::Range("the order does not name every group once"));
                 }
                 (order.clone(), 1)
             }
             _ => (Vec::new(), 1),
         };
-        Ok(Self {
-            range,
-            groups,
-            group_items,
-            count,
-            runs,
-            run_length,
-        })
+        Ok(Self { range, groups, group_items, count, runs, run_length })
     }
 
     /// The number of turns. Each group has one, and a short last run leaves a few unused.
@@ -115,21 +101,12 @@ impl Geometry {
         let local = unflatten(item as usize, size);
         let range = &self.range;
         let global = array::from_fn(|d| range.offset[d] + group[d] * range.local[d] + local[d]);
-        WorkItem {
-            dimensions: range.dimensions,
-            global,
-            local,
-            group,
-        }
+        WorkItem { dimensions: range.dimensions, global, local, group }
     }
 }
 
 fn unflatten(number: usize, [width, height, _]: [usize; 3]) -> [usize; 3] {
-    [
-        number % width,
-        number / width % height,
-        number / width / height,
-    ]
+    [number % width, number / width % height, number / width / height]
 }
 
 /// The numbers below `count` in an order that `seed` alone decides. Saved seeds depend on this

@@ -10,10 +10,7 @@ use crate::run::{Problem, steps};
 impl<'a> Machine<'a> {
     pub(super) fn run_groups(&mut self) {
         let job = self.job;
-        let locals = job
-            .plan
-            .regions
-            .filter(|region| region.used && region.space == Space::Local);
+        let locals = job.plan.regions.filter(|region| region.used && region.space == Space::Local);
         for turn in 0..job.geometry.turns() {
             let Some(group) = job.geometry.group_at(turn) else {
                 continue;
@@ -61,11 +58,7 @@ impl<'a> Machine<'a> {
         }
         const { assert!(NOT_STARTED == 0) };
         // SAFETY: with meetings there is a stop for each work-item.
-        unsafe {
-            self.context
-                .stops
-                .write_bytes(0, self.context.items as usize)
-        }
+        unsafe { self.context.stops.write_bytes(0, self.context.items as usize) }
         self.copies.clear();
         while !self.halted {
             self.run_phase();
@@ -114,10 +107,7 @@ impl<'a> Machine<'a> {
     fn diverge(&mut self) {
         let stops = self.stops();
         let waiting = stops.iter().position(|&stop| stop != RETURNED).unwrap_or(0);
-        let other = stops
-            .iter()
-            .position(|&stop| stop != stops[waiting])
-            .unwrap_or(0);
+        let other = stops.iter().position(|&stop| stop != stops[waiting]).unwrap_or(0);
         let elsewhere = self.meeting(stops[other]);
         let Some((op, location)) = self.meeting(stops[waiting]) else {
             return;

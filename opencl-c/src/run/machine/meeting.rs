@@ -19,16 +19,8 @@ impl Machine<'_> {
     pub(super) fn meet(&mut self, op: &Op, location: Location) {
         match *op {
             Op::Barrier { .. } => self.barrier(0, location),
-            Op::Collective {
-                dst,
-                function,
-                number,
-                ref args,
-            } => {
-                let numbers = Numbers {
-                    ty: self.job.plan.function.vars[dst],
-                    number,
-                };
+            Op::Collective { dst, function, number, ref args } => {
+                let numbers = Numbers { ty: self.job.plan.function.vars[dst], number };
                 self.collective(function, numbers, args.len(), location);
             }
             Op::AsyncCopy { element_size, .. } => self.start_copy(element_size, location),
@@ -54,10 +46,7 @@ impl Machine<'_> {
             if own.taints != 0 {
                 self.report_undefined(own.taints, &Use::Argument, location);
             } else if own.bits != first.bits || is_pointer && own.region != first.region {
-                self.report_call(
-                    location,
-                    "the work-items of a group pass different arguments",
-                );
+                self.report_call(location, "the work-items of a group pass different arguments");
             }
         }
         self.context.item = 0;
@@ -94,24 +83,14 @@ impl Machine<'_> {
             | Collective::ScanInclusive(it)
             | Collective::ScanExclusive(it) => it,
         };
-        let mut total = Operand {
-            bits: numbers.identity(combine),
-            ..Operand::default()
-        };
+        let mut total = Operand { bits: numbers.identity(combine), ..Operand::default() };
         for item in 0..items {
             let (before, own) = (total, self.brought(item, 0));
-            total.bits = if item == 0 {
-                own.bits
-            } else {
-                numbers.combine(combine, total.bits, own.bits)
-            };
+            total.bits =
+                if item == 0 { own.bits } else { numbers.combine(combine, total.bits, own.bits) };
             let spoilt = taint::computed(taint::telling(&own.taints.to_le_bytes()));
             total.taints = total.taints.max(splat(spoilt, 8));
-            *own = if matches!(function, Collective::ScanExclusive(_)) {
-                before
-            } else {
-                total
-            };
+            *own = if matches!(function, Collective::ScanExclusive(_)) { before } else { total };
         }
         if matches!(function, Collective::Reduce(_)) {
             (0..items).for_each(|item| *self.brought(item, 0) = total);
@@ -121,10 +100,8 @@ impl Machine<'_> {
     fn broadcast(&mut self, dimensions: usize, location: Location) {
         let mut source = 0;
         for d in (0..dimensions).rev() {
-            let (id, size) = (
-                self.uniform(1 + d, false, location).bits,
-                self.context.local_size[d],
-            );
+            let (id, size) =
+                (self.uniform(1 + d, false, location).bits, self.context.local_size[d]);
             if id >= size {
                 self.report_call(
                     location,

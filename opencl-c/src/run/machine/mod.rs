@@ -50,9 +50,8 @@ impl Job<'_> {
         }
         let bytes = self.compiled.stack_bytes + (2 << 20);
         thread::scope(|scope| {
-            let spawned = thread::Builder::new()
-                .stack_size(bytes)
-                .spawn_scoped(scope, || self.run_here());
+            let spawned =
+                thread::Builder::new().stack_size(bytes).spawn_scoped(scope, || self.run_here());
             let ended = spawned.map_err(|_| OutOfMemory { bytes })?.join();
             ended.unwrap_or_else(|payload| panic::resume_unwind(payload))
         })
@@ -152,11 +151,7 @@ impl Machine<'_> {
         assert!(index < self.job.compiled.tables.operands);
         // SAFETY: the scratch memory has room for that many operands.
         unsafe {
-            *self.context.operands.add(index) = Operand {
-                bits,
-                taints,
-                ..Operand::default()
-            }
+            *self.context.operands.add(index) = Operand { bits, taints, ..Operand::default() }
         }
     }
 
@@ -169,11 +164,7 @@ impl Machine<'_> {
     /// The address of a work-item's frame. With no meetings, all use one.
     fn frame(&self, item: u64) -> *mut u8 {
         let tables = &self.job.compiled.tables;
-        let stride = if tables.meetings.is_empty() {
-            0
-        } else {
-            tables.frame.size
-        };
+        let stride = if tables.meetings.is_empty() { 0 } else { tables.frame.size };
         self.context.frames.wrapping_add(item as usize * stride)
     }
 

@@ -45,9 +45,7 @@ impl Machine<'_> {
                 }
             }
             let clock = self.context.clocks[Space::Global];
-            self.ordering
-                .released_spans
-                .insert(clock.ordered_from, clock.ordered_until);
+            self.ordering.released_spans.insert(clock.ordered_from, clock.ordered_until);
         }
     }
 
@@ -68,9 +66,7 @@ impl Machine<'_> {
             self.job.plan.has_fence || matches!(order, Order::Acquire | Order::AcquireRelease);
         if acquires && self.ordering.objects.contains(&object.addr()) {
             let group = self.group_stamp();
-            self.ordering
-                .acquired
-                .resize(self.job.geometry.group_items, 0);
+            self.ordering.acquired.resize(self.job.geometry.group_items, 0);
             self.ordering.acquired[self.context.item as usize] = group;
             self.ordering.anyone_acquired = group;
         }

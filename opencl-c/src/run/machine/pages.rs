@@ -37,10 +37,7 @@ pub(super) struct Pages {
 
 impl Pages {
     pub(super) fn new(memories: usize) -> Self {
-        Self {
-            watches: smallvec![Watch::default(); memories],
-            made: SmallVec::new(),
-        }
+        Self { watches: smallvec![Watch::default(); memories], made: SmallVec::new() }
     }
 
     pub(super) fn watch(&mut self, memory: usize, granule: usize, contended: bool) {
@@ -59,19 +56,11 @@ impl Machine<'_> {
         let entry = unsafe { &mut *shadow.page_table().add(number) };
         if entry.is_null() {
             let Watch { granule, contended } = self.pages.watches[memory];
-            let cell = if contended {
-                self.job.compiled.tables.cell_bytes
-            } else {
-                0
-            };
+            let cell = if contended { self.job.compiled.tables.cell_bytes } else { 0 };
             match Zeroed::new(PAGE / granule * (1 + cell)) {
                 Ok(storage) => {
                     *entry = storage.as_ptr();
-                    self.pages.made.push(Page {
-                        memory,
-                        number,
-                        storage,
-                    });
+                    self.pages.made.push(Page { memory, number, storage });
                 }
                 Err(error) => {
                     (self.failure, self.halted) = (Some(error.into()), true);
@@ -83,14 +72,8 @@ impl Machine<'_> {
     }
 
     pub(super) fn footprints(&mut self) -> Vec<Footprint> {
-        self.pages
-            .made
-            .sort_unstable_by_key(|page| (page.memory, page.number));
-        self.job
-            .arguments
-            .iter()
-            .map(|argument| self.footprint(argument))
-            .collect()
+        self.pages.made.sort_unstable_by_key(|page| (page.memory, page.number));
+        self.job.arguments.iter().map(|argument| self.footprint(argument)).collect()
     }
 
     fn footprint(&self, argument: &Argument<'_>) -> Footprint {

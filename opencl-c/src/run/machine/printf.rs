@@ -20,16 +20,8 @@ impl Machine<'_> {
     pub(super) fn printf(&mut self, args: &[Vec<Var>], location: Location) {
         self.charge(steps::PRINT);
         let format = self.string(self.operand(0), usize::MAX, location);
-        let mut arguments = Arguments {
-            lanes: args.iter(),
-            next_operand: 1,
-            location,
-        };
-        let room = self
-            .job
-            .settings
-            .printf_bytes
-            .saturating_sub(self.printed.len());
+        let mut arguments = Arguments { lanes: args.iter(), next_operand: 1, location };
+        let room = self.job.settings.printf_bytes.saturating_sub(self.printed.len());
         let result = match self.format(&format, &mut arguments) {
             Ok(text) if text.len() <= room => {
                 self.printed.extend(text);
@@ -78,10 +70,7 @@ impl Machine<'_> {
         &mut self,
         arguments: &mut Arguments<'_>,
     ) -> Result<Vec<(Type, Operand)>, &'static str> {
-        let lanes = arguments
-            .lanes
-            .next()
-            .ok_or("the format needs more arguments")?;
+        let lanes = arguments.lanes.next().ok_or("the format needs more arguments")?;
         let lane = |&var: &Var| {
             let operand = self.operand(arguments.next_operand);
             arguments.next_operand += 1;
@@ -106,9 +95,7 @@ impl Machine<'_> {
                 conversion.integer(operand.bits, ty.size())
             }
             (Wants::Integer | Wants::Pointer, Type::Ptr) => {
-                let start = self
-                    .descriptor(RegionId::new(operand.region as usize))
-                    .address;
+                let start = self.descriptor(RegionId::new(operand.region as usize)).address;
                 conversion.integer(start.wrapping_add(operand.bits), ty.size())
             }
             (Wants::String, Type::Ptr) => {

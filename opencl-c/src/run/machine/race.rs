@@ -37,34 +37,19 @@ pub(super) struct Cell(*mut u8, usize);
 impl Cell {
     fn get(self) -> u64 {
         // SAFETY: a `Cell` is made only for a cell that exists, which is aligned to its width.
-        unsafe {
-            if self.1 == 4 {
-                u64::from(*self.0.cast::<u32>())
-            } else {
-                *self.0.cast()
-            }
-        }
+        unsafe { if self.1 == 4 { u64::from(*self.0.cast::<u32>()) } else { *self.0.cast() } }
     }
 
     fn set(self, cell: u64) {
         // SAFETY: as in `get`.
-        unsafe {
-            if self.1 == 4 {
-                *self.0.cast() = cell as u32
-            } else {
-                *self.0.cast() = cell
-            }
-        }
+        unsafe { if self.1 == 4 { *self.0.cast() = cell as u32 } else { *self.0.cast() = cell } }
     }
 }
 
 impl Time {
     fn second(&mut self, cell: Cell) -> &mut u64 {
         let index = cell.0.addr() / 4;
-        &mut self
-            .second
-            .entry(index / RUN)
-            .or_insert_with(|| Box::new([0; RUN]))[index % RUN]
+        &mut self.second.entry(index / RUN).or_insert_with(|| Box::new([0; RUN]))[index % RUN]
     }
 }
 
@@ -91,12 +76,7 @@ impl Machine<'_> {
     pub(super) fn start_group_time(&mut self, turn: usize) {
         let time = &mut self.time;
         let first = turn as u64 + 1 + time.extra;
-        if time.extra
-            != time
-                .landmarks
-                .last()
-                .map_or(0, |&(first, turn)| first - 1 - turn as u64)
-        {
+        if time.extra != time.landmarks.last().map_or(0, |&(first, turn)| first - 1 - turn as u64) {
             time.landmarks.push((first, turn));
         }
         self.set_interval(Space::Local, self.time.intervals[Space::Local] + 1);
@@ -112,9 +92,7 @@ impl Machine<'_> {
     /// Gives the interval's first stamp, which is that of finished copies, and is ordered.
     fn set_interval(&mut self, space: Space, interval: u64) -> u64 {
         let tick = self.tick(space);
-        let first = interval
-            .wrapping_mul(self.stamps_per_interval())
-            .wrapping_mul(tick);
+        let first = interval.wrapping_mul(self.stamps_per_interval()).wrapping_mul(tick);
         self.time.intervals[space] = interval;
         self.context.clocks[space].ordered_until = first.wrapping_add(tick);
         first
@@ -162,10 +140,7 @@ impl Machine<'_> {
         while at < end {
             let next = end.min((at | (granule - 1)) + 1);
             let (mark, cell) = if region.space == Space::Local {
-                (
-                    None,
-                    Some(Cell(descriptor.records.wrapping_add(at / granule * 8), 8)),
-                )
+                (None, Some(Cell(descriptor.records.wrapping_add(at / granule * 8), 8)))
             } else {
                 let Some(page) = self.page(memory, at) else {
                     return;
@@ -178,12 +153,7 @@ impl Machine<'_> {
                 )
             };
             // A misaligned access shares a granule with its neighbour's, and is reported anyway.
-            each(
-                self,
-                (at - first, next - at),
-                mark,
-                cell.filter(|_| next - at == granule),
-            );
+            each(self, (at - first, next - at), mark, cell.filter(|_| next - at == granule));
             at = next;
         }
     }
@@ -196,11 +166,7 @@ impl Machine<'_> {
         kind: AccessKind,
         new: Option<&[u8]>,
     ) {
-        let touched = if cell::flags(kind) & WRITE == 0 {
-            MARK_READ
-        } else {
-            MARK_WRITTEN
-        };
+        let touched = if cell::flags(kind) & WRITE == 0 { MARK_READ } else { MARK_WRITTEN };
         let new = new.filter(|_| !self.job.settings.same_value_races);
         let mut raced = false;
         self.granules(target, |this, (offset, size), mark, cell| {
@@ -229,19 +195,11 @@ impl Machine<'_> {
         unchanged: bool,
     ) -> Option<u64> {
         let space = self.job.plan.regions[target.region()].space;
-        let Clock {
-            ordered_from,
-            ordered_until,
-            now,
-        } = self.context.clocks[space];
+        let Clock { ordered_from, ordered_until, now } = self.context.clocks[space];
         let tick = self.tick(space);
         let new = now | self.job.plan.racers[space].bits(target.location) | cell::flags(kind);
         let first = cell.get();
-        let second = if first & MORE == 0 {
-            0
-        } else {
-            *self.time.second(cell)
-        };
+        let second = if first & MORE == 0 { 0 } else { *self.time.second(cell) };
 
         let (mut race, mut needed) = (None, true);
         let mut kept = [first & !MORE, second];
@@ -288,11 +246,7 @@ impl Machine<'_> {
     pub(super) fn restamp_copy(&mut self, target: &Target, finished: bool) {
         let space = self.job.plan.regions[target.region()].space;
         let (tick, clock) = (self.tick(space), self.context.clocks[space]);
-        let stamp = if finished {
-            clock.ordered_until.wrapping_sub(tick)
-        } else {
-            clock.now
-        };
+        let stamp = if finished { clock.ordered_until.wrapping_sub(tick) } else { clock.now };
         let per_interval = self.stamps_per_interval();
         let restamp = |cell: u64| {
             let pending =
@@ -325,36 +279,19 @@ impl Machine<'_> {
             let next = landmarks.partition_point(|&(first, _)| first <= interval);
             let (first, turn) = next.checked_sub(1).map_or((1, 0), |last| landmarks[last]);
             let turn = turn + interval.saturating_sub(first) as usize;
-            geometry.group_at(
-                landmarks
-                    .get(next)
-                    .map_or(turn, |next| turn.min(next.1 - 1)),
-            )?
+            geometry.group_at(landmarks.get(next).map_or(turn, |next| turn.min(next.1 - 1)))?
         };
         Some(geometry.work_item(group, self.actor(space, cell)?))
     }
 
     fn report_race(&mut self, target: &Target, kind: AccessKind, other: u64) {
         let space = self.job.plan.regions[target.region()].space;
-        let location = self.job.plan.racers[space]
-            .location(other)
-            .unwrap_or(target.location);
-        self.report(
-            target.location,
-            (Fold::Race(location), target.region().index()),
-            |this| {
-                let own = other ^ this.context.clocks[space].now < this.tick(space);
-                let work_item = this.work_item_in(space, other).filter(|_| !own);
-                let other = Racer {
-                    kind: cell::kind(other),
-                    place: this.place(location),
-                    work_item,
-                };
-                Problem::DataRace {
-                    access: this.access(target, kind),
-                    other,
-                }
-            },
-        );
+        let location = self.job.plan.racers[space].location(other).unwrap_or(target.location);
+        self.report(target.location, (Fold::Race(location), target.region().index()), |this| {
+            let own = other ^ this.context.clocks[space].now < this.tick(space);
+            let work_item = this.work_item_in(space, other).filter(|_| !own);
+            let other = Racer { kind: cell::kind(other), place: this.place(location), work_item };
+            Problem::DataRace { access: this.access(target, kind), other }
+        });
     }
 }

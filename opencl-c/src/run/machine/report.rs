@@ -57,12 +57,7 @@ impl Machine<'_> {
             Some(&position) => position.inspect(|&at| self.reports.findings[at].count += 1),
             None => {
                 let problem = describe(self);
-                let allowed = self
-                    .job
-                    .settings
-                    .allowed
-                    .iter()
-                    .any(|it| self.allows(it, &problem));
+                let allowed = self.job.settings.allowed.iter().any(|it| self.allows(it, &problem));
                 let position = (!allowed).then(|| self.add_finding(location, problem));
                 *self.reports.seen.entry(key).or_insert(position)
             }
@@ -73,14 +68,8 @@ impl Machine<'_> {
 
     fn allows(&self, allowance: &Allowance, problem: &Problem) -> bool {
         allowance.kind == problem.kind()
-            && allowance
-                .kernel
-                .as_ref()
-                .is_none_or(|name| *name == self.job.kernel.name)
-            && allowance
-                .buffer
-                .as_ref()
-                .is_none_or(|name| problem.concerns(name))
+            && allowance.kernel.as_ref().is_none_or(|name| *name == self.job.kernel.name)
+            && allowance.buffer.as_ref().is_none_or(|name| problem.concerns(name))
     }
 
     pub(super) fn add_finding(&mut self, location: Location, problem: Problem) -> usize {
@@ -99,29 +88,22 @@ impl Machine<'_> {
         if taints != 0 {
             let taint = taint::telling(&taints.to_le_bytes());
             self.report(location, (Fold::Undefined, taint.into()), |this| {
-                Problem::UndefinedValue {
-                    usage: usage.clone(),
-                    origin: this.origin(taint),
-                }
+                Problem::UndefinedValue { usage: usage.clone(), origin: this.origin(taint) }
             });
         }
     }
 
     pub(super) fn report_call(&mut self, location: Location, reason: impl ToString) {
-        self.report(location, (Fold::Call, 0), |_| {
-            Problem::InvalidCall(reason.to_string())
-        });
+        self.report(location, (Fold::Call, 0), |_| Problem::InvalidCall(reason.to_string()));
     }
 
     /// Reports the texel whose coordinates are in the context's data.
     pub(super) fn report_outside(&mut self, kind: AccessKind, id: RegionId, location: Location) {
-        self.report(location, (Fold::OutOfBounds, id.index()), |this| {
-            Problem::OutsideImage {
-                kind,
-                image: this.allocation(id),
-                texel: bytemuck::pod_read_unaligned(&this.context.data[..size_of::<[i64; 3]>()]),
-                size: this.image(id).map_or([0; 3], |image| image.size),
-            }
+        self.report(location, (Fold::OutOfBounds, id.index()), |this| Problem::OutsideImage {
+            kind,
+            image: this.allocation(id),
+            texel: bytemuck::pod_read_unaligned(&this.context.data[..size_of::<[i64; 3]>()]),
+            size: this.image(id).map_or([0; 3], |image| image.size),
         });
     }
 
@@ -137,29 +119,16 @@ impl Machine<'_> {
 
     pub(super) fn place(&self, Location { file, line, column }: Location) -> Place {
         let file = &self.job.module.files[file];
-        let text = file
-            .text
-            .lines()
-            .nth(line.saturating_sub(1) as usize)
-            .unwrap_or_default();
+        let text = file.text.lines().nth(line.saturating_sub(1) as usize).unwrap_or_default();
         let excerpt = text.trim().chars().take(EXCERPT).collect::<String>().into();
-        Place {
-            file: file.name.clone(),
-            line,
-            column,
-            excerpt,
-        }
+        Place { file: file.name.clone(), line, column, excerpt }
     }
 
     pub(super) fn allocation(&self, id: RegionId) -> Allocation {
         let region = &self.job.plan.regions[id];
         Allocation {
             name: region.name.clone(),
-            label: self
-                .job
-                .view(id)
-                .and_then(|view| view.label)
-                .map(Into::into),
+            label: self.job.view(id).and_then(|view| view.label).map(Into::into),
             argument: match region.source {
                 Source::Argument(index) => Some(index),
                 _ => None,
@@ -178,19 +147,15 @@ impl Machine<'_> {
         }
         let origin = match self.job.compiled.tables.causes.of(taint) {
             None => Origin::Unknown,
-            Some(Cause::Variable(name)) => Origin::Variable {
-                name: name.clone(),
-                space: Space::Private,
-            },
+            Some(Cause::Variable(name)) => {
+                Origin::Variable { name: name.clone(), space: Space::Private }
+            }
             Some(Cause::Division(location)) => Origin::DivisionByZero(self.place(*location)),
             Some(&Cause::Region(id)) => match &self.job.plan.regions[id] {
-                region if region.space != Space::Global => Origin::Variable {
-                    name: region.name.clone(),
-                    space: region.space,
-                },
-                _ => self
-                    .copied_from(id)
-                    .unwrap_or_else(|| Origin::Argument(self.allocation(id))),
+                region if region.space != Space::Global => {
+                    Origin::Variable { name: region.name.clone(), space: region.space }
+                }
+                _ => self.copied_from(id).unwrap_or_else(|| Origin::Argument(self.allocation(id))),
             },
         };
         self.reports.origins.entry(taint).or_insert(origin).clone()
@@ -201,10 +166,8 @@ impl Machine<'_> {
         let range = self.job.view(id)?.range;
         let shadow = &mut self.locks[self.memory_of[id.index()]].1;
         let states = &shadow.states()[range];
-        let state = *states
-            .iter()
-            .find(|&&state| state != DEFINED)
-            .filter(|_| !states.contains(&0))?;
+        let state =
+            *states.iter().find(|&&state| state != DEFINED).filter(|_| !states.contains(&0))?;
         Some(shadow.origin(state))
     }
 }

@@ -59,23 +59,12 @@ impl Facts {
     }
 
     fn pointing_to(region: RegionId) -> Self {
-        Self {
-            regions: SmallVec::from_slice(&[region]),
-            ..Self::default()
-        }
+        Self { regions: SmallVec::from_slice(&[region]), ..Self::default() }
     }
 
     /// Weakens these facts until they cover `other`, and says whether that changed them.
     fn cover(&mut self, other: &Self) -> bool {
-        let summary = |f: &Self| {
-            (
-                f.doubt,
-                f.regions.len(),
-                f.loaded,
-                f.narrowed,
-                f.offset_bits,
-            )
-        };
+        let summary = |f: &Self| (f.doubt, f.regions.len(), f.loaded, f.narrowed, f.offset_bits);
         let before = summary(self);
         self.doubt = self.doubt.max(other.doubt);
         for region in &other.regions {
@@ -92,14 +81,8 @@ impl Facts {
 
 /// The facts about each variable of `function`, whose parameters have the values `params`.
 pub(super) fn infer(function: &Function, params: &[Fixed], regions: &Regions) -> Vec<Facts> {
-    let mut inference = Inference {
-        function,
-        regions,
-        facts: Vec::new(),
-    };
-    inference
-        .facts
-        .resize(function.vars.len(), Facts::default());
+    let mut inference = Inference { function, regions, facts: Vec::new() };
+    inference.facts.resize(function.vars.len(), Facts::default());
     let ops = function.blocks.iter().flat_map(|(_, block)| &block.ops);
     let ops: Vec<_> = ops.map(|(op, _)| (op, op.operands())).collect();
 
@@ -163,14 +146,7 @@ impl Inference<'_> {
             Op::Copy { src, .. } => self.of(src).fixed,
             Op::SlotAddress { slot, .. } => Some(Fixed::Start(self.regions.of_slot(slot))),
             Op::GlobalAddress { global, .. } => Some(Fixed::Start(Regions::of_global(global))),
-            Op::Convert {
-                dst,
-                to,
-                src,
-                from,
-                saturate: false,
-                ..
-            } if to != Number::Float => {
+            Op::Convert { dst, to, src, from, saturate: false, .. } if to != Number::Float => {
                 let bits = self.bits(src)?;
                 let signed = (bits << spare(src)) as i64 >> spare(src);
                 match from {
@@ -186,17 +162,10 @@ impl Inference<'_> {
     /// The facts about what `op` assigns to `dst`.
     fn result(&self, op: &Op, inputs: &[Var], dst: Var) -> Facts {
         let is_pointer = self.function.vars[dst] == Type::Ptr;
-        let inherited = inputs
-            .iter()
-            .map(|&var| self.of(var).doubt)
-            .max()
-            .unwrap_or_default();
+        let inherited = inputs.iter().map(|&var| self.of(var).doubt).max().unwrap_or_default();
         let mut facts = Facts::default();
         if is_pointer {
-            for &var in inputs
-                .iter()
-                .filter(|&&var| self.function.vars[var] == Type::Ptr)
-            {
+            for &var in inputs.iter().filter(|&&var| self.function.vars[var] == Type::Ptr) {
                 facts.cover(self.of(var));
             }
             if let Some(Fixed::Start(region)) = self.fixed(op) {
@@ -210,11 +179,7 @@ impl Inference<'_> {
             }
             Op::Narrow { .. } => facts.narrowed = true,
             Op::Load { .. } | Op::Reinterpret { .. } if is_pointer => {
-                facts = Facts {
-                    loaded: true,
-                    offset_bits: u64::MAX,
-                    ..Facts::default()
-                };
+                facts = Facts { loaded: true, offset_bits: u64::MAX, ..Facts::default() };
             }
             _ => {}
         }
@@ -227,21 +192,11 @@ impl Inference<'_> {
             Op::Binary { op, rhs, .. } if divides(op) && self.bits(rhs).unwrap_or(0) == 0 => {
                 Doubt::Whole
             }
-            Op::Binary {
-                op: BinaryOp::And | BinaryOp::Shl | BinaryOp::UShr,
-                ..
-            } => inherited,
+            Op::Binary { op: BinaryOp::And | BinaryOp::Shl | BinaryOp::UShr, .. } => inherited,
             Op::Load { from, .. } => {
                 let pointer = self.of(from.pointer);
-                let constant = pointer
-                    .regions
-                    .iter()
-                    .all(|&id| self.regions[id].is_constant());
-                if constant && !pointer.loaded {
-                    Doubt::None
-                } else {
-                    Doubt::Bytes
-                }
+                let constant = pointer.regions.iter().all(|&id| self.regions[id].is_constant());
+                if constant && !pointer.loaded { Doubt::None } else { Doubt::Bytes }
             }
             Op::Atomic { .. } | Op::Collective { .. } | Op::ReadImage { .. } => Doubt::Bytes,
             _ => inherited.min(Doubt::Whole),
@@ -252,8 +207,5 @@ impl Inference<'_> {
 
 /// Whether `op` is an integer division.
 pub(in crate::run) fn divides(op: BinaryOp) -> bool {
-    matches!(
-        op,
-        BinaryOp::SDiv | BinaryOp::UDiv | BinaryOp::SRem | BinaryOp::URem
-    )
+    matches!(op, BinaryOp::SDiv | BinaryOp::UDiv | BinaryOp::SRem | BinaryOp::URem)
 }

@@ -36,18 +36,10 @@ pub(super) fn flatten(module: &Module, kernel: Id<Function>) -> Result<Function,
     let source = &module.functions[kernel];
     let location = source.blocks[Id::new(0)].end.1;
     let params = source.params.iter();
-    let args: Vec<_> = params
-        .map(|&param| inliner.flat.vars.push(source.vars[param]))
-        .collect();
+    let args: Vec<_> = params.map(|&param| inliner.flat.vars.push(source.vars[param])).collect();
     inliner.flat.params.clone_from(&args);
     let from = inliner.new_block(location);
-    inliner.pending.push(Call {
-        callee: kernel,
-        args,
-        from,
-        back: None,
-        location,
-    });
+    inliner.pending.push(Call { callee: kernel, args, from, back: None, location });
 
     let mut size = 0;
     while let Some(call) = inliner.pending.pop() {
@@ -66,19 +58,13 @@ pub(super) fn flatten(module: &Module, kernel: Id<Function>) -> Result<Function,
 /// The work of compiling a function, in the units of [`limits::OPERATIONS`].
 fn work_of(function: &Function) -> usize {
     let ops = function.blocks.iter().flat_map(|(_, block)| &block.ops);
-    function.blocks.len()
-        + ops
-            .map(|(op, _)| if has_effect(op) { 20 } else { 1 })
-            .sum::<usize>()
+    function.blocks.len() + ops.map(|(op, _)| if has_effect(op) { 20 } else { 1 }).sum::<usize>()
 }
 
 impl Inliner<'_> {
     fn new_block(&mut self, location: Location) -> Id<Block> {
         let end = (Terminator::Return(Vec::new()), location);
-        self.flat.blocks.push(Block {
-            ops: Vec::new(),
-            end,
-        })
+        self.flat.blocks.push(Block { ops: Vec::new(), end })
     }
 
     fn expand(&mut self, call: &Call) {
@@ -137,10 +123,7 @@ impl Inliner<'_> {
         let results = call.back.as_ref().map_or(&[][..], |back| &back.0);
         for (param, &src) in callee.params.iter().zip(&call.args) {
             if assigned[param.index()] || results.contains(&src) {
-                let copy = Op::Copy {
-                    dst: vars[param.index()],
-                    src,
-                };
+                let copy = Op::Copy { dst: vars[param.index()], src };
                 self.flat.blocks[call.from].ops.push((copy, call.location));
             } else {
                 vars[param.index()] = src;
@@ -151,21 +134,10 @@ impl Inliner<'_> {
 
     /// Adds `op` to `block`, and returns the block where the next one goes.
     fn append(&mut self, block: Id<Block>, op: Op, location: Location) -> Id<Block> {
-        if let Op::Call {
-            dst,
-            function,
-            args,
-        } = op
-        {
+        if let Op::Call { dst, function, args } = op {
             let next = self.new_block(location);
             let back = Some((dst, next));
-            self.pending.push(Call {
-                callee: function,
-                args,
-                from: block,
-                back,
-                location,
-            });
+            self.pending.push(Call { callee: function, args, from: block, back, location });
             return next;
         }
         let meets = op.is_meeting();
@@ -182,10 +154,7 @@ impl Inliner<'_> {
         for (lane, &dst) in results.iter().enumerate() {
             let op = match lanes.get(lane) {
                 Some(&src) => Op::Copy { dst, src },
-                None => Op::Undefined {
-                    dst,
-                    name: "return value".into(),
-                },
+                None => Op::Undefined { dst, name: "return value".into() },
             };
             self.flat.blocks[block].ops.push((op, location));
         }

@@ -41,9 +41,7 @@ impl Liveness {
         for (index, mut work) in readers.into_iter().enumerate() {
             let var = Var::new(index);
             if !work.is_empty() {
-                writers[index]
-                    .iter()
-                    .for_each(|id| assigns[id.index()] = Some(var));
+                writers[index].iter().for_each(|id| assigns[id.index()] = Some(var));
             }
             while let Some(id) = work.pop() {
                 if at_start[id.index()].last() != Some(&var) {
@@ -58,10 +56,7 @@ impl Liveness {
                 return Err(LaunchError::TooLarge(reason.into()));
             }
         }
-        Ok(Self {
-            at_start,
-            predecessors,
-        })
+        Ok(Self { at_start, predecessors })
     }
 
     pub(in crate::run) fn at_start(&self, block: Id<Block>) -> &[Var] {

@@ -73,10 +73,7 @@ impl Plan {
         simplify::order_blocks(&mut function);
         let liveness = Liveness::new(&function)?;
         if simplify::remove_unused(&mut function, &liveness) > limits::LIVE_AT_ONCE {
-            let reason = format!(
-                "more than {} scalars are live at once",
-                limits::LIVE_AT_ONCE
-            );
+            let reason = format!("more than {} scalars are live at once", limits::LIVE_AT_ONCE);
             return Err(LaunchError::TooLarge(reason));
         }
 
@@ -112,10 +109,7 @@ impl Plan {
     }
 
     pub(super) fn ops(&self) -> impl Iterator<Item = &(Op, Location)> {
-        self.function
-            .blocks
-            .iter()
-            .flat_map(|(_, block)| &block.ops)
+        self.function.blocks.iter().flat_map(|(_, block)| &block.ops)
     }
 
     /// The image in `var`. OpenCL C has no way to choose one while a kernel runs.
@@ -124,12 +118,7 @@ impl Plan {
         let mut images = self.variant.images.iter();
         let &(index, kind, format) =
             images.find(|image| self.regions[region].source == Source::Argument(image.0))?;
-        Some(KnownImage {
-            region,
-            kind,
-            format,
-            shape: self.arguments[index].start,
-        })
+        Some(KnownImage { region, kind, format, shape: self.arguments[index].start })
     }
 
     fn find_ordering(&mut self) {
@@ -167,9 +156,7 @@ impl Plan {
                 self.private_bytes += region.size.next_multiple_of(8);
             }
             if matches!(region.source, Source::Argument(_) | Source::Slot) {
-                region.taint = self
-                    .causes
-                    .taint(Cause::Region(id), region.space == Space::Global);
+                region.taint = self.causes.taint(Cause::Region(id), region.space == Space::Global);
             }
         }
     }
@@ -183,9 +170,7 @@ fn place_arguments(
     variant: &Variant,
 ) -> (Vec<Range<usize>>, Vec<Fixed>) {
     let (mut places, mut values) = (Vec::new(), Vec::new());
-    let mut own_regions = regions
-        .filter(|it| matches!(it.source, Source::Argument(_)))
-        .into_iter();
+    let mut own_regions = regions.filter(|it| matches!(it.source, Source::Argument(_))).into_iter();
     let mut end = 0;
     for (index, param) in kernel.params.iter().enumerate() {
         let start = end;
@@ -193,21 +178,14 @@ fn place_arguments(
             ParamKind::Lanes(lanes) => lanes,
             ParamKind::Sampler => {
                 let sampler = variant.samplers.iter().find(|sampler| sampler.0 == index);
-                values.push(Fixed::Bits(
-                    sampler.map_or(0, |sampler| sampler.1.bits().into()),
-                ));
+                values.push(Fixed::Bits(sampler.map_or(0, |sampler| sampler.1.bits().into())));
                 0
             }
             ParamKind::Aggregate(_) | ParamKind::Pointer { .. } | ParamKind::Image => {
-                let region = own_regions
-                    .next()
-                    .expect("each such parameter has a region");
+                let region = own_regions.next().expect("each such parameter has a region");
                 let is_image = param.kind == ParamKind::Image;
-                end += if is_image {
-                    size_of::<ImageShape>()
-                } else {
-                    regions[region].size as usize
-                };
+                end +=
+                    if is_image { size_of::<ImageShape>() } else { regions[region].size as usize };
                 values.push(Fixed::Start(region));
                 0
             }

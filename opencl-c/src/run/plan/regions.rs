@@ -68,13 +68,7 @@ impl Region {
 
     /// Whether it is always defined and never written.
     pub(in crate::run) fn is_constant(&self) -> bool {
-        matches!(
-            self.source,
-            Source::Global {
-                writable: false,
-                ..
-            }
-        )
+        matches!(self.source, Source::Global { writable: false, .. })
     }
 
     /// Whether it is a buffer or an image.
@@ -104,19 +98,10 @@ impl Regions {
     ) -> Result<Self, LaunchError> {
         let mut all = Arena::default();
         for _ in [Self::NULL, Self::FORGED] {
-            all.push(Region::new(
-                &Arc::default(),
-                Source::Nothing,
-                Space::Global,
-                0,
-                1,
-            ));
+            all.push(Region::new(&Arc::default(), Source::Nothing, Space::Global, 0, 1));
         }
         for (id, global) in module.globals.iter() {
-            let source = Source::Global {
-                id,
-                writable: global.writable,
-            };
+            let source = Source::Global { id, writable: global.writable };
             all.push(Region::new(
                 &global.name,
                 source,
@@ -129,19 +114,10 @@ impl Regions {
             let (space, size, element_size) = match param.kind {
                 ParamKind::Lanes(_) | ParamKind::Sampler => continue,
                 ParamKind::Aggregate(size) => (Space::Private, size, size),
-                ParamKind::Pointer {
-                    space,
-                    element_size,
-                } => (space, 0, element_size),
+                ParamKind::Pointer { space, element_size } => (space, 0, element_size),
                 ParamKind::Image => (Space::Global, 0, 1),
             };
-            all.push(Region::new(
-                &param.name,
-                Source::Argument(index),
-                space,
-                size,
-                element_size,
-            ));
+            all.push(Region::new(&param.name, Source::Argument(index), space, size, element_size));
         }
         let first_slot = all.len();
         for (_, slot) in flat.slots.iter() {
@@ -180,10 +156,7 @@ impl Regions {
 
     /// The regions for which `test` holds.
     pub(in crate::run) fn filter(&self, test: impl Fn(&Region) -> bool) -> Vec<RegionId> {
-        self.iter()
-            .filter(|(_, region)| test(region))
-            .map(|(id, _)| id)
-            .collect()
+        self.iter().filter(|(_, region)| test(region)).map(|(id, _)| id).collect()
     }
 }
 

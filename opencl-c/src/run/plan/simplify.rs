@@ -81,16 +81,11 @@ pub(super) fn remove_unused(function: &mut Function, liveness: &Liveness) -> usi
         block.ops.reverse();
         block.ops.retain(|(op, _)| {
             let (inputs, outputs) = op.operands();
-            let ended = outputs
-                .iter()
-                .filter(|var| live[var.index()].take() == Some(id))
-                .count();
+            let ended = outputs.iter().filter(|var| live[var.index()].take() == Some(id)).count();
             let needed = ended > 0 || has_effect(op);
             if needed {
-                count += inputs
-                    .iter()
-                    .filter(|var| live[var.index()].replace(id) != Some(id))
-                    .count();
+                count +=
+                    inputs.iter().filter(|var| live[var.index()].replace(id) != Some(id)).count();
                 count -= ended;
             }
             most = most.max(count);

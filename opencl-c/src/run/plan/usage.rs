@@ -19,23 +19,10 @@ struct Touch {
 fn touches(op: &Op, plan: &Plan) -> SmallVec<[Touch; 2]> {
     let touch = |address: Address, size: u64, writes: bool| {
         let granule = 1 << (size | address.align | WIDEST_GRANULE).trailing_zeros();
-        Touch {
-            address,
-            granule,
-            writes,
-        }
+        Touch { address, granule, writes }
     };
-    let size = |lanes: &[_]| {
-        lanes
-            .iter()
-            .map(|&lane| plan.function.vars[lane].size())
-            .sum()
-    };
-    let whole = |pointer, align| Address {
-        pointer,
-        space: None,
-        align,
-    };
+    let size = |lanes: &[_]| lanes.iter().map(|&lane| plan.function.vars[lane].size()).sum();
+    let whole = |pointer, align| Address { pointer, space: None, align };
     match *op {
         Op::Load { ref dst, from } => smallvec![touch(from, size(dst), false)],
         Op::Store { to, ref src } => smallvec![touch(to, size(src), true)],
@@ -44,24 +31,12 @@ fn touches(op: &Op, plan: &Plan) -> SmallVec<[Touch; 2]> {
         }
         Op::Zero { to, size } => smallvec![touch(to, size, true)],
         Op::Atomic { dst, op, at, .. } => smallvec![touch(at, size(&[dst]), op != AtomicOp::Load)],
-        Op::AsyncCopy {
-            to,
-            from,
-            element_size: size,
-            ..
-        } => smallvec![
-            touch(whole(to, size), size, true),
-            touch(whole(from, size), size, false)
-        ],
+        Op::AsyncCopy { to, from, element_size: size, .. } => {
+            smallvec![touch(whole(to, size), size, true), touch(whole(from, size), size, false)]
+        }
         Op::ReadImage { image, .. } | Op::WriteImage { image, .. } => {
-            let size = plan
-                .image(image)
-                .map_or(1, |image| image.format.texel_bytes() as u64);
-            smallvec![touch(
-                whole(image, size),
-                size,
-                matches!(op, Op::WriteImage { .. })
-            )]
+            let size = plan.image(image).map_or(1, |image| image.format.texel_bytes() as u64);
+            smallvec![touch(whole(image, size), size, matches!(op, Op::WriteImage { .. }))]
         }
         _ => SmallVec::new(),
     }
@@ -76,13 +51,7 @@ impl Plan {
             let region = &self.regions[*id];
             region.source != Source::Nothing && address.space.is_none_or(|it| it == region.space)
         };
-        facts
-            .regions
-            .iter()
-            .chain(escaped)
-            .copied()
-            .filter(possible)
-            .collect()
+        facts.regions.iter().chain(escaped).copied().filter(possible).collect()
     }
 
     /// Finds the regions that the kernel reaches, and those whose pointers escape.
@@ -91,17 +60,12 @@ impl Plan {
             if let Some(Fixed::Start(id)) = facts.fixed {
                 self.regions[id].used = true;
             }
-            facts
-                .regions
-                .iter()
-                .for_each(|&id| self.regions[id].used = true);
+            facts.regions.iter().for_each(|&id| self.regions[id].used = true);
         }
         let mut escaped = Vec::new();
         for (op, _) in self.ops() {
             if let Op::Store { src, .. } | Op::Reinterpret { src, .. } = op {
-                let pointers = src
-                    .iter()
-                    .filter(|&&var| self.function.vars[var] == Type::Ptr);
+                let pointers = src.iter().filter(|&&var| self.function.vars[var] == Type::Ptr);
                 escaped.extend(pointers.flat_map(|&var| &self.facts(var).regions));
             }
         }
@@ -144,10 +108,7 @@ impl Plan {
         if self.variant.aliased {
             alike.insert(self.regions.filter(|region| region.is_view()).into());
         }
-        while alike
-            .iter()
-            .fold(false, |changed, set| self.level(set) | changed)
-        {}
+        while alike.iter().fold(false, |changed, set| self.level(set) | changed) {}
 
         for (candidates, _, location) in accesses {
             for region in candidates.into_iter().map(|id| &self.regions[id]) {
@@ -163,11 +124,7 @@ impl Plan {
         let mut changed = false;
         for space in [Space::Local, Space::Global] {
             let (mut granule, mut contended) = (WIDEST_GRANULE, false);
-            for region in set
-                .iter()
-                .map(|&id| &self.regions[id])
-                .filter(|it| it.space == space)
-            {
+            for region in set.iter().map(|&id| &self.regions[id]).filter(|it| it.space == space) {
                 granule = granule.min(region.granule);
                 contended |= region.contended;
             }

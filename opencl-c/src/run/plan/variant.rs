@@ -20,11 +20,7 @@ pub(in crate::run) struct Variant {
 
 impl Variant {
     pub(in crate::run) fn of(arguments: &[Argument<'_>]) -> Self {
-        let mut variant = Self {
-            aliased: false,
-            images: Vec::new(),
-            samplers: Vec::new(),
-        };
+        let mut variant = Self { aliased: false, images: Vec::new(), samplers: Vec::new() };
         let mut memories = SmallVec::<[_; 8]>::new();
         for (index, argument) in arguments.iter().enumerate() {
             match argument {

@@ -24,11 +24,7 @@ impl Contain {
     ) -> Result<Option<EventId>> {
         let queue = submission.queue;
         let result = next.enqueue(submission);
-        self.risks
-            .lock()
-            .queues
-            .entry(queue)
-            .and_modify(|queue| queue.unwatched_calls -= 1);
+        self.risks.lock().queues.entry(queue).and_modify(|queue| queue.unwatched_calls -= 1);
         self.returned.notify_all();
         result
     }
@@ -39,9 +35,7 @@ impl Contain {
         next: &dyn Backend,
         submission: Submission<'_>,
     ) -> Result<Option<EventId>> {
-        let Submission {
-            queue, after, site, ..
-        } = submission;
+        let Submission { queue, after, site, .. } = submission;
         if !after.is_empty() {
             next.wait(after, site)?;
         }
@@ -51,13 +45,7 @@ impl Contain {
             };
             let waited = next.wait(&[marker], site);
             discard(next, marker);
-            if self
-                .risks
-                .lock()
-                .queues
-                .get(&queue)
-                .is_some_and(|queue| !queue.is_out_of_order)
-            {
+            if self.risks.lock().queues.get(&queue).is_some_and(|queue| !queue.is_out_of_order) {
                 waited?;
             } else if let Err(error) = waited
                 && error.code() != Code::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
@@ -88,19 +76,13 @@ impl Contain {
         }
         let (queue, risks) = (submission.queue, self.risks.lock());
         let gates = risks.gates_of(&submission);
-        let was_at_risk = risks
-            .queues
-            .get(&queue)
-            .is_some_and(|queue| queue.is_at_risk());
+        let was_at_risk = risks.queues.get(&queue).is_some_and(|queue| queue.is_at_risk());
         drop(risks);
         if gates.is_empty() && !was_at_risk {
             return next.enqueue(submission);
         }
-        let started = if was_at_risk {
-            Ok(())
-        } else {
-            self.start_watching(next, queue, submission.site)
-        };
+        let started =
+            if was_at_risk { Ok(()) } else { self.start_watching(next, queue, submission.site) };
         let result = started.and_then(|()| self.enqueue_held(next, submission, gates));
         self.review();
         result
@@ -111,17 +93,11 @@ impl Contain {
         let mut risks = self.risks.lock();
         risks.queues.entry(id).or_default().is_watched = true;
         let is_busy = |risks: &mut Risks| {
-            risks
-                .queues
-                .get(&id)
-                .is_some_and(|queue| queue.unwatched_calls > 0)
+            risks.queues.get(&id).is_some_and(|queue| queue.unwatched_calls > 0)
         };
         self.returned.wait_while_for(&mut risks, is_busy, GRACE);
         drop(risks);
-        let marker = Submission {
-            wants_event: false,
-            ..marker(id, &[], site)
-        };
+        let marker = Submission { wants_event: false, ..marker(id, &[], site) };
         self.enqueue_held(next, marker, GateSet::new()).map(drop)
     }
 
@@ -131,18 +107,9 @@ impl Contain {
         submission: Submission<'_>,
         gates: GateSet,
     ) -> Result<Option<EventId>> {
-        let Submission {
-            queue,
-            wants_event,
-            site,
-            ..
-        } = submission;
-        let is_out_of_order = self
-            .risks
-            .lock()
-            .queues
-            .get(&queue)
-            .is_some_and(|queue| queue.is_out_of_order);
+        let Submission { queue, wants_event, site, .. } = submission;
+        let is_out_of_order =
+            self.risks.lock().queues.get(&queue).is_some_and(|queue| queue.is_out_of_order);
         let is_fence = !is_out_of_order || matches!(submission.command, Command::Barrier);
         let gathers = submission.after.is_empty()
             && matches!(submission.command, Command::Marker | Command::Barrier);
@@ -154,11 +121,8 @@ impl Contain {
                 after.extend(self.twin_of(next, gate, site)?);
             }
         }
-        let Some(event) = next.enqueue(Submission {
-            after: &after,
-            wants_event: true,
-            ..submission
-        })?
+        let Some(event) =
+            next.enqueue(Submission { after: &after, wants_event: true, ..submission })?
         else {
             return Ok(None);
         };
@@ -166,16 +130,7 @@ impl Contain {
         let retains = |event: &EventId| next.retain_event(*event).is_ok();
         let after = submission.after.iter().copied().filter(retains).collect();
         let theirs = Some(event).filter(|event| wants_event && retains(event));
-        self.risks.lock().hold(
-            queue,
-            Held {
-                event,
-                gates,
-                after,
-                is_fence,
-                has_failed: false,
-            },
-        );
+        self.risks.lock().hold(queue, Held { event, gates, after, is_fence, has_failed: false });
         Ok(theirs)
     }
 
@@ -185,27 +140,17 @@ impl Contain {
             return Ok(known.flatten());
         }
         let twin = next.create_user_event(site)?;
-        self.risks
-            .lock()
-            .unset
-            .entry(gate)
-            .and_modify(|gate| gate.twin = Some(twin));
+        self.risks.lock().unset.entry(gate).and_modify(|gate| gate.twin = Some(twin));
         Ok(Some(twin))
     }
 }
 
 pub(super) fn marker(queue: QueueId, after: &[EventId], site: Site) -> Submission<'_> {
-    Submission {
-        after,
-        wants_event: true,
-        site,
-        ..Submission::new(queue, Command::Marker)
-    }
+    Submission { after, wants_event: true, site, ..Submission::new(queue, Command::Marker) }
 }
 
 fn failed_event(next: &dyn Backend, code: Code, site: Site) -> Result<EventId> {
     let event = next.create_user_event(site)?;
-    next.set_user_event(event, Err(code), site)
-        .inspect_err(|_| discard(next, event))?;
+    next.set_user_event(event, Err(code), site).inspect_err(|_| discard(next, event))?;
     Ok(event)
 }

@@ -81,21 +81,12 @@ impl Contain {
             };
             while let Some(held) = pop() {
                 if !(has_ended(&held.event) && held.after.iter().all(has_ended)) {
-                    self.risks
-                        .lock()
-                        .queues
-                        .entry(id)
-                        .or_default()
-                        .held
-                        .push_front(held);
+                    self.risks.lock().queues.entry(id).or_default().held.push_front(held);
                     break;
                 }
                 held.after.iter().for_each(|&event| discard(next, event));
                 if held.has_failed {
-                    self.risks
-                        .lock()
-                        .cooling
-                        .push_back((held.event, Instant::now()));
+                    self.risks.lock().cooling.push_back((held.event, Instant::now()));
                 } else {
                     discard(next, held.event);
                 }
@@ -128,12 +119,7 @@ impl Layer for Contain {
 
     fn create_queue(&self, next: &dyn Backend, info: QueueInfo, site: Site) -> Result<QueueId> {
         let queue = next.create_queue(info, site)?;
-        self.risks
-            .lock()
-            .queues
-            .entry(queue)
-            .or_default()
-            .is_out_of_order = !info.is_in_order();
+        self.risks.lock().queues.entry(queue).or_default().is_out_of_order = !info.is_in_order();
         Ok(queue)
     }
 
@@ -141,13 +127,7 @@ impl Layer for Contain {
         // Not when one is set, which callbacks often do: their own events may be locked then.
         self.reap(next);
         let event = next.create_user_event(site)?;
-        self.risks.lock().unset.insert(
-            event,
-            Gate {
-                twin: None,
-                references: 1,
-            },
-        );
+        self.risks.lock().unset.insert(event, Gate { twin: None, references: 1 });
         Ok(event)
     }
 
@@ -162,11 +142,7 @@ impl Layer for Contain {
         next.set_user_event(event, outcome, site)?;
         let risks = self.risks.lock();
         let twin = risks.unset.get(&event).and_then(|gate| gate.twin);
-        let mut failed = if outcome.is_err() {
-            risks.behind(event)
-        } else {
-            Vec::new()
-        };
+        let mut failed = if outcome.is_err() { risks.behind(event) } else { Vec::new() };
         drop(risks);
         let opened = twin.map_or(Ok(()), |twin| next.set_user_event(twin, Ok(()), site));
         twin.into_iter().for_each(|twin| discard(next, twin));
@@ -175,10 +151,7 @@ impl Layer for Contain {
         let cut = self.risks.lock().open(event, &failed);
         for (queue, last) in cut {
             let last = [last];
-            let marker = Submission {
-                wants_event: false,
-                ..marker(queue, &last, site)
-            };
+            let marker = Submission { wants_event: false, ..marker(queue, &last, site) };
             // A context that a failure has ended takes no marker, and needs none.
             let _ = self.enqueue_watched(next, marker);
         }
@@ -188,11 +161,7 @@ impl Layer for Contain {
 
     fn retain_event(&self, next: &dyn Backend, event: EventId) -> Result<()> {
         next.retain_event(event)?;
-        self.risks
-            .lock()
-            .unset
-            .entry(event)
-            .and_modify(|gate| gate.references += 1);
+        self.risks.lock().unset.entry(event).and_modify(|gate| gate.references += 1);
         Ok(())
     }
 
@@ -221,32 +190,21 @@ impl Layer for Contain {
     }
 
     fn close(&self, next: &dyn Backend) -> Result<()> {
-        let (site, unset) = (
-            Site::here(),
-            Vec::from_iter(self.risks.lock().unset.keys().copied()),
-        );
+        let (site, unset) = (Site::here(), Vec::from_iter(self.risks.lock().unset.keys().copied()));
         for event in unset {
             let _ = self.set_user_event(next, event, Err(Code::INVALID_EVENT), site);
         }
         let turn = self.turn.lock();
         let mut risks = self.risks.lock();
-        let held: Vec<_> = risks
-            .queues
-            .values_mut()
-            .flat_map(|queue| queue.held.drain(..))
-            .collect();
+        let held: Vec<_> =
+            risks.queues.values_mut().flat_map(|queue| queue.held.drain(..)).collect();
         let mut events: Vec<_> = risks.cooling.drain(..).map(|(event, _)| event).collect();
         drop((risks, turn));
 
         let any_failed = !events.is_empty() || held.iter().any(|held| held.has_failed);
-        events.extend(
-            held.into_iter()
-                .flat_map(|held| held.after.into_iter().chain([held.event])),
-        );
+        events.extend(held.into_iter().flat_map(|held| held.after.into_iter().chain([held.event])));
         if any_failed {
-            events
-                .iter()
-                .for_each(|&event| drop(next.wait(&[event], site)));
+            events.iter().for_each(|&event| drop(next.wait(&[event], site)));
             thread::sleep(LAST_GRACE);
         }
         events.into_iter().for_each(|event| discard(next, event));

@@ -55,9 +55,7 @@ pub(super) struct Risks {
 
 impl Queue {
     fn count(&mut self, gates: &GateSet, is_fence: bool) {
-        self.gates[usize::from(!is_fence)..]
-            .iter_mut()
-            .for_each(|set| merge(set, gates));
+        self.gates[usize::from(!is_fence)..].iter_mut().for_each(|set| merge(set, gates));
     }
 
     /// Whether a command of it may yet fail.
@@ -71,14 +69,9 @@ impl Risks {
     pub(super) fn gates_of(&self, submission: &Submission<'_>) -> GateSet {
         let mut gates = GateSet::new();
         if let Some(queue) = self.queues.get(&submission.queue) {
-            let gathers = matches!(
-                submission.command.kind(),
-                CommandKind::Marker | CommandKind::Barrier
-            );
-            merge(
-                &mut gates,
-                &queue.gates[usize::from(gathers && submission.after.is_empty())],
-            );
+            let gathers =
+                matches!(submission.command.kind(), CommandKind::Marker | CommandKind::Barrier);
+            merge(&mut gates, &queue.gates[usize::from(gathers && submission.after.is_empty())]);
         }
         for event in submission.after {
             match self.at_risk.get(event) {
@@ -101,10 +94,7 @@ impl Risks {
 
     /// The held commands that wait for a gate, in ascending order.
     pub(super) fn behind(&self, gate: EventId) -> Vec<EventId> {
-        let behind = self
-            .at_risk
-            .iter()
-            .filter(|(_, gates)| gates.contains(&gate));
+        let behind = self.at_risk.iter().filter(|(_, gates)| gates.contains(&gate));
         let mut events: Vec<_> = behind.map(|(event, _)| *event).collect();
         events.sort_unstable();
         events
@@ -119,11 +109,7 @@ impl Risks {
             !gates.is_empty() && failed.binary_search(event).is_err()
         });
         let mut cut = Vec::new();
-        for (&id, queue) in self
-            .queues
-            .iter_mut()
-            .filter(|(_, queue)| queue.is_at_risk())
-        {
+        for (&id, queue) in self.queues.iter_mut().filter(|(_, queue)| queue.is_at_risk()) {
             let mut held = std::mem::take(&mut queue.held);
             queue.gates = Default::default();
             for command in &mut held {
@@ -133,9 +119,7 @@ impl Risks {
                     queue.count(&command.gates, command.is_fence);
                 }
             }
-            let is_cut = held
-                .back()
-                .is_some_and(|last| failed.binary_search(&last.event).is_ok());
+            let is_cut = held.back().is_some_and(|last| failed.binary_search(&last.event).is_ok());
             if is_cut && !queue.is_out_of_order && !queue.is_released {
                 cut.extend(
                     held.iter()

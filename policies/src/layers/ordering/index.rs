@@ -32,8 +32,7 @@ impl Lane {
             .flat_map(move |class| {
                 let longest = usize::MAX >> (usize::BITS - 1 - class);
                 let first = hull.start.saturating_sub(longest);
-                self.entries
-                    .range((class, first, 0, 0)..(class, hull.end, 0, 0))
+                self.entries.range((class, first, 0, 0)..(class, hull.end, 0, 0))
             })
             .filter(|(_, other)| other.overlaps(block))
     }
@@ -50,17 +49,12 @@ impl Index {
         let spare = || self.0.iter().position(|lane| lane.entries.is_empty());
         let index = self.lane(queue, writes).or_else(spare).unwrap_or_else(|| {
             let entries = BTreeMap::new();
-            self.0.push(Lane {
-                queue,
-                writes,
-                entries,
-            });
+            self.0.push(Lane { queue, writes, entries });
             self.0.len() - 1
         });
         let lane = &mut self.0[index];
         (lane.queue, lane.writes) = (queue, writes);
-        lane.entries
-            .insert(key(ticket, place, access), access.block);
+        lane.entries.insert(key(ticket, place, access), access.block);
     }
 
     pub(super) fn remove(&mut self, ticket: Ticket, place: usize, access: &Access) {
@@ -80,10 +74,7 @@ impl Index {
             .filter(move |lane| (lane.writes || access.writes) && Some(lane.queue) != skipped)
             .flat_map(|lane| {
                 let queue = lane.queue;
-                lane.overlapping(&access.block).map(move |(key, _)| Ticket {
-                    queue,
-                    number: key.2,
-                })
+                lane.overlapping(&access.block).map(move |(key, _)| Ticket { queue, number: key.2 })
             })
     }
 
@@ -104,9 +95,7 @@ impl Index {
     }
 
     fn lane(&self, queue: QueueId, writes: bool) -> Option<usize> {
-        self.0
-            .iter()
-            .position(|lane| lane.queue == queue && lane.writes == writes)
+        self.0.iter().position(|lane| lane.queue == queue && lane.writes == writes)
     }
 }
 

@@ -84,10 +84,7 @@ impl Ledger {
     pub(super) fn remove_queue(&mut self, id: QueueId) {
         if let Some(queue) = self.queues.get_mut(&id) {
             queue.released = true;
-            queue
-                .records
-                .values_mut()
-                .for_each(|record| record.flushed = true);
+            queue.records.values_mut().for_each(|record| record.flushed = true);
             self.review_queues();
         }
     }
@@ -167,11 +164,7 @@ impl Ledger {
                 .get(&number)
                 .is_some_and(|other| other.event.is_some() && other.precedes(ticket.number))
         };
-        for access in record
-            .accesses
-            .iter()
-            .filter(|access| queue.in_order || access.writes)
-        {
+        for access in record.accesses.iter().filter(|access| queue.in_order || access.writes) {
             if let Some(family) = self.families.get_mut(&access.root) {
                 family.index.hide(ticket.queue, access, precedes);
             }
@@ -183,12 +176,7 @@ impl Ledger {
     pub(super) fn unhide(&mut self) {
         for (&id, queue) in &self.queues {
             for (&number, record) in &queue.records {
-                each_entry(
-                    &mut self.families,
-                    Ticket { queue: id, number },
-                    record,
-                    Index::insert,
-                );
+                each_entry(&mut self.families, Ticket { queue: id, number }, record, Index::insert);
             }
         }
     }
@@ -204,10 +192,8 @@ impl Ledger {
         }
         tickets.sort_unstable_by(|a, b| b.cmp(a));
         tickets.dedup_by(|earlier, later| {
-            let is_implied = || {
-                self.peek(*earlier)
-                    .is_some_and(|record| record.precedes(later.number))
-            };
+            let is_implied =
+                || self.peek(*earlier).is_some_and(|record| record.precedes(later.number));
             earlier == later
                 || (earlier.queue == later.queue && self.is_in_order(later.queue) && is_implied())
         });
@@ -222,10 +208,7 @@ impl Ledger {
         };
         if let Some(record) = queue.records.remove(&ticket.number) {
             each_entry(&mut self.families, ticket, &record, Index::remove);
-            record
-                .event
-                .into_iter()
-                .for_each(|event| self.pins.release(event));
+            record.event.into_iter().for_each(|event| self.pins.release(event));
         }
         if queue.released && queue.records.is_empty() {
             self.review_queues();
@@ -234,10 +217,7 @@ impl Ledger {
 
     pub(super) fn now(&self) -> Moment {
         let idle = self.run.as_ref().filter(|run| !run.calls.under_way());
-        Moment {
-            clock: self.clock,
-            run: idle.map(|run| (run.ticket, run.calls.begun)),
-        }
+        Moment { clock: self.clock, run: idle.map(|run| (run.ticket, run.calls.begun)) }
     }
 
     /// Forgets what a queue held at `moment`, now that it has ended. `own_calls` is how many of the
@@ -253,24 +233,13 @@ impl Ledger {
         let Some(queue) = self.queues.get_mut(&id) else {
             return;
         };
-        for (number, record) in queue
-            .records
-            .extract_if(|_, record| record.precedes(moment.clock + 1))
+        for (number, record) in
+            queue.records.extract_if(|_, record| record.precedes(moment.clock + 1))
         {
-            each_entry(
-                &mut self.families,
-                Ticket { queue: id, number },
-                &record,
-                Index::remove,
-            );
-            record
-                .event
-                .into_iter()
-                .for_each(|event| self.pins.release(event));
+            each_entry(&mut self.families, Ticket { queue: id, number }, &record, Index::remove);
+            record.event.into_iter().for_each(|event| self.pins.release(event));
         }
-        queue
-            .records
-            .shrink_to(4 * SWEEP_INTERVAL + 2 * queue.records.len());
+        queue.records.shrink_to(4 * SWEEP_INTERVAL + 2 * queue.records.len());
     }
 
     /// The tickets of a queue that have come to rest without an event. They are open no longer.
@@ -279,15 +248,10 @@ impl Ledger {
             return Tickets::new();
         };
         (queue.streak, queue.open) = (0, Vec::new());
-        let eventless = queue
-            .records
-            .iter()
-            .filter(|(_, record)| record.event.is_none());
+        let eventless = queue.records.iter().filter(|(_, record)| record.event.is_none());
         queue.lacks_event = eventless.clone().next().is_some();
         let at_rest = eventless.filter(|(_, record)| !record.calls.under_way());
-        at_rest
-            .map(|(&number, _)| Ticket { queue: id, number })
-            .collect()
+        at_rest.map(|(&number, _)| Ticket { queue: id, number }).collect()
     }
 
     pub(super) fn note_eventless(&mut self, id: QueueId) {
@@ -312,18 +276,12 @@ impl Ledger {
     /// Every ticket, in no particular order.
     pub(super) fn tickets(&self) -> impl Iterator<Item = Ticket> {
         self.queues.iter().flat_map(|(&queue, entry)| {
-            entry
-                .records
-                .keys()
-                .map(move |&number| Ticket { queue, number })
+            entry.records.keys().map(move |&number| Ticket { queue, number })
         })
     }
 
     pub(super) fn record(&mut self, ticket: Ticket) -> Option<&mut Record> {
-        self.queues
-            .get_mut(&ticket.queue)?
-            .records
-            .get_mut(&ticket.number)
+        self.queues.get_mut(&ticket.queue)?.records.get_mut(&ticket.number)
     }
 
     pub(super) fn peek(&self, ticket: Ticket) -> Option<&Record> {
@@ -344,20 +302,11 @@ impl Ledger {
     }
 
     fn issue(&mut self, queue: QueueId) -> Ticket {
-        Ticket {
-            queue,
-            number: self.tick(),
-        }
+        Ticket { queue, number: self.tick() }
     }
 
     fn file(&mut self, ticket: Ticket, accesses: Accesses, calls: Calls) {
-        let record = Record {
-            accesses,
-            calls,
-            settled: self.tick(),
-            event: None,
-            flushed: false,
-        };
+        let record = Record { accesses, calls, settled: self.tick(), event: None, flushed: false };
         if let Some(queue) = self.queues.get_mut(&ticket.queue) {
             each_entry(&mut self.families, ticket, &record, Index::insert);
             queue.records.insert(ticket.number, record);
@@ -376,8 +325,7 @@ impl Ledger {
 
     /// Drops released queues that have run dry, and starts or ends the run to suit the rest.
     fn review_queues(&mut self) {
-        self.queues
-            .retain(|_, queue| !(queue.released && queue.records.is_empty()));
+        self.queues.retain(|_, queue| !(queue.released && queue.records.is_empty()));
         let mut ids = self.queues.keys().copied();
         let only = ids
             .next()

@@ -54,16 +54,10 @@ impl Ordering {
         next: &dyn Backend,
         submission: Submission<'_>,
     ) -> Result<Option<EventId>> {
-        let Submission {
-            queue,
-            wants_event,
-            site,
-            ..
-        } = submission;
+        let Submission { queue, wants_event, site, .. } = submission;
         let (mut accesses, mut ledger) = (Accesses::new(), self.ledger.lock());
-        let located = footprint(&ledger.catalog, &submission.command, |access| {
-            accesses.push(access)
-        });
+        let located =
+            footprint(&ledger.catalog, &submission.command, |access| accesses.push(access));
         let is_plain = !wants_event && !submission.command.blocks();
         if located.is_ok()
             && is_plain
@@ -107,9 +101,7 @@ impl Ordering {
             event.filter(|&event| !blocks && (!wants_event || next.retain_event(event).is_ok()));
 
         let mut ledger = self.ledger.lock();
-        after[..blockers]
-            .iter()
-            .for_each(|&event| ledger.pins.unpin(event));
+        after[..blockers].iter().for_each(|&event| ledger.pins.unpin(event));
         ledger.settle(ticket);
         if let Some(event) = ours {
             ledger.attach(ticket, event);
@@ -194,9 +186,8 @@ impl Layer for Ordering {
         let result = next.enqueue(submission);
         let mut ledger = self.ledger.lock();
         ledger.settle(ticket);
-        let drained = moment
-            .filter(|_| result.is_ok())
-            .map(|moment| ledger.drained(queue, moment, 1));
+        let drained =
+            moment.filter(|_| result.is_ok()).map(|moment| ledger.drained(queue, moment, 1));
         drop(ledger);
         self.settled.notify_all();
         if drained.is_some() {

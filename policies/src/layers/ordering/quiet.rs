@@ -16,19 +16,15 @@ impl Ledger {
     pub(super) fn count_calm(&mut self, id: QueueId) -> bool {
         self.queues.get_mut(&id).is_some_and(|queue| {
             queue.streak = queue.streak.saturating_add(1);
-            queue
-                .open
-                .retain(|number| queue.records.contains_key(number));
+            queue.open.retain(|number| queue.records.contains_key(number));
             queue.in_order && queue.streak > QUIET_STREAK && queue.open.len() < MOST_OPEN
         })
     }
 
     /// Lets later commands of a quiet queue join a ticket, unless a conflict has come between.
     pub(super) fn leave_open(&mut self, ticket: Ticket) {
-        if let Some(queue) = self
-            .queues
-            .get_mut(&ticket.queue)
-            .filter(|queue| queue.streak > QUIET_STREAK)
+        if let Some(queue) =
+            self.queues.get_mut(&ticket.queue).filter(|queue| queue.streak > QUIET_STREAK)
         {
             queue.open.push(ticket.number);
         }
@@ -39,17 +35,10 @@ impl Ledger {
     pub(super) fn join_open(&mut self, id: QueueId, accesses: &[Access]) -> Option<Ticket> {
         let queue = self.queues.get_mut(&id)?;
         let parts = |access: &Access| (access.root, access.block, access.writes);
-        let is_same = |record: &Record| {
-            record
-                .accesses
-                .iter()
-                .map(parts)
-                .eq(accesses.iter().map(parts))
-        };
-        let number = *queue
-            .open
-            .iter()
-            .find(|number| queue.records.get(number).is_some_and(is_same))?;
+        let is_same =
+            |record: &Record| record.accesses.iter().map(parts).eq(accesses.iter().map(parts));
+        let number =
+            *queue.open.iter().find(|number| queue.records.get(number).is_some_and(is_same))?;
         queue.records.get_mut(&number)?.calls.begin();
         Some(Ticket { queue: id, number })
     }

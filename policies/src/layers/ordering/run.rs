@@ -17,11 +17,7 @@ pub(super) struct Run {
 
 impl Run {
     pub(super) fn new(ticket: Ticket) -> Self {
-        Self {
-            ticket,
-            calls: Calls::default(),
-            used: HandleMap::default(),
-        }
+        Self { ticket, calls: Calls::default(), used: HandleMap::default() }
     }
 
     #[inline]
@@ -46,18 +42,10 @@ impl Run {
 
     pub(super) fn accesses(&self) -> impl Iterator<Item = Access> {
         self.used.iter().flat_map(|(&root, hulls)| {
-            let used = hulls
-                .iter()
-                .zip([false, true])
-                .filter(|(hull, _)| !hull.is_empty());
+            let used = hulls.iter().zip([false, true]).filter(|(hull, _)| !hull.is_empty());
             used.filter_map(move |(hull, writes)| {
                 let block = Block::span(hull.start, hull.len()).ok()?;
-                Some(Access {
-                    memory: root,
-                    root,
-                    block,
-                    writes,
-                })
+                Some(Access { memory: root, root, block, writes })
             })
         })
     }

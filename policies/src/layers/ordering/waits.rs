@@ -32,11 +32,8 @@ impl Ordering {
         loop {
             let mut ledger = self.ledger.lock();
             let with_event = |ticket| (ticket, ledger.peek(ticket).and_then(|record| record.event));
-            let blockers: SmallVec<_> = ledger
-                .blockers(queue, &accesses)
-                .into_iter()
-                .map(with_event)
-                .collect();
+            let blockers: SmallVec<_> =
+                ledger.blockers(queue, &accesses).into_iter().map(with_event).collect();
             let is_ready = |blocker: &(Ticket, Option<EventId>)| {
                 blocker.1.is_some() && ready.binary_search(blocker).is_ok()
             };
@@ -99,18 +96,13 @@ impl Ordering {
         site: Site,
     ) -> Result<()> {
         let tickets = self.ledger.lock().eventless(queue);
-        tickets
-            .into_iter()
-            .try_for_each(|ticket| self.mark(next, ticket, site))
+        tickets.into_iter().try_for_each(|ticket| self.mark(next, ticket, site))
     }
 
     /// Gives a ticket that has no event that of a marker behind it.
     fn mark(&self, next: &dyn Backend, ticket: Ticket, site: Site) -> Result<()> {
         let mut ledger = self.ledger.lock();
-        if ledger
-            .peek(ticket)
-            .is_none_or(|record| record.event.is_some())
-        {
+        if ledger.peek(ticket).is_none_or(|record| record.event.is_some()) {
             return Ok(());
         }
         // The ticket may have been left open while we waited for its call.
@@ -125,10 +117,7 @@ impl Ordering {
         let mut ledger = self.ledger.lock();
         match event.flatten() {
             Some(event) => ledger.attach(ticket, event),
-            None if ledger
-                .peek(ticket)
-                .is_some_and(|record| record.event.is_none()) =>
-            {
+            None if ledger.peek(ticket).is_some_and(|record| record.event.is_none()) => {
                 ledger.retire(ticket)
             }
             None => {}
@@ -179,19 +168,14 @@ impl Ordering {
         let mut ledger = self.ledger.lock();
         ledger.pins.unpin(event);
         // The command's own event may have replaced a marker's meanwhile.
-        status.ok().filter(|_| {
-            ledger
-                .peek(ticket)
-                .is_some_and(|record| record.event == Some(event))
-        })
+        status
+            .ok()
+            .filter(|_| ledger.peek(ticket).is_some_and(|record| record.event == Some(event)))
     }
 
     fn retire_ended(&self, ticket: Ticket) {
         let mut ledger = self.ledger.lock();
-        if ledger
-            .peek(ticket)
-            .is_some_and(|record| !record.calls.under_way())
-        {
+        if ledger.peek(ticket).is_some_and(|record| !record.calls.under_way()) {
             ledger.retire(ticket);
         }
     }

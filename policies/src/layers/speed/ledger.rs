@@ -26,11 +26,7 @@ pub(super) struct Ledger<T> {
 
 impl<T: Default> Ledger<T> {
     pub(super) fn add_queue(&mut self, queue: QueueId, info: QueueInfo) {
-        let lane = Lane {
-            in_order: info.is_in_order(),
-            issued: 0,
-            notes: T::default(),
-        };
+        let lane = Lane { in_order: info.is_in_order(), issued: 0, notes: T::default() };
         self.lanes.insert(queue, lane);
     }
 

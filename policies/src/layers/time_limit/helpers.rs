@@ -24,16 +24,13 @@ impl Helpers {
         let idle = self.0.lock().pop();
         let helper = idle.map_or_else(|| spawn(|job: Job| job()), Ok)?;
         let (reply, answer) = mpsc::sync_channel(1);
-        let _ = helper.send(Box::new(move || {
-            drop(reply.send(panic::catch_unwind(AssertUnwindSafe(work))))
-        }));
+        let _ = helper
+            .send(Box::new(move || drop(reply.send(panic::catch_unwind(AssertUnwindSafe(work))))));
         let Ok(outcome) = answer.recv_timeout(limit) else {
             return Ok(None);
         };
         self.0.lock().push(helper);
-        Ok(Some(
-            outcome.unwrap_or_else(|payload| panic::resume_unwind(payload)),
-        ))
+        Ok(Some(outcome.unwrap_or_else(|payload| panic::resume_unwind(payload))))
     }
 }
 

@@ -29,20 +29,10 @@ const LOST: Code = Code::DEVICE_NOT_AVAILABLE;
 /// Calls that may block run on helper threads, and blocking transfers cost one more copy.
 pub fn time_limit(limit: Duration) -> Policy {
     let make = move |next: &dyn Backend| {
-        let (next, verdict) = (
-            clone_box(next).into(),
-            Arc::new(Verdict {
-                limit,
-                is_lost: false.into(),
-            }),
-        );
+        let (next, verdict) =
+            (clone_box(next).into(), Arc::new(Verdict { limit, is_lost: false.into() }));
         let watchdog = Watchdog::new(Arc::clone(&next), Arc::clone(&verdict));
-        TimeLimit {
-            next,
-            verdict,
-            helpers: Helpers::default(),
-            watchdog,
-        }
+        TimeLimit { next, verdict, helpers: Helpers::default(), watchdog }
     };
     Policy::new("time-limit", make).at(Place::Driver)
 }
@@ -70,11 +60,7 @@ impl Verdict {
     }
 
     fn check(&self) -> Result<()> {
-        if self.is_lost() {
-            Err(self.error())
-        } else {
-            Ok(())
-        }
+        if self.is_lost() { Err(self.error()) } else { Ok(()) }
     }
 }
 
@@ -93,12 +79,10 @@ impl TimeLimit {
     ) -> Result<T> {
         self.verdict.check()?;
         let next = Arc::clone(&self.next);
-        self.helpers
-            .run(self.verdict.limit, move || call(&*next))?
-            .unwrap_or_else(|| {
-                self.verdict.give_up();
-                Err(self.verdict.error())
-            })
+        self.helpers.run(self.verdict.limit, move || call(&*next))?.unwrap_or_else(|| {
+            self.verdict.give_up();
+            Err(self.verdict.error())
+        })
     }
 
     /// Enqueues the command that `make` builds around `data`, and gives the data back.
@@ -108,13 +92,7 @@ impl TimeLimit {
         mut data: D,
         make: impl FnOnce(&mut D) -> Command<'_> + Send + 'static,
     ) -> Result<(Option<EventId>, D)> {
-        let Submission {
-            queue,
-            wants_event,
-            site,
-            element_bytes,
-            ..
-        } = *submission;
+        let Submission { queue, wants_event, site, element_bytes, .. } = *submission;
         let after = submission.after.to_vec();
         self.limited(move |next| {
             let (command, after) = (make(&mut data), &after);
@@ -161,32 +139,18 @@ impl Layer for TimeLimit {
             return next.enqueue(submission);
         }
         match std::mem::replace(&mut submission.command, Command::Marker) {
-            Command::Read {
-                from,
-                to: Target::Slice(slice),
-                pitch,
-            } => {
+            Command::Read { from, to: Target::Slice(slice), pitch } => {
                 // A copy, since the read may leave gaps between its rows as they are.
-                let (event, copy) =
-                    self.blocking(&submission, slice.to_vec(), move |copy| Command::Read {
-                        from,
-                        to: Target::Slice(copy),
-                        pitch,
-                    })?;
+                let (event, copy) = self.blocking(&submission, slice.to_vec(), move |copy| {
+                    Command::Read { from, to: Target::Slice(copy), pitch }
+                })?;
                 slice.copy_from_slice(&copy);
                 Ok(event)
             }
-            Command::Write {
-                from: Source::Slice(slice),
-                to,
-                pitch,
-            } => {
-                let written =
-                    self.blocking(&submission, slice.to_vec(), move |copy| Command::Write {
-                        from: Source::Slice(copy),
-                        to,
-                        pitch,
-                    });
+            Command::Write { from: Source::Slice(slice), to, pitch } => {
+                let written = self.blocking(&submission, slice.to_vec(), move |copy| {
+                    Command::Write { from: Source::Slice(copy), to, pitch }
+                });
                 Ok(written?.0)
             }
             Command::Map { request, mapping } => {
@@ -196,25 +160,14 @@ impl Layer for TimeLimit {
                 })?;
                 Ok(event)
             }
-            command => next.enqueue(Submission {
-                command,
-                ..submission
-            }),
+            command => next.enqueue(Submission { command, ..submission }),
         }
     }
 
     fn create_memory(&self, next: &dyn Backend, new: NewMemory<'_>) -> Result<MemoryId> {
-        let NewMemory {
-            info,
-            contents,
-            site,
-        } = new;
+        let NewMemory { info, contents, site } = new;
         let create = move |next: &dyn Backend, contents: Contents<'_>| {
-            next.create_memory(NewMemory {
-                info,
-                contents,
-                site,
-            })
+            next.create_memory(NewMemory { info, contents, site })
         };
         match contents {
             Contents::Undefined => self.limited(move |next| create(next, Contents::Undefined)),
@@ -247,11 +200,7 @@ impl Layer for TimeLimit {
     }
 
     fn status(&self, next: &dyn Backend, event: EventId) -> Result<Status> {
-        if self.verdict.is_lost() {
-            Ok(Status::Failed(LOST))
-        } else {
-            next.status(event)
-        }
+        if self.verdict.is_lost() { Ok(Status::Failed(LOST)) } else { next.status(event) }
     }
 
     fn on_stage(
@@ -263,12 +212,7 @@ impl Layer for TimeLimit {
         site: Site,
     ) -> Result<()> {
         self.verdict.check()?;
-        next.on_stage(
-            event,
-            stage,
-            self.watchdog.watch(event, stage, callback)?,
-            site,
-        )
+        next.on_stage(event, stage, self.watchdog.watch(event, stage, callback)?, site)
     }
 
     fn release(&self, next: &dyn Backend, object: Object, site: Site) -> Result<()> {

@@ -31,11 +31,7 @@ pub(super) struct Watchdog {
 
 impl Watchdog {
     pub(super) fn new(next: Arc<dyn Backend>, verdict: Arc<Verdict>) -> Self {
-        Self {
-            next,
-            verdict,
-            thread: Mutex::default(),
-        }
+        Self { next, verdict, thread: Mutex::default() }
     }
 
     /// Starts the clock, and returns the callback to give the driver.
@@ -50,9 +46,7 @@ impl Watchdog {
             Some(thread) => thread,
             none => {
                 let (next, verdict) = (Arc::clone(&self.next), Arc::clone(&self.verdict));
-                none.insert(spawn(move |watched: Watched| {
-                    watched.see_through(&*next, &verdict)
-                })?)
+                none.insert(spawn(move |watched: Watched| watched.see_through(&*next, &verdict))?)
             }
         };
         let (callback, (done, pending)) = (Arc::new(Mutex::new(Some(callback))), mpsc::channel());
@@ -78,11 +72,7 @@ impl Watchdog {
 impl Watched {
     fn see_through(self, next: &dyn Backend, verdict: &Verdict) {
         let left = verdict.limit.saturating_sub(self.since.elapsed());
-        let left = if verdict.is_lost() {
-            Duration::ZERO
-        } else {
-            left
-        };
+        let left = if verdict.is_lost() { Duration::ZERO } else { left };
         if self.pending.recv_timeout(left) != Err(RecvTimeoutError::Timeout) {
             return;
         }

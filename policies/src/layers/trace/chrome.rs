@@ -78,11 +78,7 @@ impl Chrome {
         if let Some(problem) = problem {
             args["problem"] = problem.into();
         }
-        let (tid, ts, dur) = (
-            slice.lane.0,
-            micros(slice.start - *EPOCH),
-            micros(slice.length),
-        );
+        let (tid, ts, dur) = (slice.lane.0, micros(slice.start - *EPOCH), micros(slice.length));
         self.push(
             json!({ "ph": "X", "name": name, "tid": tid, "ts": ts, "dur": dur, "args": args }),
         );
@@ -92,10 +88,7 @@ impl Chrome {
     pub(super) fn arrow(&mut self, from: Slice, to: Slice) {
         let id = unique();
         for (phase, slice) in [("s", from), ("f", to)] {
-            let (tid, ts) = (
-                slice.lane.0,
-                micros(slice.start + slice.length / 2 - *EPOCH),
-            );
+            let (tid, ts) = (slice.lane.0, micros(slice.start + slice.length / 2 - *EPOCH));
             self.push(json!({ "ph": phase, "bp": "e", "name": "after", "cat": "after", "id": id, "tid": tid, "ts": ts }));
         }
     }
@@ -131,11 +124,8 @@ impl Chrome {
 /// Adds events, each with a comma before it, in front of the file's closing bracket.
 fn append(path: &Arc<Path>, events: &str) -> io::Result<()> {
     let mut begun = BEGUN.lock();
-    let mut file = File::options()
-        .write(true)
-        .create(true)
-        .truncate(!begun.contains(path))
-        .open(path)?;
+    let mut file =
+        File::options().write(true).create(true).truncate(!begun.contains(path)).open(path)?;
     begun.insert(Arc::clone(path));
     match file.metadata()?.len().checked_sub(ENDING.len() as u64) {
         Some(end) => {

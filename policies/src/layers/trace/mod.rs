@@ -62,9 +62,7 @@ impl Trace {
     ) -> Result<T> {
         let start = Instant::now();
         let outcome = in_span(span, call);
-        self.timeline
-            .lock()
-            .host(name, start, site, outcome.as_ref().err());
+        self.timeline.lock().host(name, start, site, outcome.as_ref().err());
         outcome
     }
 
@@ -110,39 +108,20 @@ impl Layer for Trace {
     }
 
     fn enqueue(&self, next: &dyn Backend, submission: Submission<'_>) -> Result<Option<EventId>> {
-        let Submission {
-            queue,
-            after,
-            wants_event,
-            site,
-            ..
-        } = submission;
+        let Submission { queue, after, wants_event, site, .. } = submission;
         let (kind, blocks) = (submission.command.kind(), submission.command.blocks());
-        let (name, start) = (
-            self.timeline.lock().describe(&submission.command),
-            Instant::now(),
-        );
+        let (name, start) = (self.timeline.lock().describe(&submission.command), Instant::now());
         let span = debug_span!("enqueue", command = name, %queue, ?after, %site);
-        let call = || {
-            next.enqueue(Submission {
-                wants_event: true,
-                ..submission
-            })
-        };
-        let outcome = if blocks {
-            self.blocking(span, kind.name(), site, call)
-        } else {
-            in_span(span, call)
-        };
+        let call = || next.enqueue(Submission { wants_event: true, ..submission });
+        let outcome =
+            if blocks { self.blocking(span, kind.name(), site, call) } else { in_span(span, call) };
         let Some(event) = outcome? else {
             return Ok(None);
         };
         // Without a reference of its own the trace loses the command, but the program loses nothing.
         if !wants_event || next.retain_event(event).is_ok() {
             let waiting =
-                self.timeline
-                    .lock()
-                    .submit(event, wants_event, (name, start, site), queue, after);
+                self.timeline.lock().submit(event, wants_event, (name, start, site), queue, after);
             if blocks || waiting.is_multiple_of(256) || waiting >= MOST_PENDING {
                 self.collect(next);
             }
@@ -251,10 +230,7 @@ impl Layer for Trace {
             if !status.is_some_and(Status::has_ended) {
                 patience = Duration::ZERO;
             }
-            Some(
-                next.profile(event)
-                    .map_or(Ending::Untimed(status), Ending::Timed),
-            )
+            Some(next.profile(event).map_or(Ending::Untimed(status), Ending::Timed))
         });
         let saved = self.timeline.lock().save();
         next.close().and(saved)
@@ -286,11 +262,9 @@ fn describe(command: &Command<'_>, name: impl Fn(Object) -> String) -> String {
         | Command::Write { to: region, .. }
         | Command::Fill { to: region, .. } => with(&name(region.memory.into())),
         Command::Map { request, .. } => with(&name(request.region.memory.into())),
-        Command::Copy { from, to } => with(&format_args!(
-            "{} to {}",
-            name(from.memory.into()),
-            name(to.memory.into())
-        )),
+        Command::Copy { from, to } => {
+            with(&format_args!("{} to {}", name(from.memory.into()), name(to.memory.into())))
+        }
         _ => command.kind().to_string(),
     }
 }

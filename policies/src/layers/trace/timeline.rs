@@ -83,11 +83,7 @@ impl Timeline {
     }
 
     pub(super) fn add_queue(&mut self, queue: QueueId, info: QueueInfo) {
-        let track = Track {
-            name: queue.to_string(),
-            info,
-            lanes: Vec::new(),
-        };
+        let track = Track { name: queue.to_string(), info, lanes: Vec::new() };
         self.tracks.insert(queue, Arc::new(Mutex::new(track)));
     }
 
@@ -113,17 +109,12 @@ impl Timeline {
 
     pub(super) fn describe(&self, command: &Command<'_>) -> String {
         super::describe(command, |object| {
-            self.labels
-                .get(&object)
-                .cloned()
-                .unwrap_or_else(|| object.to_string())
+            self.labels.get(&object).cloned().unwrap_or_else(|| object.to_string())
         })
     }
 
     pub(super) fn retain(&mut self, event: EventId) {
-        self.events
-            .entry(event)
-            .and_modify(|known| known.references += 1);
+        self.events.entry(event).and_modify(|known| known.references += 1);
     }
 
     pub(super) fn release(&mut self, object: Object) {
@@ -138,17 +129,11 @@ impl Timeline {
     }
 
     pub(super) fn asked_for_times(&self, event: EventId) -> bool {
-        self.events
-            .get(&event)
-            .is_none_or(|known| known.asked_for_times)
+        self.events.get(&event).is_none_or(|known| known.asked_for_times)
     }
 
     pub(super) fn add_user_event(&mut self, event: EventId) {
-        let known = Known {
-            mark: Mark::default(),
-            references: 1,
-            asked_for_times: true,
-        };
+        let known = Known { mark: Mark::default(), references: 1, asked_for_times: true };
         self.events.insert(event, known);
     }
 
@@ -173,16 +158,10 @@ impl Timeline {
             self.threads.clear();
         }
         let lane = *self.threads.entry(thread.id()).or_insert_with(|| {
-            self.chrome
-                .lane(&format!("host: {}", thread.name().unwrap_or("thread")))
+            self.chrome.lane(&format!("host: {}", thread.name().unwrap_or("thread")))
         });
-        let slice = Slice {
-            lane,
-            start,
-            length: start.elapsed(),
-        };
-        self.chrome
-            .slice(slice, name, site, error.map(Error::to_string));
+        let slice = Slice { lane, start, length: start.elapsed() };
+        self.chrome.slice(slice, name, site, error.map(Error::to_string));
         slice
     }
 
@@ -197,44 +176,24 @@ impl Timeline {
     ) -> usize {
         let track = self.tracks.get(&queue).cloned().unwrap_or_else(|| {
             let (name, info) = (queue.to_string(), QueueInfo::default());
-            Arc::new(Mutex::new(Track {
-                name,
-                info,
-                lanes: Vec::new(),
-            }))
+            Arc::new(Mutex::new(Track { name, info, lanes: Vec::new() }))
         });
         let mark = Mark::default();
         if is_handed_out {
             let asked_for_times = track.lock().info.flags.contains(QueueFlags::PROFILING);
-            self.events.insert(
-                event,
-                Known {
-                    mark: Arc::clone(&mark),
-                    references: 1,
-                    asked_for_times,
-                },
-            );
+            self.events
+                .insert(event, Known { mark: Arc::clone(&mark), references: 1, asked_for_times });
         }
         let after = after.iter().filter_map(|event| self.events.get(event));
         let after = after.map(|known| Arc::clone(&known.mark)).collect();
-        self.pending.push_back(Pending {
-            event,
-            site,
-            name,
-            enqueued,
-            track,
-            after,
-            mark,
-        });
+        self.pending.push_back(Pending { event, site, name, enqueued, track, after, mark });
         self.pending.len()
     }
 
     /// The oldest command, and how many others there are. Drawing in this order draws each command
     /// after those that it waited for.
     pub(super) fn take_oldest(&mut self) -> Option<(Pending, usize)> {
-        self.pending
-            .pop_front()
-            .map(|command| (command, self.pending.len()))
+        self.pending.pop_front().map(|command| (command, self.pending.len()))
     }
 
     pub(super) fn put_back(&mut self, command: Pending) {
@@ -258,31 +217,17 @@ impl Timeline {
                 }),
             ),
         };
-        let causes: Vec<_> = command
-            .after
-            .iter()
-            .filter_map(|mark| mark.get().copied())
-            .collect();
-        let start = causes
-            .iter()
-            .map(Slice::end)
-            .fold(command.enqueued + delay, Instant::max);
+        let causes: Vec<_> = command.after.iter().filter_map(|mark| mark.get().copied()).collect();
+        let start = causes.iter().map(Slice::end).fold(command.enqueued + delay, Instant::max);
         let slice = self.place(&mut command.track.lock(), start, length);
-        self.chrome
-            .slice(slice, &command.name, command.site, problem);
-        causes
-            .into_iter()
-            .for_each(|cause| self.chrome.arrow(cause, slice));
+        self.chrome.slice(slice, &command.name, command.site, problem);
+        causes.into_iter().for_each(|cause| self.chrome.arrow(cause, slice));
         let _ = command.mark.set(slice);
     }
 
     /// Finds a lane that is free at `start`, or else starts later on the one that is free first.
     fn place(&mut self, track: &mut Track, start: Instant, length: Duration) -> Slice {
-        let most = if track.info.is_in_order() {
-            1
-        } else {
-            MOST_LANES
-        };
+        let most = if track.info.is_in_order() { 1 } else { MOST_LANES };
         if track.lanes.len() < most && track.lanes.iter().all(|(_, free)| *free > start) {
             let name = match self.devices.get(track.info.device) {
                 Some(device) if self.devices.len() > 1 => {
@@ -293,14 +238,9 @@ impl Timeline {
             track.lanes.push((self.chrome.lane(&name), start));
         }
         let lanes = track.lanes.iter_mut();
-        let (lane, free) = lanes
-            .min_by_key(|(_, free)| start.max(*free))
-            .expect("there is a lane by now");
-        let slice = Slice {
-            lane: *lane,
-            start: start.max(*free),
-            length,
-        };
+        let (lane, free) =
+            lanes.min_by_key(|(_, free)| start.max(*free)).expect("there is a lane by now");
+        let slice = Slice { lane: *lane, start: start.max(*free), length };
         *free = slice.end();
         slice
     }

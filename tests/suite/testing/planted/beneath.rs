@@ -11,17 +11,11 @@ use cladding::{Buffer, Context, Result};
 
 #[track_caller]
 fn enqueue(gpu: &Context, command: Command<'_>) -> Result<()> {
-    gpu.backend()
-        .enqueue(Submission::new(gpu.queue().id(), command))
-        .map(drop)
+    gpu.backend().enqueue(Submission::new(gpu.queue().id(), command)).map(drop)
 }
 
 fn map(gpu: &Context, bytes: &Buffer<u8>, access: MapAccess) -> Result<Option<Mapping>> {
-    let request = MapRequest {
-        region: Region::span(bytes.id(), 0, 4),
-        access,
-        blocking: true,
-    };
+    let request = MapRequest { region: Region::span(bytes.id(), 0, 4), access, blocking: true };
     let mut mapped = None;
     let mapping = &mut mapped;
     enqueue(gpu, Command::Map { request, mapping })?;
@@ -42,11 +36,7 @@ pub(super) fn fill_while_mapped(gpu: &Context, bug: bool) -> Outcome {
 
 pub(super) fn write_through_a_read_map(gpu: &Context, bug: bool) -> Outcome {
     let bytes = gpu.upload(&[0_u8; 4])?;
-    let access = if bug {
-        MapAccess::Read
-    } else {
-        MapAccess::Write
-    };
+    let access = if bug { MapAccess::Read } else { MapAccess::Write };
     let mut mapping = map(gpu, &bytes, access)?;
     // SAFETY: the map has completed, and the mock's mappings are all writable.
     unsafe { mapping.as_ref().ok_or("no mapping")?.as_ptr().as_mut() }.fill(6);
@@ -78,10 +68,7 @@ pub(super) fn source_reused_in_flight(gpu: &Context, bug: bool) -> Outcome {
 fn gate(gpu: &Context) -> Result<cladding::backend::EventId> {
     let gate = gpu.backend().create_user_event(Site::here())?;
     let marker = Submission::new(gpu.queue().id(), Command::Marker);
-    gpu.backend().enqueue(Submission {
-        after: &[gate],
-        ..marker
-    })?;
+    gpu.backend().enqueue(Submission { after: &[gate], ..marker })?;
     Ok(gate)
 }
 

@@ -102,10 +102,7 @@ fn set_up(check: Check, under: Under) -> Check {
 fn is_found(program: Program, under: Under, kind: Option<Kind>) {
     let check = set_up(sealed(), under).mock(|mock| mock.patience(Duration::from_millis(50)));
     for schedule in [Schedule::default(), Schedule::Seed(1)] {
-        let outcome = check
-            .clone()
-            .case(schedule.into())
-            .try_run(|gpu| program(gpu, true));
+        let outcome = check.clone().case(schedule.into()).try_run(|gpu| program(gpu, true));
         let failure = outcome.expect_err("the bug was missed");
         assert_eq!(failure.findings.kinds().first(), kind.as_ref(), "{failure}");
         assert!(kind.is_some() || failure.panic.is_some(), "{failure}");

@@ -21,10 +21,7 @@ pub(super) fn read_on_another_queue(gpu: &Context, bug: bool) -> Outcome {
     let (numbers, other) = (gpu.upload(&[0; 8])?, another_queue(gpu)?);
     let filled = other.with_event().fill(&numbers, 7)?;
     other.flush()?;
-    assert_eq!(
-        gpu.queue().after(unless(bug, &filled)).read(&numbers)?,
-        [7; 8]
-    );
+    assert_eq!(gpu.queue().after(unless(bug, &filled)).read(&numbers)?, [7; 8]);
     Ok(())
 }
 

@@ -60,10 +60,7 @@ pub(super) fn buffer_in_a_cycle(gpu: &Context, bug: bool) -> Outcome {
         _weights: Buffer<f32>,
         next: OnceCell<Rc<Layer>>,
     }
-    let layer = Rc::new(Layer {
-        _weights: gpu.buffer(4)?,
-        next: OnceCell::new(),
-    });
+    let layer = Rc::new(Layer { _weights: gpu.buffer(4)?, next: OnceCell::new() });
     if bug {
         layer.next.get_or_init(|| Rc::clone(&layer));
     }
@@ -89,42 +86,23 @@ fn count_ten(gpu: &Context, range: NdRange, flags: MemoryFlags) -> Outcome {
 
 pub(super) fn range_rounded_down(gpu: &Context, bug: bool) -> Outcome {
     let group = if bug { 4 } else { 5 };
-    count_ten(
-        gpu,
-        NdRange::from(10 / group * group).local(group),
-        MemoryFlags::empty(),
-    )
+    count_ten(gpu, NdRange::from(10 / group * group).local(group), MemoryFlags::empty())
 }
 
 pub(super) fn range_rounded_up(gpu: &Context, bug: bool) -> Outcome {
     let group = if bug { 4 } else { 5 };
-    count_ten(
-        gpu,
-        NdRange::from(10).local(group).rounded_up(),
-        MemoryFlags::empty(),
-    )
+    count_ten(gpu, NdRange::from(10).local(group).rounded_up(), MemoryFlags::empty())
 }
 
 pub(super) fn output_is_read_only(gpu: &Context, bug: bool) -> Outcome {
-    let flags = if bug {
-        MemoryFlags::READ_ONLY
-    } else {
-        MemoryFlags::WRITE_ONLY
-    };
+    let flags = if bug { MemoryFlags::READ_ONLY } else { MemoryFlags::WRITE_ONLY };
     count_ten(gpu, 10.into(), flags)
 }
 
 pub(super) fn sum_never_cleared(gpu: &Context, bug: bool) -> Outcome {
-    let sum = if bug {
-        gpu.buffer::<i32>(4)
-    } else {
-        gpu.zeros(4)
-    }?;
+    let sum = if bug { gpu.buffer::<i32>(4) } else { gpu.zeros(4) }?;
     // SAFETY: one work-item for each element.
-    unsafe {
-        gpu.queue()
-            .launch(&kernel(gpu, "add")?, 4, (&sum, &gpu.upload(&[2; 4])?))
-    }?;
+    unsafe { gpu.queue().launch(&kernel(gpu, "add")?, 4, (&sum, &gpu.upload(&[2; 4])?)) }?;
     assert_eq!(gpu.queue().read(&sum)?, [2; 4]);
     Ok(())
 }
@@ -134,21 +112,14 @@ pub(super) fn local_memory_too_small(gpu: &Context, bug: bool) -> Outcome {
     let tile = Local::<i32>::new(if bug { 1 } else { 4 });
     let range = NdRange::from(4).local(4);
     // SAFETY: this runs only on the mock, which checks every access.
-    unsafe {
-        gpu.queue()
-            .launch(&kernel(gpu, "reverse")?, range, (&numbers, tile))
-    }?;
+    unsafe { gpu.queue().launch(&kernel(gpu, "reverse")?, range, (&numbers, tile)) }?;
     assert_eq!(gpu.queue().read(&numbers)?, [4, 3, 2, 1]);
     Ok(())
 }
 
 pub(super) fn contents_discarded(gpu: &Context, bug: bool) -> Outcome {
     let numbers = gpu.upload(&[1; 4])?;
-    let how = if bug {
-        Migration::DISCARD
-    } else {
-        Migration::empty()
-    };
+    let how = if bug { Migration::DISCARD } else { Migration::empty() };
     gpu.queue().migrate(&numbers, how)?;
     assert_eq!(gpu.queue().read(&numbers)?, [1; 4]);
     Ok(())

@@ -23,37 +23,22 @@ pub(super) fn trials() -> Vec<Trial> {
 fn blocks(language: &str) -> Vec<String> {
     let page = PAGE.replace("\r\n", "\n");
     let fence = format!("```{language}\n");
-    let blocks = page
-        .split(&fence)
-        .skip(1)
-        .filter_map(|rest| rest.split_once("```"));
-    blocks
-        .map(|(block, _)| block.trim_end().to_owned())
-        .collect()
+    let blocks = page.split(&fence).skip(1).filter_map(|rest| rest.split_once("```"));
+    blocks.map(|(block, _)| block.trim_end().to_owned()).collect()
 }
 
 #[track_caller]
 fn assert_shown(output: &str) {
-    let output = output
-        .replace('\\', "/")
-        .replace("tests/suite/testing/tutorial/", "");
-    assert!(
-        blocks("text").contains(&output),
-        "the page should show:\n{output}"
-    );
+    let output = output.replace('\\', "/").replace("tests/suite/testing/tutorial/", "");
+    assert!(blocks("text").contains(&output), "the page should show:\n{output}");
 }
 
 fn the_page_shows_the_code_that_runs() -> Outcome {
-    let code = include_str!("pipeline.rs")
-        .replace("\r\n", "\n")
-        .replace("pub(super) ", "");
+    let code = include_str!("pipeline.rs").replace("\r\n", "\n").replace("pub(super) ", "");
     let shown = blocks("rust,ignore");
     assert!(shown.len() >= 5);
     for block in shown {
-        assert!(
-            code.contains(&block),
-            "this is not the code that runs:\n{block}"
-        );
+        assert!(code.contains(&block), "this is not the code that runs:\n{block}");
     }
     Ok(())
 }

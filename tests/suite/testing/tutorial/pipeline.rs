@@ -27,10 +27,7 @@ fn squares(gpu: &Context, numbers: &[i32], refill: Refill) -> Result<Vec<i32>> {
     for label in ["front", "back"] {
         let buffer = gpu.buffer(CHUNK)?.labelled(label);
         let last_launch = None;
-        slots.push(Slot {
-            buffer,
-            last_launch,
-        });
+        slots.push(Slot { buffer, last_launch });
     }
     for (index, chunk) in numbers.chunks(CHUNK).enumerate() {
         let slot = &mut slots[index % 2];

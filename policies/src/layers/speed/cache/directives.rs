@@ -48,10 +48,7 @@ fn spliced(text: &str) -> String {
     let mut joined = parts.next().unwrap_or_default().to_owned();
     for part in parts {
         let rest = part.trim_start_matches([' ', '\t', '\x0b', '\x0c']);
-        match ["\r\n", "\n\r", "\n", "\r"]
-            .iter()
-            .find_map(|end| rest.strip_prefix(end))
-        {
+        match ["\r\n", "\n\r", "\n", "\r"].iter().find_map(|end| rest.strip_prefix(end)) {
             Some(rest) => joined.push_str(rest),
             None => joined.extend(["\\", part]),
         }

@@ -42,18 +42,11 @@ impl Disk<'_> {
         // Opening a pipe would block.
         path.symlink_metadata().ok().filter(Metadata::is_file)?;
         let mut file = File::open(&path).ok()?;
-        let facts = file
-            .metadata()
-            .ok()
-            .filter(|facts| is_private(facts) && self.fits(facts.len()))?;
+        let facts =
+            file.metadata().ok().filter(|facts| is_private(facts) && self.fits(facts.len()))?;
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes).ok()?;
-        if facts
-            .modified()
-            .ok()?
-            .elapsed()
-            .is_ok_and(|age| age > USE_RESOLUTION)
-        {
+        if facts.modified().ok()?.elapsed().is_ok_and(|age| age > USE_RESOLUTION) {
             // At worst the entry is evicted early.
             _ = File::options()
                 .write(true)
@@ -72,9 +65,7 @@ impl Disk<'_> {
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
         folders.recursive(true).create(&shard)?;
-        let mut file = tempfile::Builder::new()
-            .suffix(SUFFIX)
-            .tempfile_in(&shard)?;
+        let mut file = tempfile::Builder::new().suffix(SUFFIX).tempfile_in(&shard)?;
         file.write_all(bytes)?;
         file.persist(self.path(key))?;
         self.evict(&shard)
@@ -86,10 +77,7 @@ impl Disk<'_> {
         let ours = |file: io::Result<fs::DirEntry>| {
             let path = file.ok()?.path();
             let facts = path.symlink_metadata().ok()?;
-            let is_ours = path
-                .as_os_str()
-                .as_encoded_bytes()
-                .ends_with(SUFFIX.as_bytes());
+            let is_ours = path.as_os_str().as_encoded_bytes().ends_with(SUFFIX.as_bytes());
             is_ours.then_some((facts.modified().ok()?, facts.len(), path))
         };
         let mut files: Vec<_> = shard.read_dir()?.filter_map(ours).collect();

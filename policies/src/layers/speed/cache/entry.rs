@@ -30,21 +30,12 @@ impl Entry {
     pub(super) fn encode(&self, key: &Key) -> Option<Vec<u8>> {
         let mut body = Vec::new();
         if let Self::Built(Built { facts, binaries }) = self {
-            for part in [&serde_json::to_vec(facts).ok()?]
-                .into_iter()
-                .chain(binaries)
-            {
+            for part in [&serde_json::to_vec(facts).ok()?].into_iter().chain(binaries) {
                 body.extend((part.len() as u64).to_le_bytes());
                 body.extend(part);
             }
         }
-        Some(
-            [
-                blake3::keyed_hash(key.as_bytes(), &body).as_bytes(),
-                &body[..],
-            ]
-            .concat(),
-        )
+        Some([blake3::keyed_hash(key.as_bytes(), &body).as_bytes(), &body[..]].concat())
     }
 
     /// `None` if the bytes are damaged.

@@ -59,18 +59,10 @@ fn search_path(options: &Options) -> Option<Vec<PathBuf>> {
     let mut words = options.words().iter().map(String::as_str);
     while let Some(word) = words.next() {
         if let Some(joined) = word.strip_prefix("-I") {
-            let folder = if joined.is_empty() {
-                words.next()?
-            } else {
-                joined
-            };
+            let folder = if joined.is_empty() { words.next()? } else { joined };
             // Drivers differ on quotes and backslashes, so every reading is searched.
             let unquoted = folder.replace('"', "");
-            folders.extend([
-                folder.into(),
-                unquoted.replace("\\ ", " ").into(),
-                unquoted.into(),
-            ]);
+            folders.extend([folder.into(), unquoted.replace("\\ ", " ").into(), unquoted.into()]);
         } else if matches!(word, "-D" | "-U") {
             words.next()?;
         } else if word.starts_with("-Wp,")
@@ -89,9 +81,7 @@ impl Fields {
     /// Each field has its length before it, so that no two lists hash alike.
     fn add(&mut self, field: impl AsRef<[u8]>) {
         let field = field.as_ref();
-        self.0
-            .update(&(field.len() as u64).to_le_bytes())
-            .update(field);
+        self.0.update(&(field.len() as u64).to_le_bytes()).update(field);
     }
 
     /// No single string identifies a driver, so this takes them all.
@@ -115,17 +105,8 @@ impl Fields {
         self.add(format!(
             "{:?}",
             (
-                (
-                    device.vendor_id,
-                    device.kind,
-                    device.address_bits,
-                    device.endian_little
-                ),
-                (
-                    device.max_work_group_size,
-                    device.local_mem_bytes,
-                    device.image_support
-                ),
+                (device.vendor_id, device.kind, device.address_bits, device.endian_little),
+                (device.max_work_group_size, device.local_mem_bytes, device.image_support),
                 (&device.opencl_c_version, &device.opencl_c_features),
             )
         ));
@@ -157,10 +138,7 @@ impl Fields {
             for name in names {
                 let mut found = false;
                 let nearby = [beside.as_path(), Path::new(".")];
-                for folder in nearby
-                    .into_iter()
-                    .chain(folders.iter().map(PathBuf::as_path))
-                {
+                for folder in nearby.into_iter().chain(folders.iter().map(PathBuf::as_path)) {
                     let Some((path, size)) = locate(&folder.join(&name))? else {
                         self.add("absent");
                         continue;
@@ -168,9 +146,8 @@ impl Fields {
                     found = true;
                     self.add(path.as_os_str().as_encoded_bytes());
                     if seen.insert(path.clone()) {
-                        room = room
-                            .checked_sub(size)
-                            .filter(|_| seen.len() <= MAX_INCLUDED_FILES)?;
+                        room =
+                            room.checked_sub(size).filter(|_| seen.len() <= MAX_INCLUDED_FILES)?;
                         let text = std::fs::read(&path).ok()?;
                         self.add(&text);
                         let names = directives::includes(&String::from_utf8_lossy(&text))?;

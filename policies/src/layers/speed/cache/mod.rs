@@ -59,17 +59,10 @@ impl Cache {
         #[allow(unsafe_code)]
         // SAFETY: a driver of this very identity gave these bytes for this device, as the key says.
         // Their checksum is right, and no other user could write their file.
-        let binaries = built
-            .binaries
-            .into_iter()
-            .map(|bytes| unsafe { Binary::new(bytes) });
-        let program = next.build(Build {
-            input: Input::Binaries(binaries.collect()),
-            ..build.clone()
-        })?;
-        self.loaded
-            .lock()
-            .insert(program.into(), Arc::new(built.facts));
+        let binaries = built.binaries.into_iter().map(|bytes| unsafe { Binary::new(bytes) });
+        let program =
+            next.build(Build { input: Input::Binaries(binaries.collect()), ..build.clone() })?;
+        self.loaded.lock().insert(program.into(), Arc::new(built.facts));
         Ok(program)
     }
 
@@ -83,19 +76,12 @@ impl Cache {
         };
         let facts = self.gates.while_open(|| -> Result<_> {
             let program = Arc::unwrap_or_clone(next.program_info(id)?);
-            let kernels = program
-                .kernel_names
-                .iter()
-                .map(signature)
-                .collect::<Result<_>>()?;
+            let kernels = program.kernel_names.iter().map(signature).collect::<Result<_>>()?;
             Ok(Facts { program, kernels })
         })?;
         Some(facts.and_then(|facts| {
-            let binaries = facts
-                .program
-                .devices
-                .iter()
-                .map(|&device| next.program_binary(id, device));
+            let binaries =
+                facts.program.devices.iter().map(|&device| next.program_binary(id, device));
             let binaries = binaries.collect::<Result<_>>()?;
             Ok(Built { facts, binaries })
         }))
@@ -148,10 +134,7 @@ impl Layer for Cache {
             return Ok(loaded);
         };
         // The same devices may have other indices in this context.
-        Ok(Arc::new(ProgramInfo {
-            devices: loaded.devices.clone(),
-            ..facts.program.clone()
-        }))
+        Ok(Arc::new(ProgramInfo { devices: loaded.devices.clone(), ..facts.program.clone() }))
     }
 
     fn create_kernel(
@@ -172,10 +155,7 @@ impl Layer for Cache {
         let loaded = next.kernel_info(kernel)?;
         let restored = self.facts(kernel).and_then(|facts| {
             let kept = facts.kernels.iter().find(|kept| kept.name == loaded.name)?;
-            Some(Arc::new(KernelInfo {
-                limits: loaded.limits.clone(),
-                ..kept.clone()
-            }))
+            Some(Arc::new(KernelInfo { limits: loaded.limits.clone(), ..kept.clone() }))
         });
         Ok(restored.unwrap_or(loaded))
     }

@@ -43,9 +43,7 @@ impl Default for ProgramCache {
     fn default() -> Self {
         let chosen = std::env::var_os("CLADDING_CACHE_DIR").filter(|folder| !folder.is_empty());
         Self {
-            folder: chosen
-                .map(PathBuf::from)
-                .or_else(|| Some(dirs::cache_dir()?.join("cladding"))),
+            folder: chosen.map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("cladding"))),
             ..Self::in_memory()
         }
     }
@@ -54,19 +52,12 @@ impl Default for ProgramCache {
 impl ProgramCache {
     /// A cache that writes nothing to disk.
     pub fn in_memory() -> Self {
-        Self {
-            folder: None,
-            max_bytes: 512 << 20,
-            on_second_sight: false,
-        }
+        Self { folder: None, max_bytes: 512 << 20, on_second_sight: false }
     }
 
     /// A cache in this folder, which is made when first needed.
     pub fn in_folder(folder: impl Into<PathBuf>) -> Self {
-        Self {
-            folder: Some(folder.into()),
-            ..Self::in_memory()
-        }
+        Self { folder: Some(folder.into()), ..Self::in_memory() }
     }
 
     /// Bounds the folder, by default to 512 MiB. An entry may take a sixteenth of that.
@@ -79,17 +70,11 @@ impl ProgramCache {
     /// a binary.
     #[must_use]
     pub fn on_second_sight(self) -> Self {
-        Self {
-            on_second_sight: true,
-            ..self
-        }
+        Self { on_second_sight: true, ..self }
     }
 
     fn disk(&self) -> Option<Disk<'_>> {
-        Some(Disk {
-            folder: self.folder.as_deref()?,
-            max_bytes: self.max_bytes,
-        })
+        Some(Disk { folder: self.folder.as_deref()?, max_bytes: self.max_bytes })
     }
 
     pub(super) fn get(&self, key: &Key) -> Option<Entry> {
@@ -102,10 +87,7 @@ impl ProgramCache {
         let (entry, bytes) = match held.and_then(decode) {
             Some(built @ (Entry::Built(_), _)) => built,
             // Another process may have got further.
-            seen => self
-                .disk()
-                .and_then(|disk| decode(disk.read(key)?.into()))
-                .or(seen)?,
+            seen => self.disk().and_then(|disk| decode(disk.read(key)?.into())).or(seen)?,
         };
         self.hold(key, bytes);
         Some(entry)
@@ -130,17 +112,9 @@ impl ProgramCache {
     fn hold(&self, key: &Key, bytes: Arc<[u8]>) {
         let mut memory = MEMORY.lock();
         memory.retain(|held| !self.is_entry(held, key));
-        memory.push_front(Held {
-            folder: self.folder.clone(),
-            key: *key,
-            bytes,
-        });
+        memory.push_front(Held { folder: self.folder.clone(), key: *key, bytes });
         memory.truncate(MAX_MEMORY_ENTRIES);
         let mut room = MAX_MEMORY_BYTES;
-        memory.retain(|held| {
-            room.checked_sub(held.bytes.len())
-                .map(|left| room = left)
-                .is_some()
-        });
+        memory.retain(|held| room.checked_sub(held.bytes.len()).map(|left| room = left).is_some());
     }
 }

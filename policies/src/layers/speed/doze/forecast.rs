@@ -52,12 +52,7 @@ impl Work {
                     Area::Rect { size, .. } | Area::Pixels { size, .. } => size,
                 };
                 // A transfer's time follows its size, so the order of magnitude is enough.
-                shape.write_u64(
-                    sizes
-                        .iter()
-                        .map(|size| u64::from(size.leading_zeros()))
-                        .sum(),
-                );
+                shape.write_u64(sizes.iter().map(|size| u64::from(size.leading_zeros())).sum());
             }
             _ => {}
         }
@@ -97,10 +92,7 @@ impl Forecast {
     pub(super) fn learn(&mut self, work: Work, was_quick: bool) {
         let history = &mut self.0[work.slot()];
         if !was_quick || history.work.shape != work.shape {
-            *history = History {
-                work,
-                ..History::default()
-            };
+            *history = History { work, ..History::default() };
         }
         let changed = history.work.values != work.values;
         history.work = work;

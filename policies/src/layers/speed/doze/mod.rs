@@ -66,10 +66,7 @@ impl State {
 
     fn note_waits(&mut self, queue: QueueId, after: &[EventId]) {
         for &event in after {
-            if let Some(mark) = self
-                .ledger
-                .mark_of(event)
-                .filter(|mark| mark.queue != queue)
+            if let Some(mark) = self.ledger.mark_of(event).filter(|mark| mark.queue != queue)
                 && let Some(lane) = self.ledger.lanes.get_mut(&mark.queue)
             {
                 lane.notes.awaited = lane.notes.awaited.max(mark.number);
@@ -107,11 +104,8 @@ impl Doze {
 
     /// Polls until a queue's commands have ended.
     fn poll_queue(&self, next: &dyn Backend, queue: QueueId, site: Site) {
-        let marker = Submission {
-            wants_event: true,
-            site,
-            ..Submission::new(queue, Command::Marker)
-        };
+        let marker =
+            Submission { wants_event: true, site, ..Submission::new(queue, Command::Marker) };
         if let Ok(Some(event)) = next.enqueue(marker) {
             if self.flush(next, queue).is_ok() {
                 self.poll(next, &[event]);
@@ -147,11 +141,8 @@ impl Doze {
         state.forecast.learn(work, was_quick);
         if result.is_ok() {
             state.flushed(all);
-            if let Some(lane) = state
-                .ledger
-                .lanes
-                .get_mut(&queue)
-                .filter(|lane| lane.issued == all.number)
+            if let Some(lane) =
+                state.ledger.lanes.get_mut(&queue).filter(|lane| lane.issued == all.number)
             {
                 lane.notes.pending = Work::default();
             }
@@ -176,16 +167,12 @@ impl Doze {
         next: &dyn Backend,
         submission: Submission<'_>,
     ) -> Result<Option<EventId>> {
-        let Submission {
-            queue, after, site, ..
-        } = submission;
+        let Submission { queue, after, site, .. } = submission;
         let (in_order, are_ours) = {
             let mut state = self.state.lock();
             state.note_waits(queue, after);
             let lane = state.ledger.lanes.get(&queue);
-            let are_ours = after
-                .iter()
-                .all(|&event| state.ledger.mark_of(event).is_some());
+            let are_ours = after.iter().all(|&event| state.ledger.mark_of(event).is_some());
             (lane.is_some_and(|lane| lane.in_order), are_ours)
         };
         if !after.is_empty() && are_ours && !in_callback() && self.flush(next, queue).is_ok() {
@@ -212,10 +199,7 @@ impl Layer for Doze {
         if submission.command.blocks() {
             let event = self.enqueue_blocking(next, submission)?;
             if let Some(event) = event {
-                self.state
-                    .lock()
-                    .ledger
-                    .add_event(event, Mark { queue, number: 0 });
+                self.state.lock().ledger.add_event(event, Mark { queue, number: 0 });
             }
             return Ok(event);
         }

@@ -101,10 +101,8 @@ impl Layer for Pool {
     watch_gates!();
 
     fn create_memory(&self, next: &dyn Backend, new: NewMemory<'_>) -> Result<MemoryId> {
-        let plain = matches!(
-            (new.info.shape, new.contents),
-            (Shape::Buffer { .. }, Contents::Undefined)
-        );
+        let plain =
+            matches!((new.info.shape, new.contents), (Shape::Buffer { .. }, Contents::Undefined));
         let create = || self.with_room(next, Code::is_exhaustion, || next.create_memory(new));
         let reused = plain.then(|| self.reuse(next, new)).flatten();
         let memory = reused.unwrap_or_else(create)?;
@@ -143,9 +141,7 @@ impl Layer for Pool {
             // The command's end would prove nothing about its wait list.
             submission.after = &[];
         }
-        self.stock
-            .lock()
-            .enqueued(&submission, unmapped, before, event);
+        self.stock.lock().enqueued(&submission, unmapped, before, event);
         Ok(event)
     }
 

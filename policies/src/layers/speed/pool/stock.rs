@@ -27,8 +27,7 @@ impl Record {
     fn add_use(&mut self, this: Mark, after: &[EventId], ledger: &Ledger<u64>) {
         let awaited = after.iter().filter_map(|&event| ledger.mark_of(event));
         for mark in awaited.chain([this]) {
-            self.uses
-                .retain(|last| last.queue != mark.queue || last.number > mark.number);
+            self.uses.retain(|last| last.queue != mark.queue || last.number > mark.number);
         }
         self.uses.push(this);
     }
@@ -57,22 +56,13 @@ impl Stock {
     }
 
     pub(super) fn track(&mut self, buffer: MemoryId, info: MemoryInfo) {
-        let record = Record {
-            info,
-            uses: SmallVec::new(),
-            mappings: 0,
-            spare: false,
-        };
+        let record = Record { info, uses: SmallVec::new(), mappings: 0, spare: false };
         self.records.insert(buffer, record);
     }
 
     /// Rules out the reuse of a live buffer.
     pub(super) fn forget(&mut self, buffer: MemoryId) {
-        if self
-            .records
-            .get(&buffer)
-            .is_some_and(|record| !record.spare)
-        {
+        if self.records.get(&buffer).is_some_and(|record| !record.spare) {
             self.records.remove(&buffer);
         }
     }
@@ -86,11 +76,7 @@ impl Stock {
         let Some(record) = self.records.get_mut(&buffer) else {
             return Ok(false);
         };
-        ensure!(
-            !record.spare,
-            INVALID_MEM_OBJECT,
-            "{buffer} has been released"
-        );
+        ensure!(!record.spare, INVALID_MEM_OBJECT, "{buffer} has been released");
         // Nothing more will be heard of a released queue.
         let can_end = |last: &Mark| self.ledger.lanes.contains_key(&last.queue);
         let bytes = record.info.bytes();
@@ -169,13 +155,10 @@ impl Stock {
     ) {
         let queue = submission.queue;
         let (number, in_order) =
-            self.ledger
-                .lanes
-                .get_mut(&queue)
-                .map_or((u64::MAX, false), |lane| {
-                    lane.issued += 1;
-                    (lane.issued, lane.in_order)
-                });
+            self.ledger.lanes.get_mut(&queue).map_or((u64::MAX, false), |lane| {
+                lane.issued += 1;
+                (lane.issued, lane.in_order)
+            });
         let this = Mark { queue, number };
         let mut uses = |buffer: MemoryId, mappings: isize| {
             let Some(record) = self.records.get_mut(&buffer) else {
@@ -208,11 +191,7 @@ impl Stock {
             return;
         };
         // Where another thread's command came between, either may be first in the driver's queue.
-        let proves = if number == before.number + 1 {
-            this
-        } else {
-            before
-        };
+        let proves = if number == before.number + 1 { this } else { before };
         if let Some(event) = event {
             self.ledger.add_event(event, proves);
         }
@@ -224,8 +203,5 @@ impl Stock {
 }
 
 fn has_ended(ledger: &Ledger<u64>, mark: &Mark) -> bool {
-    ledger
-        .lanes
-        .get(&mark.queue)
-        .is_some_and(|lane| lane.notes >= mark.number)
+    ledger.lanes.get(&mark.queue).is_some_and(|lane| lane.notes >= mark.number)
 }

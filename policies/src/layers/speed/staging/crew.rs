@@ -39,10 +39,9 @@ impl Piece<'_> {
 
     fn copy(self, chunk: &mut Chunk) -> Option<()> {
         match self {
-            Self::Source(source) => chunk
-                .bytes_mut()?
-                .get_mut(..source.len())?
-                .copy_from_slice(source),
+            Self::Source(source) => {
+                chunk.bytes_mut()?.get_mut(..source.len())?.copy_from_slice(source)
+            }
             Self::Target(target) => target.copy_from_slice(chunk.bytes().get(..target.len())?),
         }
         Some(())
@@ -63,12 +62,7 @@ impl<'a> Crew<'_, 'a> {
         transfer: impl FnOnce(&mut Crew<'_, 'a>) -> T + Send,
     ) -> T {
         let run = || {
-            threads.in_place_scope(|scope| {
-                transfer(&mut Crew {
-                    scope,
-                    copies: VecDeque::new(),
-                })
-            })
+            threads.in_place_scope(|scope| transfer(&mut Crew { scope, copies: VecDeque::new() }))
         };
         if rayon_core::current_thread_index().is_none() {
             return run();
@@ -82,8 +76,7 @@ impl<'a> Crew<'_, 'a> {
     pub(super) fn start(&mut self, mut chunk: Chunk, piece: Piece<'a>) {
         let (sender, receiver) = sync_channel(1);
         self.copies.push_back(receiver);
-        self.scope
-            .spawn(move |_| _ = piece.copy(&mut chunk).map(|()| sender.send(chunk)));
+        self.scope.spawn(move |_| _ = piece.copy(&mut chunk).map(|()| sender.send(chunk)));
     }
 
     pub(super) fn is_idle(&self) -> bool {
@@ -102,10 +95,7 @@ impl<'a> Crew<'_, 'a> {
             }
         });
         chunk.ok_or_else(|| {
-            error!(
-                OUT_OF_HOST_MEMORY,
-                "the backend's pinned memory is short or read-only"
-            )
+            error!(OUT_OF_HOST_MEMORY, "the backend's pinned memory is short or read-only")
         })
     }
 }

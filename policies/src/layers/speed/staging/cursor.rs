@@ -17,20 +17,13 @@ impl Cursor {
     pub(super) fn new(region: Region, host: Pitch, unit: usize) -> Option<Self> {
         let (bytes, grain) = match region.area {
             Area::Span { bytes, .. } => (bytes, unit.max(1)),
-            Area::Pixels {
-                size: [width, rows, 1],
-                ..
-            } if host == Pitch::TIGHT => {
+            Area::Pixels { size: [width, rows, 1], .. } if host == Pitch::TIGHT => {
                 let row = width.checked_mul(unit)?;
                 (row.checked_mul(rows)?, row)
             }
             _ => return None,
         };
-        (grain > 0).then_some(Self {
-            rest: region,
-            bytes,
-            grain,
-        })
+        (grain > 0).then_some(Self { rest: region, bytes, grain })
     }
 
     /// The part that holds the next bytes.

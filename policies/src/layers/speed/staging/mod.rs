@@ -82,13 +82,7 @@ impl Staging {
     fn threads(&self) -> usize {
         static CORES: LazyLock<usize> =
             LazyLock::new(|| std::thread::available_parallelism().map_or(1, NonZero::get));
-        self.threads.unwrap_or_else(|| {
-            if *CORES < 4 {
-                0
-            } else {
-                (*CORES * 3 / 4).min(12)
-            }
-        })
+        self.threads.unwrap_or_else(|| if *CORES < 4 { 0 } else { (*CORES * 3 / 4).min(12) })
     }
 }
 
@@ -148,17 +142,11 @@ impl Stager {
 
     /// Whether staging pays for this memory. Counts it towards the warm-up.
     fn is_worthwhile(&self, host: &[u8]) -> bool {
-        let Staging {
-            min_bytes,
-            warm_up_bytes,
-            ..
-        } = self.settings;
+        let Staging { min_bytes, warm_up_bytes, .. } = self.settings;
         let warms_up =
             |traffic: usize| (traffic < warm_up_bytes).then(|| traffic.saturating_add(host.len()));
         let is_warm = || {
-            _ = self
-                .traffic
-                .fetch_update(Ordering::Relaxed, Ordering::Relaxed, warms_up);
+            _ = self.traffic.fetch_update(Ordering::Relaxed, Ordering::Relaxed, warms_up);
             self.traffic.load(Ordering::Relaxed) >= warm_up_bytes
         };
         host.len() >= min_bytes.max(1)
@@ -179,22 +167,15 @@ impl Stager {
         let share = self.settings.threads().div_ceil(self.shelf.leases() + 1);
         let threads = share.min(bytes.div_ceil(chunk_bytes / 2 + 1));
         // Two pieces or more for each thread, so that copying and moving overlap.
-        let piece_bytes = bytes
-            .div_ceil(2 * threads)
-            .next_multiple_of(4096)
-            .min(chunk_bytes);
+        let piece_bytes = bytes.div_ceil(2 * threads).next_multiple_of(4096).min(chunk_bytes);
         let piece_bytes = NonZero::new(piece_bytes - piece_bytes % route.cursor.grain)?.get();
-        let wanted = bytes
-            .div_ceil(piece_bytes)
-            .min(threads + threads / 2 + IN_FLIGHT);
+        let wanted = bytes.div_ceil(piece_bytes).min(threads + threads / 2 + IN_FLIGHT);
         let mut lease = self.shelf.lease(route.next, wanted);
         if lease.free.len() < wanted.min(IN_FLIGHT + 2) {
             return None;
         }
         let pipeline = Pipeline::new(route, piece_bytes, &mut lease.free);
-        Some(Crew::of(self.threads()?, |crew| {
-            pipeline.run(crew, host, wants_event)
-        }))
+        Some(Crew::of(self.threads()?, |crew| pipeline.run(crew, host, wants_event)))
     }
 
     fn try_staged(
@@ -202,25 +183,14 @@ impl Stager {
         next: &dyn Backend,
         submission: Submission<'_>,
     ) -> Option<Result<Option<EventId>>> {
-        let Submission {
-            queue,
-            command,
-            after,
-            wants_event,
-            element_bytes,
-            site,
-        } = submission;
+        let Submission { queue, command, after, wants_event, element_bytes, site } = submission;
         let (region, pitch, host) = match command {
-            Command::Write {
-                from: Source::Slice(source),
-                to,
-                pitch,
-            } => (to, pitch, Piece::Source(source)),
-            Command::Read {
-                from,
-                to: Target::Slice(target),
-                pitch,
-            } => (from, pitch, Piece::Target(target)),
+            Command::Write { from: Source::Slice(source), to, pitch } => {
+                (to, pitch, Piece::Source(source))
+            }
+            Command::Read { from, to: Target::Slice(target), pitch } => {
+                (from, pitch, Piece::Target(target))
+            }
             _ => return None,
         };
         (host.bytes().len() >= self.settings.min_bytes).then_some(())?;
@@ -229,9 +199,7 @@ impl Stager {
             _ => element_bytes,
         };
         let cursor = Cursor::new(region, pitch, unit)?;
-        let host = host
-            .prefix(cursor.bytes)
-            .filter(|host| self.is_worthwhile(host.bytes()))?;
+        let host = host.prefix(cursor.bytes).filter(|host| self.is_worthwhile(host.bytes()))?;
         let info = *self.queues.lock().get(&queue)?;
         if wants_event && info.flags.contains(QueueFlags::PROFILING) {
             return None;
@@ -242,18 +210,7 @@ impl Stager {
         };
         // The thread that would set the event might first need this queue.
         self.gates.are_open().then_some(())?;
-        self.stage(
-            Route {
-                next,
-                queue,
-                after,
-                site,
-                cursor,
-                element_bytes,
-            },
-            host,
-            wants_event,
-        )
+        self.stage(Route { next, queue, after, site, cursor, element_bytes }, host, wants_event)
     }
 
     /// Writes a new buffer's contents, on a queue that holds nothing else.
@@ -269,25 +226,11 @@ impl Stager {
         let to = Region::span(memory, 0, source.len());
         let written = Cursor::new(to, Pitch::TIGHT, 1)
             .filter(|_| self.is_worthwhile(source))
-            .map(|cursor| Route {
-                next,
-                queue,
-                after: &[],
-                site,
-                cursor,
-                element_bytes: 0,
-            })
+            .map(|cursor| Route { next, queue, after: &[], site, cursor, element_bytes: 0 })
             .and_then(|route| self.stage(route, Piece::Source(source), false))
             .unwrap_or_else(|| {
-                let write = Command::Write {
-                    from: Source::Slice(source),
-                    to,
-                    pitch: Pitch::TIGHT,
-                };
-                next.enqueue(Submission {
-                    site,
-                    ..Submission::new(queue, write)
-                })?;
+                let write = Command::Write { from: Source::Slice(source), to, pitch: Pitch::TIGHT };
+                next.enqueue(Submission { site, ..Submission::new(queue, write) })?;
                 next.finish(queue, site).map(|()| None)
             });
         self.own_queues.lock().push(queue);
@@ -312,9 +255,7 @@ impl Layer for Stager {
         }
         // A staged transfer may be waiting for the very thread that runs a callback.
         let turn = self.turn(submission.queue);
-        let _shared = turn
-            .try_read()
-            .or_else(|| (!in_callback()).then(|| turn.read()));
+        let _shared = turn.try_read().or_else(|| (!in_callback()).then(|| turn.read()));
         next.enqueue(submission)
     }
 
@@ -331,9 +272,7 @@ impl Layer for Stager {
         }) else {
             let memory = next.create_memory(new)?;
             if let Some(image) = new.info.image() {
-                self.pixel_bytes
-                    .lock()
-                    .insert(memory, image.format.pixel_bytes());
+                self.pixel_bytes.lock().insert(memory, image.format.pixel_bytes());
             }
             return Ok(memory);
         };

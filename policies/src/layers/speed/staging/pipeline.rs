@@ -37,13 +37,7 @@ pub(super) struct Pipeline<'a> {
 impl<'a> Pipeline<'a> {
     /// `free` must hold a chunk, and gets back all that the transfer is done with.
     pub(super) fn new(route: Route<'a>, piece_bytes: usize, free: &'a mut Vec<Chunk>) -> Self {
-        Self {
-            route,
-            piece_bytes,
-            free,
-            flying: VecDeque::new(),
-            landed: None,
-        }
+        Self { route, piece_bytes, free, flying: VecDeque::new(), landed: None }
     }
 
     /// Moves all the bytes. Whatever the outcome, every command has been waited for.
@@ -127,14 +121,7 @@ impl<'a> Pipeline<'a> {
         bytes: usize,
         command: impl FnOnce(Loan, Region) -> Command<'static>,
     ) -> Result<()> {
-        let Route {
-            next,
-            queue,
-            after,
-            site,
-            element_bytes,
-            ..
-        } = self.route;
+        let Route { next, queue, after, site, element_bytes, .. } = self.route;
         let loan = Loan::new(chunk);
         let event = next.enqueue(Submission {
             queue,
@@ -152,10 +139,8 @@ impl<'a> Pipeline<'a> {
 
     /// Waits for the oldest piece, and takes back its chunk.
     fn land(&mut self) -> Result<Chunk> {
-        let (event, loan) = self
-            .flying
-            .pop_front()
-            .expect("a chunk is free, with the crew or in flight");
+        let (event, loan) =
+            self.flying.pop_front().expect("a chunk is free, with the crew or in flight");
         let waited = self.route.next.wait(&[event], self.route.site);
         waited.and(self.replace_landed(Some(event)))?;
         loan.take()
@@ -163,8 +148,6 @@ impl<'a> Pipeline<'a> {
 
     fn replace_landed(&mut self, event: Option<EventId>) -> Result<()> {
         let earlier = std::mem::replace(&mut self.landed, event);
-        earlier.map_or(Ok(()), |event| {
-            self.route.next.release(event.into(), self.route.site)
-        })
+        earlier.map_or(Ok(()), |event| self.route.next.release(event.into(), self.route.site))
     }
 }

@@ -31,11 +31,7 @@ pub(super) struct Lease<'a> {
 
 impl Shelf {
     pub(super) fn new(chunk_bytes: usize, capacity: usize) -> Self {
-        Self {
-            chunk_bytes,
-            capacity,
-            stock: Mutex::default(),
-        }
+        Self { chunk_bytes, capacity, stock: Mutex::default() }
     }
 
     /// How many transfers are under way.
@@ -54,11 +50,7 @@ impl Shelf {
         drop(stock);
         let missing = free.len()..count;
         free.extend(missing.map_while(|_| next.allocate_host(self.chunk_bytes).ok()));
-        Lease {
-            shelf: self,
-            count,
-            free,
-        }
+        Lease { shelf: self, count, free }
     }
 
     pub(super) fn clear(&self) {
@@ -88,20 +80,13 @@ impl PinnedRanges {
         let start = range.start.addr();
         self.0.lock().insert(start, range.end.addr());
         let ranges = self.clone();
-        Box::new(Listed {
-            memory,
-            start,
-            ranges,
-        })
+        Box::new(Listed { memory, start, ranges })
     }
 
     pub(super) fn contain(&self, bytes: &[u8]) -> bool {
         let address = bytes.as_ptr().addr();
         let ranges = self.0.lock();
-        ranges
-            .range(..=address)
-            .next_back()
-            .is_some_and(|(_, &end)| address < end)
+        ranges.range(..=address).next_back().is_some_and(|(_, &end)| address < end)
     }
 }
 
