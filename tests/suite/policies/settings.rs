@@ -1,4 +1,4 @@
-//! Layers that have settings: build options, delayed release and split fills.
+//! Layers that have settings or hold objects: build options, delayed release, split fills, failures.
 
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use cladding::backend::{Area, QueueFlags};
 use cladding::layers::{self, Delay};
 use cladding::mock::{Mock, Persona};
-use cladding::{Context, Result};
+use cladding::{Context, Result, Stack};
 use libtest_mimic::Trial;
 
 use super::spy::Spy;
@@ -19,6 +19,7 @@ pub(super) fn trials() -> Vec<Trial> {
         the_ready_made_options_reach_the_driver_unless_it_refuses_them,
         a_reads_event_is_kept_for_a_second_after_its_release,
         delayed_release_is_bounded_and_does_not_delay_closing,
+        a_failure_behind_two_gates_does_not_keep_later_events_held,
     ]);
     trials
 }
@@ -102,5 +103,22 @@ fn a_split_fill_writes_the_same_bytes(subject: &Subject) -> Outcome {
         pieces,
         [(48, 256), (304, 256), (560, 128)].map(|(offset, bytes)| Area::Span { offset, bytes })
     );
+    Ok(())
+}
+
+fn a_failure_behind_two_gates_does_not_keep_later_events_held() -> Result<()> {
+    let mock = Mock::new();
+    let gpu = Context::new(&mock.devices(), Stack::new().with(layers::contain_failures()))?;
+    let (data, first, second) = (gpu.buffer(1)?, gpu.user_event()?, gpu.user_event()?);
+    gpu.queue().after([first.event(), second.event()]).fill(&data, 0)?;
+    first.fail(cladding::Code::OUT_OF_RESOURCES)?;
+    second.complete()?;
+    for round in 0..100 {
+        let gate = gpu.user_event()?;
+        gpu.queue().after([gate.event()]).fill(&data, round)?;
+        gate.complete()?;
+        gpu.queue().finish()?;
+    }
+    assert!(mock.live_objects() < 20, "{} objects", mock.live_objects());
     Ok(())
 }

@@ -109,7 +109,8 @@ impl Risks {
             !gates.is_empty() && failed.binary_search(event).is_err()
         });
         let mut cut = Vec::new();
-        for (&id, queue) in self.queues.iter_mut().filter(|(_, queue)| queue.is_at_risk()) {
+        // Not only queues at risk: a command that has failed with one gate may wait for another.
+        for (&id, queue) in self.queues.iter_mut().filter(|(_, queue)| !queue.held.is_empty()) {
             let mut held = std::mem::take(&mut queue.held);
             queue.gates = Default::default();
             for command in &mut held {
