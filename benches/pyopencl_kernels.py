@@ -13,13 +13,14 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 K = 1024
 SECONDS_PER_KERNEL = 0.5
 
 Argument = np.ndarray | np.generic
 Launch = tuple[tuple[int, ...], list[Argument]]
-Measured = dict[str, tuple[float, np.ndarray]]
+Measured = dict[str, tuple[float, NDArray[np.generic]]]
 
 
 def launches() -> dict[str, Launch]:

@@ -7,8 +7,8 @@ use cladding_core::backend::{
 use cladding_core::{Place, Policy, Result};
 use parking_lot::RwLock;
 
-/// `copy-via-parent`: a copy of a rectangle, to or from an image, or within one allocation, names a
-/// sub-buffer's parent in place of the sub-buffer, unless the parent has been released.
+/// `copy-via-parent`: a copy of a rectangle, or to or from an image, names a sub-buffer's parent in
+/// place of the sub-buffer, unless the parent has been released.
 pub fn copy_via_parent() -> Policy {
     Policy::new("copy-via-parent", |_| CopyViaParent::default()).at(Place::Driver)
 }
@@ -17,12 +17,6 @@ pub fn copy_via_parent() -> Policy {
 struct CopyViaParent(RwLock<Catalog>);
 
 impl CopyViaParent {
-    fn is_delicate(&self, from: &Region, to: &Region) -> Result<bool> {
-        let catalog = self.0.read();
-        let is_linear = matches!((from.area, to.area), (Area::Span { .. }, Area::Span { .. }));
-        Ok(!is_linear || catalog.memory(from.memory)?.root == catalog.memory(to.memory)?.root)
-    }
-
     fn in_parent(&self, region: Region) -> Result<Region> {
         let catalog = self.0.read();
         let access = catalog.access(region, false)?;
@@ -35,11 +29,18 @@ impl CopyViaParent {
             Area::Rect { size, .. } => {
                 let (slice, within) = (offset / pitch.slice, offset % pitch.slice);
                 let origin = [within % pitch.row, within / pitch.row, slice];
-                Area::Rect { origin, size, pitch }
+                Area::Rect {
+                    origin,
+                    size,
+                    pitch,
+                }
             }
             Area::Pixels { .. } => return Ok(region),
         };
-        Ok(Region { memory: access.root, area })
+        Ok(Region {
+            memory: access.root,
+            area,
+        })
     }
 }
 
@@ -50,7 +51,7 @@ impl Layer for CopyViaParent {
         mut submission: Submission<'_>,
     ) -> Result<Option<EventId>> {
         if let Command::Copy { from, to } = &mut submission.command
-            && self.is_delicate(from, to)?
+            && !matches!((from.area, to.area), (Area::Span { .. }, Area::Span { .. }))
         {
             (*from, *to) = (self.in_parent(*from)?, self.in_parent(*to)?);
         }
@@ -58,7 +59,8 @@ impl Layer for CopyViaParent {
     }
 
     fn create_memory(&self, next: &dyn Backend, new: NewMemory<'_>) -> Result<MemoryId> {
-        next.create_memory(new).inspect(|&id| self.0.write().add_memory(id, new.info))
+        next.create_memory(new)
+            .inspect(|&id| self.0.write().add_memory(id, new.info))
     }
 
     fn adopt(&self, next: &dyn Backend, foreign: Foreign<'_>, site: Site) -> Result<Adopted> {

@@ -224,7 +224,7 @@ static void a_failed_link_leaves_a_program_with_its_log(void) {
 
 static void junk_is_no_binary(void) {
     const unsigned char *junk = (const unsigned char *)"junk";
-    cl_int loaded;
+    cl_int loaded = CL_SUCCESS;
     REFUSED(clCreateProgramWithBinary(context, 1, &device, &(size_t){4}, &junk, &loaded, &status), CL_INVALID_BINARY);
     EQUAL(loaded, CL_INVALID_BINARY);
 }
