@@ -101,6 +101,8 @@ pub enum Need {
     TwoDevices,
     /// Buffers of this many bytes.
     Allocation(u64),
+    /// Sub-buffers that overlap each other, which a layer refuses for one driver.
+    Overlaps,
     /// The layer of this name.
     Layer(&'static str),
 }
@@ -144,6 +146,9 @@ impl Need {
             ),
             Self::Allocation(bytes) => {
                 (info.max_mem_alloc_bytes >= bytes, format!("buffers of {} MiB", bytes >> 20))
+            }
+            Self::Overlaps => {
+                (subject.stack.get("refuse-overlaps").is_none(), "overlapping sub-buffers".into())
             }
             Self::Layer(name) => (subject.stack.get(name).is_some(), format!("the layer `{name}`")),
         };

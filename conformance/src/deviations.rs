@@ -189,9 +189,9 @@ const TABLE: &[Deviation] = &[
             "failure::a_callback_comes_for_a_failed_user_event",
         ],
     ),
-    mended(
+    left(
         NVIDIA,
-        "sub-buffers that overlap lose a copy between them, and crash unless released youngest first",
+        "sub-buffers that overlap lose data and crash, so a layer refuses them",
         &[
             "sub_buffers::a_copy_runs_between_siblings",
             "sub_buffers::overlapping_parts_are_dropped_oldest_first",

@@ -16,10 +16,10 @@ cases! {
         readers_share_a_mapped_buffer,
         disjoint_ranges_are_mapped_for_writing_at_once,
         a_guard_bars_every_clone,
-        a_guard_bars_the_parent_and_overlapping_parts,
         another_queue_sees_what_a_guard_wrote,
         a_guard_outlives_its_buffer_and_queue,
         a_forgotten_guard_leaves_the_buffer_locked;
+    given(&[Need::Overlaps]) => a_guard_bars_the_parent_and_overlapping_parts;
     ALWAYS.risking(Hazard::Process) =>
         a_map_waits_for_a_write_on_another_queue,
         a_map_waits_for_a_queue_that_was_dropped,

@@ -5,12 +5,13 @@ use cladding_core::{Buffer, MemoryFlags};
 use super::prelude::*;
 
 cases! {
-    ALWAYS.risking(Hazard::Process) => overlapping_parts_are_dropped_oldest_first;
+    given(&[Need::Overlaps]).risking(Hazard::Process) =>
+        a_copy_runs_between_siblings,
+        a_part_of_a_part_adds_the_offsets,
+        overlapping_parts_are_dropped_oldest_first;
     ALWAYS =>
         a_parent_and_its_part_see_each_others_writes,
         a_fill_stays_within_the_part,
-        a_copy_runs_between_siblings,
-        a_part_of_a_part_adds_the_offsets,
         a_part_outlives_its_parent,
         a_part_inherits_and_narrows_flags,
         a_misaligned_part_is_refused;

@@ -29,18 +29,11 @@ impl CopyViaParent {
             Area::Rect { size, .. } => {
                 let (slice, within) = (offset / pitch.slice, offset % pitch.slice);
                 let origin = [within % pitch.row, within / pitch.row, slice];
-                Area::Rect {
-                    origin,
-                    size,
-                    pitch,
-                }
+                Area::Rect { origin, size, pitch }
             }
             Area::Pixels { .. } => return Ok(region),
         };
-        Ok(Region {
-            memory: access.root,
-            area,
-        })
+        Ok(Region { memory: access.root, area })
     }
 }
 
@@ -59,8 +52,7 @@ impl Layer for CopyViaParent {
     }
 
     fn create_memory(&self, next: &dyn Backend, new: NewMemory<'_>) -> Result<MemoryId> {
-        next.create_memory(new)
-            .inspect(|&id| self.0.write().add_memory(id, new.info))
+        next.create_memory(new).inspect(|&id| self.0.write().add_memory(id, new.info))
     }
 
     fn adopt(&self, next: &dyn Backend, foreign: Foreign<'_>, site: Site) -> Result<Adopted> {

@@ -23,6 +23,7 @@ mod ordering;
 mod pack_rows;
 mod recheck_callbacks;
 mod refuse_images;
+mod refuse_overlaps;
 mod refuse_sub_buffers;
 mod retry;
 mod scale_profiles;
@@ -33,7 +34,6 @@ mod throttle;
 mod time_limit;
 mod trace;
 mod wait_by_event;
-mod youngest_first;
 
 use cladding_core::Policy;
 
@@ -62,6 +62,7 @@ pub use ordering::ordering;
 pub use pack_rows::pack_rows;
 pub use recheck_callbacks::recheck_callbacks;
 pub use refuse_images::refuse_images;
+pub use refuse_overlaps::refuse_overlaps;
 pub use refuse_sub_buffers::refuse_sub_buffers;
 pub use retry::retry_when_full;
 pub use scale_profiles::scale_profiles;
@@ -74,7 +75,6 @@ pub use throttle::throttle_launches;
 pub use time_limit::time_limit;
 pub use trace::{trace, trace_to};
 pub use wait_by_event::wait_by_event;
-pub use youngest_first::release_youngest_first;
 
 /// The layers that can be asked for by name, in the order that they take within a place. Those
 /// that only rules mention follow, in the order of the rules.

@@ -175,13 +175,9 @@ fn memory() -> Vec<Rule> {
         .on(pocl() | rusticl())
         .adds(layers::copy_via_parent())
         .evidence(Seen, "PoCL 3.1, rusticl 22.3"),
-        Rule::new("sibling-copy", "a copy between sub-buffers that overlap each other is lost")
+        Rule::new("overlapping-sub-buffers", "sub-buffers that overlap each other lose data, and crash once one is released")
         .on(nvidia())
-        .adds(layers::copy_via_parent())
-        .evidence(Seen, "NVIDIA 580"),
-        Rule::new("sibling-release", "releasing a sub-buffer before a younger one that overlaps it crashes")
-        .on(nvidia())
-        .adds(layers::release_youngest_first())
+        .adds(layers::refuse_overlaps())
         .evidence(Seen, "NVIDIA 580"),
         Rule::new("buffer-image-fill", "filling a 1D buffer image crashes")
         .on(pocl() & Text::DriverVersion.starts_with("3."))

@@ -102,8 +102,13 @@ fn a_broken_backend_disagrees() -> Outcome {
 
 /// Where a call breaks several rules the model allows any of them, so the mock has the last word.
 fn driver_agrees(subject: &Subject, stack: Stack) -> Outcome {
+    let refuses_overlaps = stack.get("refuse-overlaps").is_some();
     let machine = Machine::new(Context::new(std::slice::from_ref(&subject.device), stack)?)?;
-    Ok(runner(100).run(&program(), |program| {
+    Ok(runner(100).run(&program(), |mut program| {
+        if refuses_overlaps {
+            let mut model = Model::default();
+            program.retain(|&call| !model.would_overlap(call) && model.call(call).is_some());
+        }
         prop_assert_eq!(agree(&machine, &program)?, on_mock(0, Stack::new(), &program)?);
         Ok(())
     })?)
@@ -111,7 +116,7 @@ fn driver_agrees(subject: &Subject, stack: Stack) -> Outcome {
 
 fn a_driver_agrees_with_only_its_sub_buffers_mended(subject: &Subject) -> Outcome {
     let layers = rules().stack([subject.device.info()]);
-    let mends = ["copy-via-parent", "release-youngest-first"];
+    let mends = ["copy-via-parent", "refuse-overlaps"];
     driver_agrees(subject, mends.iter().filter_map(|name| layers.get(name)).cloned().collect())
 }
 

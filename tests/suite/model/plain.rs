@@ -18,6 +18,8 @@ pub(super) struct Model {
     guards: [Option<Place>; GUARDS],
     later: Vec<u32>,
     broken: Vec<Code>,
+    /// Every slice that was asked for, since a command or a guard may keep a dropped one alive.
+    slices: Vec<Range<usize>>,
 }
 
 #[derive(Clone)]
@@ -148,11 +150,20 @@ impl Model {
         self.objects[slot] = Some(Object { cells: base..self.memory.len(), base, flags, is_image });
     }
 
+    /// Whether the call asks for a slice that overlaps an earlier one.
+    pub(super) fn would_overlap(&self, call: Call) -> bool {
+        let Call::Slice { parent, start, len, .. } = call else { return false };
+        self.objects[parent].iter().map(|parent| parent.cells.start + start).any(|first| {
+            self.slices.iter().any(|other| first < other.end && other.start < first + len)
+        })
+    }
+
     fn slice(&mut self, parent: Object, start: usize, len: usize, flags: MemoryFlags) -> Object {
         use MemoryFlags as F;
         self.check_new(len, flags);
         self.require(start + len <= parent.cells.len(), Code::INVALID_VALUE);
         let first = parent.cells.start + start;
+        self.slices.push(first..first + len);
         self.require((first - parent.base).is_multiple_of(128), Code::MISALIGNED_SUB_BUFFER_OFFSET);
         let widens = [
             (F::READ_WRITE, F::READ_ONLY),

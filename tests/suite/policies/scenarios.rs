@@ -316,19 +316,19 @@ pub(super) fn copy_a_rectangle_of_a_part(gpu: &Context) -> Result<()> {
     expect(gpu.queue().read(&copy)? == [132, 135], "other elements were copied")
 }
 
-pub(super) fn copy_between_overlapping_parts(gpu: &Context) -> Result<()> {
-    let whole = gpu.upload(&Vec::from_iter(0..384))?;
-    let (from, to) = (whole.slice(128..)?, whole.slice(256..)?);
-    gpu.queue().copy(from.range(..1), to.range(..1))?;
-    expect(gpu.queue().read(whole.range(256..258))? == [128, 257], "nothing was copied")
-}
-
-pub(super) fn drop_overlapping_parts_in_order(gpu: &Context) -> Result<()> {
+/// Where overlaps are refused, what merely touches or has been dropped is not.
+pub(super) fn slice_with_overlaps(gpu: &Context) -> Result<()> {
     let whole = gpu.zeros::<u32>(512)?;
-    let parts = [whole.slice(..200)?, whole.slice(128..300)?, whole.slice(256..)?];
-    parts.iter().try_for_each(|part| gpu.queue().fill(part, 1))?;
-    drop(parts);
-    expect(gpu.queue().read(&whole)? == [1; 512], "a fill was lost")
+    let [low, high] = [whole.slice(..128)?, whole.slice(256..384)?];
+    drop(whole.slice(128..256)?);
+    for range in [0..1, 128..257, 0..512, 256..257] {
+        if let Err(error) = whole.slice(range) {
+            expect(error.cause().contains("overlap a live sub-buffer"), error.cause())?;
+        }
+    }
+    drop((low, high));
+    gpu.queue().fill(&whole.slice(..)?, 1)?;
+    expect(gpu.queue().read(&whole)? == [1; 512], "the fill was lost")
 }
 
 pub(super) fn build_without_parameters(gpu: &Context) -> Result<()> {

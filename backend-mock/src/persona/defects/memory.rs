@@ -3,8 +3,8 @@
 use std::sync::atomic::AtomicU8;
 
 use cladding_core::backend::{
-    Area, Arg, Backend, Block, Catalog, Command, Contents, EventId, HandleMap, Layer, MemoryFlags,
-    MemoryId, NewMemory, Object, Region, Shape, Site, Source, Submission,
+    Area, Arg, Backend, Block, Command, Contents, EventId, HandleMap, Layer, MemoryFlags, MemoryId,
+    NewMemory, Object, Shape, Site, Source, Submission,
 };
 use cladding_core::{Code, Error, Result, ensure};
 use parking_lot::Mutex;
@@ -182,59 +182,16 @@ impl Layer for SubBufferCopy {
     }
 }
 
-/// A copy is lost if it runs between two sub-buffers that overlap each other.
-pub(super) struct SiblingCopy(Alarm, Mutex<Catalog>);
+/// Releasing a sub-buffer crashes while another that overlaps it is alive.
+pub(super) struct Overlaps(Alarm, Mutex<Vec<(MemoryId, MemoryId, Block)>>);
 
-impl SiblingCopy {
-    pub(super) fn new(alarm: Alarm) -> Self {
-        Self(alarm, Mutex::default())
-    }
-
-    fn overlap(&self, from: MemoryId, to: MemoryId) -> Result<bool> {
-        let catalog = self.1.lock();
-        let whole = |memory| {
-            let area = Area::whole(&catalog.memory(memory)?.info);
-            catalog.access(Region { memory, area }, true)
-        };
-        let (a, b) = (whole(from)?, whole(to)?);
-        Ok(from != to && ![from, to].contains(&a.root) && a.conflicts_with(&b))
-    }
-}
-
-impl Layer for SiblingCopy {
-    fn create_memory(&self, next: &dyn Backend, new: NewMemory<'_>) -> Result<MemoryId> {
-        next.create_memory(new).inspect(|&id| self.1.lock().add_memory(id, new.info))
-    }
-
-    fn enqueue(&self, next: &dyn Backend, submission: Submission<'_>) -> Result<Option<EventId>> {
-        if let Command::Copy { from, to } = submission.command
-            && self.overlap(from.memory, to.memory)?
-        {
-            return Err(self
-                .0
-                .crash("the driver loses a copy between sub-buffers", submission.site));
-        }
-        next.enqueue(submission)
-    }
-
-    fn release(&self, next: &dyn Backend, object: Object, site: Site) -> Result<()> {
-        if let Object::Memory(_) = object {
-            self.1.lock().remove(object)?;
-        }
-        next.release(object, site)
-    }
-}
-
-/// Releasing a sub-buffer crashes while a younger one that overlaps it is alive.
-pub(super) struct SiblingRelease(Alarm, Mutex<Vec<(MemoryId, MemoryId, Block)>>);
-
-impl SiblingRelease {
+impl Overlaps {
     pub(super) fn new(alarm: Alarm) -> Self {
         Self(alarm, Mutex::default())
     }
 }
 
-impl Layer for SiblingRelease {
+impl Layer for Overlaps {
     fn create_memory(&self, next: &dyn Backend, new: NewMemory<'_>) -> Result<MemoryId> {
         let id = next.create_memory(new)?;
         if let Shape::SubBuffer { parent, offset, bytes } = new.info.shape {
@@ -247,7 +204,7 @@ impl Layer for SiblingRelease {
         let mut parts = self.1.lock();
         let crashes = parts.iter().position(|part| object == part.0.into()).is_some_and(|index| {
             let (_, parent, block) = parts.remove(index);
-            parts[index..].iter().any(|younger| younger.1 == parent && younger.2.overlaps(&block))
+            parts.iter().any(|other| other.1 == parent && other.2.overlaps(&block))
         });
         drop(parts);
         next.release(object, site)?;

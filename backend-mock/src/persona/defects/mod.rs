@@ -158,8 +158,7 @@ defects! {
 
     "nvidia-large-fill": Nvidia => layer memory::LargeFill;
     "late-allocation": Nvidia => layer |_| memory::LateAllocation::default();
-    "sibling-release": Nvidia => layer memory::SiblingRelease::new;
-    "sibling-copy": Nvidia => layer memory::SiblingCopy::new;
+    "overlapping-sub-buffers": Nvidia => layer memory::Overlaps::new;
     "callback-told-of-success": Nvidia => layer |_| callbacks::AlwaysSuccess;
     "parameterless-kernel": Nvidia => layer |_| programs::Misassembly;
     "sub-buffer-copy": Pocl | Rusticl => layer memory::SubBufferCopy::new;
