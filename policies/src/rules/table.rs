@@ -227,6 +227,10 @@ fn memory() -> Vec<Rule> {
             Reported,
             "inducer/pyopencl, `src/wrap_mempool.cpp`; the specification allows it",
         ),
+        Rule::new("gated-migration", "a migration that waits for a user event crashes")
+        .on(nvidia())
+        .adds(layers::skip_gated_migrations())
+        .evidence(Seen, "NVIDIA 580"),
         Rule::new(
             "passing-out-of-memory",
             "memory runs out although pending commands are about to free some",

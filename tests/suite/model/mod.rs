@@ -30,7 +30,7 @@ pub(crate) fn trials() -> Vec<Trial> {
         a_broken_backend_disagrees,
         the_programs_reach_every_call_and_every_error
     ];
-    trials.extend(cases![REAL => a_driver_agrees_with_only_its_sub_buffers_mended, a_driver_agrees_under_its_layers]);
+    trials.extend(cases![REAL => a_driver_agrees_with_only_its_crashes_mended, a_driver_agrees_under_its_layers]);
     trials
 }
 
@@ -114,9 +114,9 @@ fn driver_agrees(subject: &Subject, stack: Stack) -> Outcome {
     })?)
 }
 
-fn a_driver_agrees_with_only_its_sub_buffers_mended(subject: &Subject) -> Outcome {
+fn a_driver_agrees_with_only_its_crashes_mended(subject: &Subject) -> Outcome {
     let layers = rules().stack([subject.device.info()]);
-    let mends = ["copy-via-parent", "refuse-overlaps"];
+    let mends = ["copy-via-parent", "refuse-overlaps", "skip-gated-migrations"];
     driver_agrees(subject, mends.iter().filter_map(|name| layers.get(name)).cloned().collect())
 }
 

@@ -331,6 +331,13 @@ pub(super) fn slice_with_overlaps(gpu: &Context) -> Result<()> {
     expect(gpu.queue().read(&whole)? == [1; 512], "the fill was lost")
 }
 
+pub(super) fn migrate_behind_a_gate(gpu: &Context) -> Result<()> {
+    let (data, gate) = (gpu.upload(&[1, 2])?, gpu.user_event()?);
+    gpu.queue().after([gate.event()]).migrate(&data, cladding::Migration::TO_HOST)?;
+    gate.complete()?;
+    expect(gpu.queue().read(&data)? == [1, 2], "the contents were lost")
+}
+
 pub(super) fn build_without_parameters(gpu: &Context) -> Result<()> {
     gpu.build("kernel void nothing(void) {}")?.only_kernel().map(drop)
 }

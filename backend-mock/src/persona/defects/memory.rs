@@ -214,3 +214,32 @@ impl Layer for Overlaps {
         Ok(())
     }
 }
+
+/// A migration crashes if its wait list holds a user event that is not yet set.
+pub(super) struct GatedMigration(pub(super) Alarm, pub(super) Mutex<HandleMap<EventId, ()>>);
+
+impl Layer for GatedMigration {
+    fn enqueue(&self, next: &dyn Backend, submission: Submission<'_>) -> Result<Option<EventId>> {
+        if let Command::Migrate(..) = submission.command
+            && submission.after.iter().any(|event| self.1.lock().contains_key(event))
+        {
+            return Err(self.0.crash("the driver migrates behind a user event", submission.site));
+        }
+        next.enqueue(submission)
+    }
+
+    fn create_user_event(&self, next: &dyn Backend, site: Site) -> Result<EventId> {
+        next.create_user_event(site).inspect(|&event| _ = self.1.lock().insert(event, ()))
+    }
+
+    fn set_user_event(
+        &self,
+        next: &dyn Backend,
+        event: EventId,
+        outcome: Result<(), Code>,
+        site: Site,
+    ) -> Result<()> {
+        self.1.lock().remove(&event);
+        next.set_user_event(event, outcome, site)
+    }
+}
