@@ -79,6 +79,11 @@ impl Backend for MockBackend {
                 "the context has no device {device}"
             );
             self.forbid_in_callback(state, "queue made", site);
+            if let Some(lane) = state.graph.overdue_lane() {
+                let pending = Vec::from_iter(state.graph.lanes[lane].pending.iter().copied());
+                self.force(state, &pending);
+                state.graph.write_off(lane);
+            }
             let lane = state.graph.open_lane(info);
             let queue = state.objects.queues.add(tagged(lane, site));
             Ok(self.log(Operation::CreateQueue, queue, Some(site)))

@@ -139,6 +139,9 @@ impl Node {
     }
 }
 
+/// How many released queues are remembered whose end the host has not seen.
+const MOST_RETIRED: usize = 64;
+
 /// The commands of a queue. It outlives the queue, and may then serve another.
 #[derive(Default)]
 pub(super) struct Lane {
@@ -224,6 +227,16 @@ impl Graph {
         };
         self.lanes[index].info = info;
         index
+    }
+
+    /// The oldest lane of a released queue, once so many are unseen that they would slow every clock.
+    pub(super) fn overdue_lane(&self) -> Option<usize> {
+        self.retired.front().copied().filter(|_| self.retired.len() >= MOST_RETIRED)
+    }
+
+    /// Counts what has ended in a lane as seen by the host, which may hide a race but invents none.
+    pub(super) fn write_off(&mut self, lane: usize) {
+        self.host.join(&self.lanes[lane].ended);
     }
 
     pub(super) fn retire_lane(&mut self, lane: usize) {
