@@ -68,7 +68,7 @@ pub use refuse_sub_buffers::refuse_sub_buffers;
 pub use retry::retry_when_full;
 pub use scale_profiles::scale_profiles;
 pub use settle_callbacks::settle_callbacks;
-pub use skip_migrations::skip_gated_migrations;
+pub use skip_migrations::skip_migrations;
 pub use spare_arg_info::spare_arg_info;
 pub use speed::{
     ProgramCache, Staging, buffer_pool, buffer_pool_within, doze, program_cache, staged_transfers,

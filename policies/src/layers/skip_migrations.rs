@@ -1,14 +1,14 @@
-//! Keeps migrations away from a driver that crashes when one waits for a user event.
+//! Keeps migrations away from a driver that crashes on them.
 
-use cladding_core::backend::{Backend, Command, EventId, Layer, Submission};
+use cladding_core::backend::{Backend, Command, EventId, Layer, Migration, Submission};
 use cladding_core::{Place, Policy, Result};
 
 use crate::gates::{Gates, watch_gates};
 
-/// `skip-gated-migrations`: while a user event is unset, a migration becomes a marker. The driver
-/// then moves the memory when a command needs it.
-pub fn skip_gated_migrations() -> Policy {
-    Policy::new("skip-gated-migrations", |_| Skip::default()).at(Place::Driver)
+/// `skip-migrations`: a migration becomes a marker if it is to the host, or while a user event is
+/// unset. The driver then moves the memory when a command needs it.
+pub fn skip_migrations() -> Policy {
+    Policy::new("skip-migrations", |_| Skip::default()).at(Place::Driver)
 }
 
 #[derive(Default)]
@@ -22,7 +22,9 @@ impl Layer for Skip {
         next: &dyn Backend,
         mut submission: Submission<'_>,
     ) -> Result<Option<EventId>> {
-        if matches!(submission.command, Command::Migrate(..)) && self.gates.any_unset() {
+        if let Command::Migrate(_, how) = submission.command
+            && (how.contains(Migration::TO_HOST) || self.gates.any_unset())
+        {
             submission.command = Command::Marker;
         }
         next.enqueue(submission)

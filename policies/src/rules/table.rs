@@ -227,9 +227,9 @@ fn memory() -> Vec<Rule> {
             Reported,
             "inducer/pyopencl, `src/wrap_mempool.cpp`; the specification allows it",
         ),
-        Rule::new("gated-migration", "a migration that waits for a user event crashes")
+        Rule::new("fatal-migration", "a migration crashes behind a user event, or if it takes a buffer with sub-buffers to the host")
         .on(nvidia())
-        .adds(layers::skip_gated_migrations())
+        .adds(layers::skip_migrations())
         .evidence(Seen, "NVIDIA 580"),
         Rule::new(
             "passing-out-of-memory",

@@ -116,7 +116,7 @@ fn driver_agrees(subject: &Subject, stack: Stack) -> Outcome {
 
 fn a_driver_agrees_with_only_its_crashes_mended(subject: &Subject) -> Outcome {
     let layers = rules().stack([subject.device.info()]);
-    let mends = ["copy-via-parent", "refuse-overlaps", "skip-gated-migrations"];
+    let mends = ["copy-via-parent", "refuse-overlaps", "skip-migrations"];
     driver_agrees(subject, mends.iter().filter_map(|name| layers.get(name)).cloned().collect())
 }
 

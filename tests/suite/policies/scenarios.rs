@@ -333,7 +333,7 @@ pub(super) fn slice_with_overlaps(gpu: &Context) -> Result<()> {
 
 pub(super) fn migrate_behind_a_gate(gpu: &Context) -> Result<()> {
     let (data, gate) = (gpu.upload(&[1, 2])?, gpu.user_event()?);
-    gpu.queue().after([gate.event()]).migrate(&data, cladding::Migration::TO_HOST)?;
+    gpu.queue().after([gate.event()]).migrate(&data, cladding::Migration::empty())?;
     gate.complete()?;
     expect(gpu.queue().read(&data)? == [1, 2], "the contents were lost")
 }

@@ -52,7 +52,7 @@ const CASES: &[(&str, Who, Scenario, &str)] = &[
     ("apple-profile-ticks", Who::Persona("apple-m1"), compare_clocks, "clocks disagree"),
     ("nvidia-large-fill", Who::Persona("nvidia-h100"), fill_2_gib, "never ends"),
     ("sub-buffer-copy", Who::Persona("pocl"), copy_a_rectangle_of_a_part, "loses its way"),
-    ("gated-migration", Who::Persona("nvidia-h100"), migrate_behind_a_gate, "behind a user event"),
+    ("fatal-migration", Who::Persona("nvidia-h100"), migrate_behind_a_gate, "behind a user event"),
     ("overlapping-sub-buffers", Who::Persona("nvidia-h100"), slice_with_overlaps, "freed sub-buffer"),
     ("callback-told-of-success", Who::Persona("nvidia-h100"), await_a_failure, "told of success"),
     ("parameterless-kernel", Who::Persona("nvidia-h100"), build_without_parameters, "ptxas"),

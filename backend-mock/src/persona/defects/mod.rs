@@ -158,7 +158,7 @@ defects! {
 
     "nvidia-large-fill": Nvidia => layer memory::LargeFill;
     "late-allocation": Nvidia => layer |_| memory::LateAllocation::default();
-    "gated-migration": Nvidia => layer |alarm| memory::GatedMigration(alarm, Default::default());
+    "fatal-migration": Nvidia => layer |alarm| memory::GatedMigration(alarm, Default::default());
     "overlapping-sub-buffers": Nvidia => layer memory::Overlaps::new;
     "callback-told-of-success": Nvidia => layer |_| callbacks::AlwaysSuccess;
     "parameterless-kernel": Nvidia => layer |_| programs::Misassembly;
