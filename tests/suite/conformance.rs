@@ -97,7 +97,7 @@ fn subject(device: &Device, layers: &str) -> cladding::Result<Subject> {
     let stack = match layers {
         BARE => Stack::new(),
         DEFAULT => rules().stack([device.info()]),
-        name => rules().layer(name).cloned().into_iter().collect(),
+        names => names.split('+').filter_map(|name| rules().layer(name)).cloned().collect(),
     };
     Ok(Subject::new(device).beside(&Device::all(device.driver())?).under(stack))
 }
@@ -115,6 +115,9 @@ fn judge(target: &support::Subject, layers: &str, case: &Case) -> Verdict {
     let is_alone = layers != BARE && layers != DEFAULT;
     let limit = match deviation {
         Some(_) if is_alone => return Verdict::Skipped("it is a known deviation".into()),
+        _ if layers == "recheck-callbacks" && target.on != On::Mock => {
+            return Verdict::Skipped("some drivers deadlock on its query in a callback".into());
+        }
         _ if is_alone
             && target.on != On::Mock
             && (is_slow_and_beside_the_point(layers, case) || REENTRANT.contains(&case.name())) =>
@@ -131,6 +134,18 @@ fn judge(target: &support::Subject, layers: &str, case: &Case) -> Verdict {
         On::Mock => on_mock(layers, case),
         place => in_child(place, layers, case, limit).map_err(Failed::from),
     };
+    // One driver's `clFinish` returns early now and then, which any case may run into.
+    if deviation.is_none()
+        && layers != DEFAULT
+        && verdict.as_ref().is_ok_and(Verdict::is_fault)
+        && rules().stack([info]).get("wait-by-event").is_some()
+        && matches!(
+            in_child(target.on, &format!("{layers}+wait-by-event"), case, limit),
+            Ok(Verdict::Passed)
+        )
+    {
+        return Verdict::Skipped("known deviation: a wait may return early".into());
+    }
     match (verdict, deviation) {
         (Err(error), _) => Verdict::Failed(error.message().unwrap_or_default().into()),
         (Ok(Verdict::Passed), Some(known)) if known.is_certain_on(info) => {

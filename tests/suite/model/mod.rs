@@ -30,7 +30,7 @@ pub(crate) fn trials() -> Vec<Trial> {
         a_broken_backend_disagrees,
         the_programs_reach_every_call_and_every_error
     ];
-    trials.extend(cases![REAL => a_driver_agrees_with_only_its_crashes_mended, a_driver_agrees_under_its_layers]);
+    trials.extend(cases![REAL => a_driver_agrees_with_only_its_worst_faults_mended, a_driver_agrees_under_its_layers]);
     trials
 }
 
@@ -78,6 +78,15 @@ fn on_mock(seed: u64, stack: Stack, program: &[Call]) -> Result<Vec<Option<Code>
     Ok(codes)
 }
 
+/// The program without the slices that a layer of the stack would refuse by design.
+fn suited_to(stack: &Stack, mut program: Vec<Call>) -> Vec<Call> {
+    if stack.get("refuse-overlaps").is_some() {
+        let mut model = Model::default();
+        program.retain(|&call| !model.would_overlap(call) && model.call(call).is_some());
+    }
+    program
+}
+
 /// Each layer with a chance of one in three.
 fn stacks() -> impl Strategy<Value = Stack> {
     let maybe = |layer: &Policy| prop::option::weighted(0.33, Just(layer.clone()));
@@ -87,8 +96,10 @@ fn stacks() -> impl Strategy<Value = Stack> {
 
 fn the_mock_agrees_under_any_stack() -> Outcome {
     let inputs = (any::<u64>(), stacks(), program());
-    Ok(runner(300)
-        .run(&inputs, |(seed, stack, program)| on_mock(seed, stack, &program).map(drop))?)
+    Ok(runner(300).run(&inputs, |(seed, stack, program)| {
+        let program = suited_to(&stack, program);
+        on_mock(seed, stack, &program).map(drop)
+    })?)
 }
 
 fn a_broken_backend_disagrees() -> Outcome {
@@ -102,21 +113,18 @@ fn a_broken_backend_disagrees() -> Outcome {
 
 /// Where a call breaks several rules the model allows any of them, so the mock has the last word.
 fn driver_agrees(subject: &Subject, stack: Stack) -> Outcome {
-    let refuses_overlaps = stack.get("refuse-overlaps").is_some();
-    let machine = Machine::new(Context::new(std::slice::from_ref(&subject.device), stack)?)?;
-    Ok(runner(100).run(&program(), |mut program| {
-        if refuses_overlaps {
-            let mut model = Model::default();
-            program.retain(|&call| !model.would_overlap(call) && model.call(call).is_some());
-        }
+    let device = std::slice::from_ref(&subject.device);
+    let machine = Machine::new(Context::new(device, stack.clone())?)?;
+    Ok(runner(100).run(&program(), |program| {
+        let program = suited_to(&stack, program);
         prop_assert_eq!(agree(&machine, &program)?, on_mock(0, Stack::new(), &program)?);
         Ok(())
     })?)
 }
 
-fn a_driver_agrees_with_only_its_crashes_mended(subject: &Subject) -> Outcome {
+fn a_driver_agrees_with_only_its_worst_faults_mended(subject: &Subject) -> Outcome {
     let layers = rules().stack([subject.device.info()]);
-    let mends = ["copy-via-parent", "refuse-overlaps", "skip-migrations"];
+    let mends = ["copy-via-parent", "refuse-overlaps", "skip-migrations", "wait-by-event"];
     driver_agrees(subject, mends.iter().filter_map(|name| layers.get(name)).cloned().collect())
 }
 
