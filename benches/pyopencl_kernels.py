@@ -11,6 +11,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +21,7 @@ SECONDS_PER_KERNEL = 0.5
 
 Argument = np.ndarray | np.generic
 Launch = tuple[tuple[int, ...], list[Argument]]
-Measured = dict[str, tuple[float, NDArray[np.generic]]]
+Measured = dict[str, tuple[float, NDArray[Any]]]
 
 
 def launches() -> dict[str, Launch]:
