@@ -84,7 +84,9 @@ pub(crate) fn trials() -> Vec<Trial> {
     }
     for layer in general_layers() {
         let name = format!("conformance::under::{}", layer.name());
-        trials.extend(support::on(ALL, &name, move |target| {
+        // PoCL and rusticl deadlock on a query from inside a callback.
+        let places = if layer.name() == "recheck-callbacks" { &[On::Mock] } else { ALL };
+        trials.extend(support::on(places, &name, move |target| {
             let report: Report =
                 Case::all().map(|case| (case, judge(target, layer.name(), case))).collect();
             if report.is_clean() { Ok(()) } else { Err(report.into()) }
@@ -115,9 +117,6 @@ fn judge(target: &support::Subject, layers: &str, case: &Case) -> Verdict {
     let is_alone = layers != BARE && layers != DEFAULT;
     let limit = match deviation {
         Some(_) if is_alone => return Verdict::Skipped("it is a known deviation".into()),
-        _ if layers == "recheck-callbacks" && target.on != On::Mock => {
-            return Verdict::Skipped("some drivers deadlock on its query in a callback".into());
-        }
         _ if is_alone
             && target.on != On::Mock
             && (is_slow_and_beside_the_point(layers, case) || REENTRANT.contains(&case.name())) =>

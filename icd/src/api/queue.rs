@@ -28,6 +28,8 @@ pub(crate) struct Queue {
     properties: Properties<u64>,
     /// Whether it may hold a command that has not ended.
     busy: AtomicBool,
+    /// Whether it is being released, by when it holds every destructor of its context.
+    is_gone: AtomicBool,
 }
 
 impl Kind for Queue {
@@ -48,6 +50,7 @@ impl Kind for Queue {
         if !watched.is_empty() {
             self.hold(watched);
         }
+        self.is_gone.store(true, Ordering::SeqCst);
         self.busy.store(false, Ordering::Relaxed);
         self.context.backend.release(self.id.into(), call::site())
     }
@@ -64,7 +67,10 @@ impl Queue {
             backend.on_stage(marker.id, Stage::Complete, callback, call::site()).ok()?;
             backend.flush(self.id).ok()
         };
-        if self.busy.load(Ordering::Relaxed) && watch(value.clone()).is_none() {
+        if self.busy.load(Ordering::Relaxed)
+            && watch(value.clone()).is_none()
+            && !self.is_gone.load(Ordering::SeqCst)
+        {
             // Nothing will tell us when the commands end, and dropping it early could harm them.
             std::mem::forget(value);
         }
@@ -192,6 +198,7 @@ fn open(
         info,
         properties,
         busy: AtomicBool::new(false),
+        is_gone: AtomicBool::new(false),
     });
     queue.context.queues.add(&queue);
     Ok(queue.retain())
