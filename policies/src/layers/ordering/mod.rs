@@ -69,12 +69,19 @@ impl Ordering {
             self.settled.notify_all();
             return result;
         }
-        let mut is_quiet = ledger.count_calm(queue);
-        drop(ledger);
-        // What still cannot be located is for the backend to refuse.
-        if located.is_err() && self.learn_kernel(next, &submission.command)? {
+        // A kernel's signature is looked up at its first launch. That is decided under the same lock
+        // as the footprint, since another thread may look it up in between. What cannot be located
+        // for any other reason is for the backend to refuse.
+        if let (Err(_), Command::Launch(launch)) = (&located, &submission.command)
+            && ledger.catalog.kernel(launch.kernel()).is_err()
+        {
+            drop(ledger);
+            let info = next.kernel_info(launch.kernel())?;
+            self.ledger.lock().catalog.add_kernel(launch.kernel(), info);
             return self.enqueue(next, submission);
         }
+        let mut is_quiet = ledger.count_calm(queue);
+        drop(ledger);
         if !is_quiet {
             // A marker that came any later would wait for this command too. One that cannot be
             // placed now is tried again by whoever needs it.
@@ -130,20 +137,6 @@ impl Ordering {
         self.ledger.lock().end_run();
         let _ = self.mark_eventless(next, queue, site);
         self.tidy(next);
-    }
-
-    /// Looks up the signature of a kernel at its first launch.
-    fn learn_kernel(&self, next: &dyn Backend, command: &Command<'_>) -> Result<bool> {
-        let Command::Launch(launch) = command else {
-            return Ok(false);
-        };
-        let kernel = launch.kernel();
-        let is_new = self.ledger.lock().catalog.kernel(kernel).is_err();
-        if is_new {
-            let info = next.kernel_info(kernel)?;
-            self.ledger.lock().catalog.add_kernel(kernel, info);
-        }
-        Ok(is_new)
     }
 
     fn release_queue(&self, next: &dyn Backend, queue: QueueId, site: Site) -> Result<()> {
