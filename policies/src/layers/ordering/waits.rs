@@ -113,7 +113,7 @@ impl Ordering {
             site,
             ..Submission::new(ticket.queue, Command::Marker)
         };
-        let event = self.using_queue(ticket.queue, || next.enqueue(marker))?;
+        let event = self.using_queue(next, ticket.queue, || next.enqueue(marker))?;
         let mut ledger = self.ledger.lock();
         match event.flatten() {
             Some(event) => ledger.attach(ticket, event),
@@ -133,7 +133,7 @@ impl Ordering {
             .filter(|record| !record.flushed)
             .map(|record| record.event);
         if let Some(event) = unflushed {
-            self.using_queue(ticket.queue, || next.flush(ticket.queue))?;
+            self.using_queue(next, ticket.queue, || next.flush(ticket.queue))?;
             if let Some(record) = self.ledger.lock().record(ticket) {
                 record.flushed |= record.event == event;
             }
@@ -144,6 +144,7 @@ impl Ordering {
     /// Makes a call on a queue that another thread may release, unless that has happened.
     fn using_queue<T>(
         &self,
+        next: &dyn Backend,
         queue: QueueId,
         call: impl FnOnce() -> Result<T>,
     ) -> Result<Option<T>> {
@@ -155,6 +156,8 @@ impl Ordering {
         drop(ledger);
         let result = call();
         self.ledger.lock().pins.unpin(queue);
+        // A release that was put off is what flushes the queue, and we may be about to wait for it.
+        self.release_due(next);
         result.map(Some)
     }
 
@@ -208,7 +211,7 @@ impl Ordering {
             // again if this fails.
             if unstarted >= 4 * SWEEP_INTERVAL {
                 let queue = of_queue[0].queue;
-                let _ = self.using_queue(queue, || next.flush(queue));
+                let _ = self.using_queue(next, queue, || next.flush(queue));
             }
         }
         let mut ledger = self.ledger.lock();
