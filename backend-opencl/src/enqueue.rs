@@ -16,6 +16,7 @@ use crate::mapping::Mapped;
 use crate::memory::Memory;
 use crate::outstanding::Lent;
 use crate::queue::{Queue, Slot};
+use crate::realign;
 use crate::transfer::{self, Host};
 
 type WaitList = SmallVec<[Arc<Event>; 8]>;
@@ -32,6 +33,11 @@ impl Context {
     pub(crate) fn enqueue(&self, submission: Submission<'_>) -> Result<Option<EventId>> {
         match submission.command {
             Command::Launch(launch) => self.launch(&submission, launch),
+            Command::Read { from: region, .. } | Command::Write { to: region, .. }
+                if matches!(region.area, Area::Pixels { .. }) =>
+            {
+                self.realigned(submission)
+            }
             _ => self.command(submission),
         }
     }
@@ -52,7 +58,7 @@ impl Context {
         self.hand_out(event, submission.wants_event)
     }
 
-    fn command(&self, mut submission: Submission<'_>) -> Result<Option<EventId>> {
+    pub(crate) fn command(&self, mut submission: Submission<'_>) -> Result<Option<EventId>> {
         let mut after = WaitList::new();
         let queue = self.queue(submission.queue)?;
         queue.check_is_on_host()?;
@@ -196,7 +202,7 @@ fn read(
         Target::Slice(slice) => (host(NonNull::from(slice), true), None),
         Target::Unmanaged(bytes) => (host(bytes.as_ptr(), false), None),
         Target::Owned(loan) => {
-            let mut claim = loan.claim()?;
+            let mut claim = realign::claim(&loan, &memory.info, true)?;
             (host(NonNull::from(claim.bytes_mut()?), false), Some((claim, loan)))
         }
     };
@@ -216,7 +222,7 @@ fn write(
         Source::Slice(slice) => (host(NonNull::from(slice), true), None),
         Source::Unmanaged(bytes) => (host(bytes.as_ptr(), false), None),
         Source::Owned(loan) => {
-            let claim = loan.claim()?;
+            let claim = realign::claim(&loan, &memory.info, false)?;
             (host(NonNull::from(claim.bytes()), false), Some((claim, loan)))
         }
     };

@@ -35,6 +35,7 @@ mod outstanding;
 mod prepared;
 mod program;
 mod queue;
+mod realign;
 mod transfer;
 
 pub use driver::OpenCl;

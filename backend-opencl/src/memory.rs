@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::{mem, ptr};
 
 use cladding_core::backend::{
-    Area, Block, ChannelOrder, ChannelType, Contents, ImageFormat, ImageInfo, ImageKind,
-    MemoryFlags, MemoryInfo, NewMemory, Pitch, SamplerInfo, Shape,
+    Area, Block, ChannelOrder, ChannelType, Contents, HostMemory, ImageFormat, ImageInfo,
+    ImageKind, MemoryFlags, MemoryInfo, NewMemory, Pitch, SamplerInfo, Shape,
 };
 use cladding_core::{Result, ensure, error};
 use opencl3::memory::{CL_BUFFER_CREATE_TYPE_REGION, CL_MEM_COPY_HOST_PTR, CL_MEM_USE_HOST_PTR};
@@ -17,6 +17,7 @@ use crate::call::{V1_1, V1_2, V2_0, call, fetch, require};
 use crate::context::Context;
 use crate::handle::{ClMemory, ClSampler, Owned, own};
 use crate::mapping::Storage;
+use crate::realign::Detour;
 
 /// Extensions use these flags to make the driver read the host pointer as a structure of theirs.
 const REINTERPRETING_FLAGS: u64 = 0xF << 28;
@@ -163,14 +164,15 @@ unsafe fn image(
         image.format
     );
     let pixels = Area::whole(info).locate(info)?;
-    let packed;
+    let (packed, detour);
     let mut contents = contents;
     match contents {
         Contents::Undefined | Contents::Leftover(_) => {}
         // Drivers may read the padding after the last row, which the slice need not have.
         Contents::Copy(bytes, pitch) => {
             packed = pack(bytes, pixels.on_host(pitch, bytes.len())?);
-            contents = Contents::Copy(&packed, Pitch::TIGHT);
+            detour = Detour::around(&packed, info);
+            contents = Contents::Copy(detour.as_ref().map_or(&packed, Detour::bytes), Pitch::TIGHT);
         }
         Contents::Use(memory, pitch) => {
             let available = memory.as_ptr().len();
@@ -190,7 +192,7 @@ unsafe fn image(
     let (raw, format, [width, height, depth]) = (handle.raw(), &raw mut format, image.size);
     let (row, slice) = (description.image_row_pitch, description.image_slice_pitch);
     // SAFETY: the context is live, its version has the function, and any host memory holds the
-    // image at these pitches and lasts as its flag needs.
+    // image at these pitches, is aligned for its pixels, and lasts as its flag needs.
     unsafe {
         match image.kind {
             ImageKind::IMAGE2D if context.version < V1_2 => {

@@ -23,6 +23,7 @@ pub(crate) struct Host {
 /// # Safety
 ///
 /// The host memory must be valid, and writable if it is the target, until the command has ended.
+/// For an image it must be aligned to a pixel.
 pub(crate) unsafe fn with_host(
     slot: &mut Slot<'_>,
     memory: &Memory,
@@ -172,7 +173,8 @@ pub(crate) fn fill(slot: &mut Slot<'_>, memory: &Memory, area: Area, pattern: &[
         },
         Area::Pixels { origin, size } => {
             ensure!(step == 16, INVALID_VALUE, "a colour has 16 bytes, not {step}");
-            // SAFETY: the pixels lie within a live image, and the driver copies the colour at once.
+            // SAFETY: the pixels lie within a live image. The call has no blocking form and the
+            // specification gives the colour no lifetime, so it is copied as a pattern is.
             unsafe {
                 enqueue!(slot, call clEnqueueFillImage(raw, pattern, origin.as_ptr(), size.as_ptr()))
             }

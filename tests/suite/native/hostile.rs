@@ -2,8 +2,9 @@
 
 use cladding::Code;
 use cladding::backend::{
-    Area, Arg, Command, Contents, ImageFormat, ImageInfo, ImageKind, Input, Loan, MapAccess,
-    MapRequest, MemoryFlags, NdRange, NewMemory, Pitch, Region, Shape, Site, Source, Target,
+    Area, Arg, Command, Contents, HostMemory, ImageFormat, ImageInfo, ImageKind, Input, Loan,
+    MapAccess, MapRequest, MemoryFlags, NdRange, NewMemory, Pitch, Region, Shape, Site, Source,
+    Target,
 };
 use libtest_mimic::Trial;
 
@@ -15,6 +16,7 @@ pub(super) fn trials() -> Vec<Trial> {
         short_host_memory_is_refused,
         flags_cannot_make_the_driver_keep_a_slice,
         an_image_is_checked_by_its_true_size,
+        pixels_may_lie_at_any_address,
         a_malformed_launch_is_refused,
         what_would_alias_a_mapping_is_refused,
         stale_foreign_and_closed_are_errors,
@@ -91,6 +93,42 @@ fn an_image_is_checked_by_its_true_size(subject: &Subject) -> Outcome {
     rig.run(read(all, Target::Slice(&mut pixels)))?;
     assert_eq!(pixels, [1, 1, 1, 1, 2, 2, 2, 2]);
     Ok(())
+}
+
+/// Two pixels of four floats, one byte past an address that would suit them.
+#[repr(align(16))]
+struct Askew([u8; 33]);
+
+impl HostMemory for Askew {
+    fn bytes(&self) -> &[u8] {
+        &self.0[1..]
+    }
+
+    fn bytes_mut(&mut self) -> Option<&mut [u8]> {
+        Some(&mut self.0[1..])
+    }
+}
+
+fn pixels_may_lie_at_any_address(subject: &Subject) -> Outcome {
+    let (rig, first) = (Rig::new(subject)?, Askew([1; 33]));
+    let (kind, format, size) = (ImageKind::IMAGE2D, ImageFormat::RGBA32F, [2, 1, 1]);
+    let mut new = NewMemory::buffer(0);
+    new.contents = Contents::Copy(first.bytes(), Pitch::TIGHT);
+    new.info.shape = Shape::Image(ImageInfo { kind, format, size, buffer: None });
+    let all = Region { memory: rig.backend.create_memory(new)?, area: Area::whole(&new.info) };
+    let holds = |value| -> Outcome {
+        let (mut slice, loan) = (Askew([0; 33]), Loan::new(Box::new(Askew([0; 33]))));
+        rig.run(read(all, Target::Owned(loan.clone())))?;
+        rig.run(read(all, Target::Slice(&mut slice.0[1..])))?;
+        assert_eq!([slice.bytes(), loan.take()?.bytes()], [[value; 32]; 2]);
+        Ok(())
+    };
+    let write = |from| rig.run(Command::Write { from, to: all, pitch: Pitch::TIGHT });
+    holds(1)?;
+    write(Source::Slice(&Askew([2; 33]).0[1..]))?;
+    holds(2)?;
+    write(Source::Owned(Loan::new(Box::new(Askew([3; 33])))))?;
+    holds(3)
 }
 
 fn a_malformed_launch_is_refused(subject: &Subject) -> Outcome {
