@@ -226,11 +226,18 @@ impl Context {
         };
         if let Ok(mut objects) = self.objects() {
             objects.prepared.clear();
-            if !objects.gates.is_empty() {
-                objects.parked.push(released);
-            }
         }
+        self.dispose(released);
         Ok(())
+    }
+
+    /// Drops a value that owns some of the driver's objects, as soon as they may be released.
+    pub(crate) fn dispose(&self, value: Arc<dyn Send + Sync>) {
+        if let Ok(mut objects) = self.objects()
+            && !objects.gates.is_empty()
+        {
+            objects.parked.push(value);
+        }
     }
 
     fn release_event(&self, id: EventId) -> Result<()> {

@@ -1,8 +1,8 @@
 //! Mapped memory: what keeps it valid, what it forbids, and pinned host memory made from it.
 
 use std::ptr::NonNull;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Weak};
 
 use cladding_core::backend::{
     Area, Block, HostMemory, ImageKind, MapAccess, MapRequest, Mapping, MemoryFlags, NewMemory,
@@ -200,7 +200,8 @@ impl Drop for Mapped {
 
 /// Host memory that the driver allocated, and so can reach without a copy.
 pub(crate) struct Pinned {
-    mapped: Mapped,
+    mapped: Arc<Mapped>,
+    context: Weak<Context>,
     start: usize,
     bytes: usize,
 }
@@ -208,7 +209,7 @@ pub(crate) struct Pinned {
 impl Pinned {
     const ALIGNMENT: usize = 128;
 
-    pub(crate) fn new(context: &Context, bytes: usize) -> Result<Self> {
+    pub(crate) fn new(context: &Arc<Context>, bytes: usize) -> Result<Self> {
         let mut new = NewMemory::buffer(bytes.saturating_add(Self::ALIGNMENT));
         new.info.flags = MemoryFlags::ALLOC_HOST_PTR;
         let (memory, queue) = (Arc::new(Memory::new(context, new)?), context.private_queue()?);
@@ -218,12 +219,20 @@ impl Pinned {
         // SAFETY: those bytes are mapped for writing, and nobody else knows of them.
         unsafe { mapped.pointer.write_bytes(0, mapped.bytes) };
         let start = mapped.pointer.addr().get().wrapping_neg() % Self::ALIGNMENT;
-        Ok(Self { mapped, start, bytes })
+        Ok(Self { mapped: Arc::new(mapped), context: Arc::downgrade(context), start, bytes })
     }
 
     fn as_ptr(&self) -> NonNull<[u8]> {
         // SAFETY: the allocation is longer than `bytes` by more than `start`.
         NonNull::slice_from_raw_parts(unsafe { self.mapped.pointer.add(self.start) }, self.bytes)
+    }
+}
+
+impl Drop for Pinned {
+    fn drop(&mut self) {
+        if let Some(context) = self.context.upgrade() {
+            context.dispose(self.mapped.clone());
+        }
     }
 }
 

@@ -203,7 +203,7 @@ impl<'a> Builder<'a> {
         let headers = headers.iter().map(prepare).collect::<Result<Vec<_>>>()?;
         let (texts, names): (Vec<_>, Vec<_>) =
             headers.iter().map(|(text, name)| (text.raw(), name.as_ptr())).unzip();
-        let ((headers, texts), (_, names)) = (counted(&texts), counted(&names));
+        let ((header_count, texts), (_, names)) = (counted(&texts), counted(&names));
         let ((count, devices), options) = (counted(&self.device_handles), self.options());
         // SAFETY: all handles are live, and there is one C string for each header.
         let outcome = unsafe {
@@ -212,13 +212,14 @@ impl<'a> Builder<'a> {
                 count,
                 devices,
                 options,
-                headers,
+                header_count,
                 texts,
                 names,
                 None,
                 ptr::null_mut()
             ))
         };
+        self.context.dispose(Arc::new(headers));
         self.conclude(program, outcome, ProgramKind::Object)
     }
 
@@ -343,7 +344,11 @@ impl<'a> Builder<'a> {
         kind: ProgramKind,
     ) -> Result<(Handle, ProgramKind)> {
         let logs = || self.devices.iter().map(|device| log(&program, device)).collect();
-        outcome.map_err(|error| error.with_logs(logs()))?;
+        if let Err(error) = outcome {
+            let error = error.with_logs(logs());
+            self.context.dispose(Arc::new(program));
+            return Err(error);
+        }
         Ok((program, kind))
     }
 }

@@ -4,21 +4,26 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
+use cl3::context::{CL_CONTEXT_REFERENCE_COUNT, get_context_info};
 use cladding::Code;
 use cladding::backend::{
-    Arg, Command, Loan, MapAccess, MapRequest, NewMemory, RawOf, Region, Site, Stage, Status,
-    Target,
+    Arg, Command, Input, Loan, MapAccess, MapRequest, NewMemory, RawOf, Region, Site, Stage,
+    Status, Target,
 };
 use libtest_mimic::Trial;
 use opencl3::memory::{Buffer, ClMem};
 
 use super::{Rig, read, refused};
-use crate::support::{Outcome, REAL, Subject, cases};
+use crate::support::{On, Outcome, REAL, Subject, cases};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
 pub(super) fn trials() -> Vec<Trial> {
-    cases![REAL =>
+    // Each object of these drivers holds a reference to its context, and so can be counted.
+    let counting = cases![&[On::Pocl, On::Rusticl] =>
+        pinned_memory_and_failed_builds_wait_for_the_host_too,
+    ];
+    let all = cases![REAL =>
         a_loan_is_held_until_a_later_command_has_ended,
         a_loan_is_back_before_its_callback_runs,
         closing_ends_what_waits_in_a_released_queue,
@@ -27,7 +32,8 @@ pub(super) fn trials() -> Vec<Trial> {
         mapped_and_pinned_memory_outlive_the_context,
         nothing_is_released_while_a_command_waits_for_the_host,
         a_release_on_another_thread_is_an_error_at_worst,
-    ]
+    ];
+    all.into_iter().chain(counting).collect()
 }
 
 /// Starts a read of eight sevens that waits for the returned user event.
@@ -142,6 +148,21 @@ fn nothing_is_released_while_a_command_waits_for_the_host(subject: &Subject) -> 
     rig.backend.set_user_event(gate, Ok(()), Site::here())?;
     assert_eq!(observer.reference_count()?, 1);
     Ok(())
+}
+
+fn pinned_memory_and_failed_builds_wait_for_the_host_too(subject: &Subject) -> Outcome {
+    let rig = Rig::new(subject)?;
+    let context = rig.backend.raw(RawOf::Context)?;
+    let objects = || get_context_info(context, CL_CONTEXT_REFERENCE_COUNT).map(u32::from);
+    let pinned = rig.backend.allocate_host(8)?;
+    let (_loan, [gate, _]) = gated_read(&rig)?;
+    let before = objects()?;
+    assert!(rig.build(Input::Source("no C".into()), "").is_err());
+    assert_eq!(objects()?, before + 1);
+    drop(pinned);
+    thread::sleep(Duration::from_millis(100));
+    assert_eq!(objects()?, before + 1);
+    Ok(rig.backend.set_user_event(gate, Ok(()), Site::here())?)
 }
 
 fn a_release_on_another_thread_is_an_error_at_worst(subject: &Subject) -> Outcome {
