@@ -12,7 +12,7 @@ use cladding_core::info::{DeviceInfo, Version};
 use cladding_core::{Error, Result, ensure, error};
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 
-use crate::call::counted;
+use crate::call::{V1_1, counted};
 use crate::device::Device;
 use crate::event::Event;
 use crate::handle::{ClContext, ClSampler, Owned, own};
@@ -88,6 +88,11 @@ impl Context {
     ) -> Result<Self> {
         let version = devices.iter().map(|device| device.version()).min();
         let version = version.ok_or_else(|| error!(INVALID_VALUE, "a context needs a device"))?;
+        ensure!(
+            Version::find(&devices[0].info.platform.version).is_none_or(|given| given >= V1_1),
+            INVALID_PLATFORM,
+            "the platform has OpenCL 1.0, whose calls are not thread-safe"
+        );
         let handles: Vec<_> = devices.iter().map(|device| device.raw()).collect();
         for (index, device) in devices.iter().enumerate() {
             let (first, name) = (&devices[0], &device.info.name);

@@ -10,8 +10,8 @@ use crate::call::{Answer, call, query};
 /// One reference to an object, given up on drop. While it lives, the handle is valid.
 pub(crate) struct Owned<K: Kind>(RawHandle, PhantomData<K>);
 
-// SAFETY: every OpenCL call may be made from any thread, except for setting a kernel's arguments,
-// which `Kernel` does under a lock.
+// SAFETY: from OpenCL 1.1 on, which `Context::open` insists on, every call may be made from any
+// thread, except for setting a kernel's arguments, which `Kernel` does under a lock.
 unsafe impl<K: Kind> Send for Owned<K> {}
 // SAFETY: as above.
 unsafe impl<K: Kind> Sync for Owned<K> {}

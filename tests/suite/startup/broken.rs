@@ -17,6 +17,7 @@ pub(super) fn trials() -> Vec<Trial> {
     cases![&[On::Pocl] =>
         a_path_that_is_no_driver_is_named,
         an_unknown_status_is_reported_as_it_came,
+        a_platform_that_is_not_thread_safe_is_refused,
         threads_that_start_together_see_the_same_devices,
     ]
 }
@@ -54,6 +55,14 @@ fn an_unknown_status_is_reported_as_it_came(_: &Subject) -> Outcome {
     assert_eq!(error.code(), Code(-9999));
     let expected = "open: clCreateContext failed: the driver gave a status of its own (unknown OpenCL status -9999)";
     assert_eq!(error.to_string(), expected);
+    Ok(())
+}
+
+fn a_platform_that_is_not_thread_safe_is_refused(_: &Subject) -> Outcome {
+    // SAFETY: it is a driver as far as it goes.
+    let driver = unsafe { OpenCl::load(library("old_driver", &["--cfg=old"])?) }?;
+    let error = Startup::new().driver(driver).open().unwrap_err();
+    assert!(error.to_string().contains("OpenCL 1.0"), "{error}");
     Ok(())
 }
 

@@ -49,8 +49,7 @@ unsafe extern "system" fn devices(
 ) -> i32 {
     // SAFETY: each pointer is null or has room for one value.
     unsafe {
-        list.as_mut()
-            .map(|first| *first = (&raw const OBJECT).cast());
+        list.as_mut().map(|first| *first = (&raw const OBJECT).cast());
         count.as_mut().map(|count| *count = 1);
     }
     0
@@ -65,9 +64,10 @@ unsafe extern "system" fn info(
 ) -> i32 {
     let platform = (&raw const OBJECT).expose_provenance().to_ne_bytes();
     let answer: &[u8] = match name {
-        0x1031 => &platform,          // CL_DEVICE_PLATFORM
-        0x0902 | 0x102B => b"Fake\0", // CL_PLATFORM_NAME, CL_DEVICE_NAME
-        0x1002 => &[1],               // CL_DEVICE_MAX_COMPUTE_UNITS, in too few bytes
+        0x1031 => &platform,                         // CL_DEVICE_PLATFORM
+        0x0902 | 0x102B => b"Fake\0",                // CL_PLATFORM_NAME, CL_DEVICE_NAME
+        0x1002 => &[1], // CL_DEVICE_MAX_COMPUTE_UNITS, in too few bytes
+        0x0901 if cfg!(old) => b"OpenCL 1.0 Fake\0", // CL_PLATFORM_VERSION
         _ => return ITS_OWN_STATUS,
     };
     // SAFETY: `bytes` is null or valid, and `to` has `room` bytes.
