@@ -12,6 +12,11 @@ use cladding_core::{Code, Error, Result, ensure, error};
 
 use crate::explain::explain;
 
+// cl3 declares its table with Rust's calling convention. For numbers and pointers rustc makes that
+// C's, but there OpenCL has another.
+#[cfg(all(windows, target_arch = "x86"))]
+compile_error!("real OpenCL drivers cannot be called on 32-bit Windows");
+
 pub(crate) const V1_1: Version = Version::new(1, 1);
 pub(crate) const V1_2: Version = Version::new(1, 2);
 pub(crate) const V2_0: Version = Version::new(2, 0);

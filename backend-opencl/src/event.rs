@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{mem, ptr};
 
-use cladding_core::backend::{Callback, Profile, RawHandle, Stage, Status};
+use cladding_core::backend::{Callback, Profile, Stage, Status};
 use cladding_core::{Code, Result, ensure};
 use opencl3::event::{
     CL_EVENT_COMMAND_EXECUTION_STATUS, CL_PROFILING_COMMAND_END, CL_PROFILING_COMMAND_QUEUED,
@@ -50,15 +50,14 @@ impl Event {
 
     /// Blocks until the event has ended, and fails if it failed.
     pub(crate) fn wait(&self) -> Result<()> {
-        let waited = wait_raw(&[self.handle.raw()]);
+        let waited = wait_for([self]);
         self.status().map_or(Ok(()), Status::check).and(waited)
     }
 
     /// Blocks until all have ended, and fails if any failed.
     pub(crate) fn wait_all(events: &[Arc<Self>]) -> Result<()> {
         ensure!(!events.is_empty(), INVALID_VALUE, "there is no event to wait for");
-        let handles: SmallVec<[_; 8]> = events.iter().map(|event| event.handle.raw()).collect();
-        if let Err(error) = wait_raw(&handles) {
+        if let Err(error) = wait_for(events.iter().map(|event| &**event)) {
             // The driver may have returned at the first failure, and does not say which it was.
             let each: Vec<_> = events.iter().map(|event| event.wait()).collect();
             return each.into_iter().collect::<Result<()>>().and(Err(error));
@@ -158,9 +157,9 @@ impl Event {
     }
 }
 
-/// Waits on handles of events that the caller keeps alive.
-fn wait_raw(events: &[RawHandle]) -> Result<()> {
-    let (count, events) = counted(events);
-    // SAFETY: both callers borrow the events that they took the handles from.
-    unsafe { call!(clWaitForEvents(count, events)) }
+fn wait_for<'a>(events: impl IntoIterator<Item = &'a Event>) -> Result<()> {
+    let handles: SmallVec<[_; 8]> = events.into_iter().map(|event| event.handle.raw()).collect();
+    let (count, handles) = counted(&handles);
+    // SAFETY: the events are borrowed, and so live.
+    unsafe { call!(clWaitForEvents(count, handles)) }
 }

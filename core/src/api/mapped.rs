@@ -142,7 +142,8 @@ impl<T: Pod> Deref for Mapped<T> {
 
     fn deref(&self) -> &[T] {
         // SAFETY: the guard holds the mapping, which keeps the memory valid, and the lock, which
-        // keeps writers away. Size and alignment were checked, and any bytes are a valid `T`.
+        // keeps writers away. Size and alignment were checked, and any bytes are a valid `T`: also
+        // those that nobody wrote, since they come from the driver and the compiler cannot know.
         unsafe { self.elements.as_ref() }
     }
 }

@@ -169,8 +169,9 @@ impl Unmanaged<'_> {
     /// # Safety
     ///
     /// The memory must stay valid on every thread, and writable unless it is only a write's source,
-    /// until the command has ended or the memory object is gone. The caller trusts the layers of
-    /// the stack to tell it truly when that is.
+    /// until the command has ended or the memory object is gone. A memory object's must be aligned
+    /// for what kernels take it as, and an image's for its pixels. The caller trusts the layers of
+    /// the stack to use it for this call alone, and to tell it truly when that use ends.
     pub unsafe fn new(memory: NonNull<[u8]>) -> Self {
         Self { memory, call: PhantomData }
     }

@@ -110,7 +110,8 @@ impl<T: Number> Array<T> {
             args.extend([&array.buffer as &dyn KernelArg, layout]);
         }
         // SAFETY: each work-item below `len` writes its own element of a new buffer and reads through
-        // layouts that lie within their buffers. The arithmetic is defined for every value.
+        // layouts that lie within their buffers. The arithmetic is defined for every value. The layers
+        // are trusted to keep the meaning of the source and the contents of the layouts.
         unsafe { queue.launch(&context.array_kernel(&source)?, work_items(result.len()), &*args) }?;
         Ok(result)
     }

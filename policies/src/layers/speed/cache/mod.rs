@@ -57,8 +57,9 @@ impl Cache {
 
     fn load(&self, next: &dyn Backend, build: &Build, built: Built) -> Result<ProgramId> {
         #[allow(unsafe_code)]
-        // SAFETY: a driver of this very identity gave these bytes for this device, as the key says.
-        // Their checksum is right, and no other user could write their file.
+        // SAFETY: a driver of this very identity gave these bytes for this device, as the key says,
+        // through layers that are trusted to pass them on. Their checksum is right, and no other
+        // user could write their file.
         let binaries = built.binaries.into_iter().map(|bytes| unsafe { Binary::new(bytes) });
         let program =
             next.build(Build { input: Input::Binaries(binaries.collect()), ..build.clone() })?;
