@@ -25,8 +25,8 @@ pub(crate) struct Context {
     pub(crate) backend: Box<dyn Backend>,
     pub(crate) devices: Vec<Ref<Device>>,
     pub(crate) queues: Living<Object<Queue>>,
-    /// The destructor callbacks of its memory objects.
-    pub(crate) watched: Living<Destructors>,
+    /// For each released queue whose commands have yet to end, the destructors that wait for them.
+    pub(crate) leaving: Living<Mutex<Vec<Arc<Destructors>>>>,
     properties: Properties<isize>,
     notifier: Option<Notifier>,
     destructors: Destructors,
@@ -177,7 +177,7 @@ fn open(
         backend: platform.session.open(&ids)?,
         devices,
         queues: Living::new(),
-        watched: Living::new(),
+        leaving: Living::new(),
         properties,
         notifier,
         destructors: Destructors::default(),

@@ -60,8 +60,13 @@ impl Drop for Memory {
     /// Keeps the destructors back while a command may still use the memory.
     fn drop(&mut self) {
         if let Some(destructors) = self.destructors.get() {
-            for queue in self.owned.context.queues.all() {
+            let context = &self.owned.context;
+            // In this order, a queue that another thread releases meanwhile is not missed.
+            for queue in context.queues.all() {
                 queue.hold(Arc::clone(destructors));
+            }
+            for waiting in context.leaving.all() {
+                waiting.lock().push(Arc::clone(destructors));
             }
         }
     }
@@ -222,10 +227,8 @@ pub(crate) fn info(memory: Handle<Memory>, name: u32) -> Result<Reply> {
 
 pub(crate) fn on_deletion(memory: Handle<Memory>, callback: Callback, data: Address) -> Result<()> {
     let memory = memory.get()?;
-    let destructors = memory.destructors.get_or_init(|| {
-        let destructors = Arc::new(Destructors::keeping(memory.owned.context.clone()));
-        memory.owned.context.watched.add(&destructors);
-        destructors
-    });
+    let destructors = memory
+        .destructors
+        .get_or_init(|| Arc::new(Destructors::keeping(memory.owned.context.clone())));
     destructors.add(memory.address(), callback, data)
 }

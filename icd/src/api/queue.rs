@@ -1,6 +1,7 @@
 //! Command queues, and what every `clEnqueue*` call has in common.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use cladding_core::backend::{
     Area, Command, EventId, MapRequest, QueueFlags, QueueId, QueueInfo, Stage, Submission,
@@ -26,9 +27,10 @@ pub(crate) struct Queue {
     pub(crate) info: QueueInfo,
     id: QueueId,
     properties: Properties<u64>,
-    /// Whether it may hold a command that has not ended.
-    busy: AtomicBool,
-    /// Whether it is being released, by when it holds every destructor of its context.
+    /// How many commands it has accepted, and how many of those are known to have ended.
+    accepted: AtomicU64,
+    ended: AtomicU64,
+    /// Whether it is being released, by when it is among its context's leaving ones.
     is_gone: AtomicBool,
 }
 
@@ -46,12 +48,10 @@ impl Kind for Queue {
         if !last {
             return self.context.backend.flush(self.id);
         }
-        let watched = self.context.watched.all();
-        if !watched.is_empty() {
-            self.hold(watched);
-        }
+        let waiting = Arc::default();
+        self.context.leaving.add(&waiting);
+        self.hold(waiting);
         self.is_gone.store(true, Ordering::SeqCst);
-        self.busy.store(false, Ordering::Relaxed);
         self.context.backend.release(self.id.into(), call::site())
     }
 }
@@ -67,10 +67,11 @@ impl Queue {
             backend.on_stage(marker.id, Stage::Complete, callback, call::site()).ok()?;
             backend.flush(self.id).ok()
         };
-        if self.busy.load(Ordering::Relaxed)
-            && watch(value.clone()).is_none()
-            && !self.is_gone.load(Ordering::SeqCst)
-        {
+        let is_busy = || {
+            !self.is_gone.load(Ordering::SeqCst)
+                && self.ended.load(Ordering::SeqCst) < self.accepted.load(Ordering::SeqCst)
+        };
+        if is_busy() && watch(value.clone()).is_none() && is_busy() {
             // Nothing will tell us when the commands end, and dropping it early could harm them.
             std::mem::forget(value);
         }
@@ -94,15 +95,15 @@ impl Queue {
             return self.draining(|| self.context.backend.enqueue(submission));
         }
         let event = self.context.backend.enqueue(submission)?;
-        self.busy.store(true, Ordering::Relaxed);
+        self.accepted.fetch_add(1, Ordering::SeqCst);
         Ok(event)
     }
 
     /// Runs a call that returns once all earlier commands have ended.
     fn draining<T>(&self, call: impl FnOnce() -> Result<T>) -> Result<T> {
-        // Cleared first, so that a command which another thread adds meanwhile still counts.
-        let was_busy = self.busy.swap(false, Ordering::Relaxed);
-        call().inspect_err(|_| _ = self.busy.fetch_or(was_busy, Ordering::Relaxed))
+        // Read first, so that a command which another thread adds meanwhile does not count.
+        let earlier = self.accepted.load(Ordering::SeqCst);
+        call().inspect(|_| _ = self.ended.fetch_max(earlier, Ordering::SeqCst))
     }
 }
 
@@ -197,7 +198,8 @@ fn open(
         context,
         info,
         properties,
-        busy: AtomicBool::new(false),
+        accepted: AtomicU64::new(0),
+        ended: AtomicU64::new(0),
         is_gone: AtomicBool::new(false),
     });
     queue.context.queues.add(&queue);

@@ -97,17 +97,39 @@ static void CL_CALLBACK is_filled(cl_mem memory, void *host) {
 }
 
 static void a_destructor_waits_for_the_commands_that_use_the_memory(void) {
-    static int host[2];
-    for (int queue_goes_first = 0; queue_goes_first < 2; queue_goes_first++) {
-        int *own = &host[queue_goes_first], seven = 7;
+    enum { NEVER, AFTER_THE_CALLBACK_IS_SET, BEFORE_IT_IS_SET, WAYS };
+    static int host[WAYS];
+    for (int queue_goes = NEVER; queue_goes < WAYS; queue_goes++) {
+        int *own = &host[queue_goes], seven = 7;
         cl_command_queue other = MADE(clCreateCommandQueue(context, device, 0, &status));
         cl_mem buffer = buffer_of(sizeof seven, &seven);
         OK(clEnqueueReadBuffer(other, buffer, CL_FALSE, 0, sizeof seven, own, 0, NULL, NULL));
+        if (queue_goes == BEFORE_IT_IS_SET) OK(clReleaseCommandQueue(other));
         OK(clSetMemObjectDestructorCallback(buffer, is_filled, own));
-        if (queue_goes_first) OK(clReleaseCommandQueue(other));
+        if (queue_goes == AFTER_THE_CALLBACK_IS_SET) OK(clReleaseCommandQueue(other));
         OK(clReleaseMemObject(buffer));
-        await_calls(queue_goes_first + 1);
+        await_calls(queue_goes + 1);
     }
+}
+
+static void *finish(void *busy) {
+    OK(clFinish(busy));
+    return NULL;
+}
+
+static void a_destructor_waits_also_while_the_queue_is_being_finished(void) {
+    static int host;
+    cl_mem buffer = buffer_of(sizeof host, &(int){7});
+    cl_kernel slow = kernel_of("kernel void k() { for (volatile int i = 0; i < 1000000; i++); }");
+    OK(clSetMemObjectDestructorCallback(buffer, is_filled, &host));
+    OK(launch(slow, 16));
+    OK(clEnqueueReadBuffer(queue, buffer, CL_FALSE, 0, sizeof host, &host, 0, NULL, NULL));
+    pthread_t thread;
+    OK(pthread_create(&thread, NULL, finish, queue));
+    usleep(5000);
+    OK(clReleaseMemObject(buffer));
+    OK(pthread_join(thread, NULL));
+    await_calls(1);
 }
 
 static void CL_CALLBACK inspect(cl_event event, cl_int reached, void *wanted) {
@@ -298,6 +320,7 @@ int main(int argc, char **argv) {
         CASE(absent_features_are_reported_and_refused),
         CASE(destructors_run_newest_first_and_parents_last),
         CASE(a_destructor_waits_for_the_commands_that_use_the_memory),
+        CASE(a_destructor_waits_also_while_the_queue_is_being_finished),
         CASE(a_callback_may_outlive_every_reference),
         CASE(the_context_hears_why_a_call_failed),
         CASE(host_memory_is_where_maps_and_parts_point),
