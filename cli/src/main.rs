@@ -28,9 +28,14 @@ fn main() -> ExitCode {
         Command::Exec(args) => exec::run(&args),
     };
     outcome.unwrap_or_else(|error| {
-        _ = writeln!(io::stderr(), "error: {error:#}");
+        complain(&error);
         ExitCode::FAILURE
     })
+}
+
+/// A closed standard error must not change the exit status, as a panic would.
+fn complain(error: &anyhow::Error) {
+    _ = writeln!(io::stderr(), "error: {error:#}");
 }
 
 /// A reader such as `head` may stop whenever it has seen enough, and that changes no exit status.

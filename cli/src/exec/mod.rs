@@ -6,6 +6,7 @@ mod options;
 mod report;
 mod signals;
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io;
 use std::path::Path;
@@ -14,6 +15,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use cladding_icd::{Journal, Setting, Settings};
 
+use crate::complain;
 use child::Runner;
 pub(crate) use options::Args;
 use report::{Ending, Run};
@@ -22,7 +24,7 @@ use report::{Ending, Run};
 pub(crate) fn run(args: &Args) -> ! {
     // The folder of the job is gone before a signal ends this process.
     let ending = execute(args).unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
+        complain(&error);
         Ending::Status(error.downcast_ref().map_or(125, Unstartable::status))
     });
     match ending {
@@ -89,7 +91,7 @@ impl Job<'_> {
             "there is nothing to sweep: no process made a call that can fail and then exited normally"
         );
         // Each process of the program counts for itself, and so lists the same points.
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         points.retain(|point| seen.insert(point.clone()));
         for point in points {
             let mut settings = settings.clone();

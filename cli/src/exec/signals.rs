@@ -27,7 +27,10 @@ mod unix {
             // The program inherits an ignored signal, as under `nohup`, only if we leave it alone.
             let relayed =
                 ENDING.into_iter().chain([SIGUSR1, SIGUSR2]).filter(|&signal| !is_ignored(signal));
-            Ok(Self { signals: SignalsInfo::new(relayed.chain([SIGCHLD]))?, interruption: None })
+            let signals = SignalsInfo::new(relayed.chain([SIGCHLD]))?;
+            // Our caller may have left it blocked, and we would never hear of the program's end.
+            unblock(SIGCHLD);
+            Ok(Self { signals, interruption: None })
         }
 
         pub(crate) fn wait(&mut self, child: &mut Child) -> io::Result<ExitStatus> {
@@ -36,13 +39,12 @@ mod unix {
                     if ENDING.contains(&info.si_signo) {
                         self.interruption = Some(info.si_signo);
                     }
-                    // SAFETY: these signals name their sender, and the child has not been reaped.
+                    // SAFETY: for these signals the field is the sender's id, or zero.
+                    let has_sender = unsafe { info.si_pid() } != 0;
                     // One that has no sender is the terminal's, which the program got as well.
-                    unsafe {
-                        if info.si_pid() != 0 || !ENDING.contains(&info.si_signo) || !has_terminal()
-                        {
-                            libc::kill(child.id().cast_signed(), info.si_signo);
-                        }
+                    if has_sender || !ENDING.contains(&info.si_signo) || !has_terminal() {
+                        // SAFETY: the child has not been reaped, so the id is still its own.
+                        unsafe { libc::kill(child.id().cast_signed(), info.si_signo) };
                     }
                 }
                 if let Some(status) = child.try_wait()? {
@@ -67,6 +69,16 @@ mod unix {
             let mut action: libc::sigaction = std::mem::zeroed();
             libc::sigaction(signal, std::ptr::null(), &mut action);
             action.sa_sigaction == libc::SIG_IGN
+        }
+    }
+
+    fn unblock(signal: i32) {
+        // SAFETY: the set is a local, which `sigemptyset` initialises.
+        unsafe {
+            let mut set = std::mem::zeroed();
+            libc::sigemptyset(&mut set);
+            libc::sigaddset(&mut set, signal);
+            libc::pthread_sigmask(libc::SIG_UNBLOCK, &set, std::ptr::null_mut());
         }
     }
 

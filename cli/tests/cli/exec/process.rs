@@ -6,8 +6,8 @@ use std::process::Stdio;
 
 use libtest_mimic::Trial;
 
-use super::{Outcome, exec, expect, library};
-use crate::program;
+use super::{Outcome, exec, expect, given, library};
+use crate::{program, run};
 
 macro_rules! trials {
     ($($test:ident),*) => {
@@ -16,7 +16,11 @@ macro_rules! trials {
 }
 
 pub(super) fn trials() -> Vec<Trial> {
-    trials![
+    let blocking = || match run(&mut program("timeout", &["9", "env", "--block-signal", "true"])) {
+        Ok(ran) if ran.code == Some(0) => Ok(()),
+        _ => Err("GNU's env and timeout are needed".to_owned()),
+    };
+    let mut trials = trials![
         output_and_status_are_the_programs,
         every_run_gets_the_whole_input,
         a_signal_reaches_the_program,
@@ -25,7 +29,14 @@ pub(super) fn trials() -> Vec<Trial> {
         bad_options_are_refused_before_the_program_runs,
         a_program_that_cannot_start_gives_a_shells_status,
         the_library_is_found_beside_the_command_or_in_lib
-    ]
+    ];
+    trials.push(given("blocked_signals_do_not_hide_the_programs_end", blocking, |()| {
+        let mut command = program("timeout", &["-s", "KILL", "20", "env", "--block-signal"]);
+        let inner = exec(&[]);
+        command.arg(inner.get_program()).args(inner.get_args());
+        expect(command.args(["sh", "-c", "exit 7"]), 7, &[]).map(drop)
+    }));
+    trials
 }
 
 fn output_and_status_are_the_programs() -> Outcome {
@@ -106,6 +117,8 @@ fn bad_options_are_refused_before_the_program_runs() -> Outcome {
 
 fn a_program_that_cannot_start_gives_a_shells_status() -> Outcome {
     expect(exec(&[]).arg("./no-such-program"), 127, &["no-such-program"])?;
+    let (_, unread) = std::io::pipe()?;
+    expect(exec(&[]).arg("./no-such-program").stderr(unread), 127, &[])?;
     expect(exec(&[]).arg("./Cargo.toml"), 126, &["Cargo.toml"]).map(drop)
 }
 
