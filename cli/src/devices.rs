@@ -133,7 +133,11 @@ fn to_json(Listed { platform, rows }: &Listed, all: bool) -> Value {
         value
     };
     let devices: Vec<_> = rows.iter().map(device).collect();
-    let mut value = json!({ "name": platform.info.name.trim(), "version": platform.info.version.trim(), "devices": devices });
+    let mut value = json!({
+        "name": platform.info.name.trim(),
+        "version": platform.info.version.trim(),
+        "devices": devices,
+    });
     if all {
         value["info"] = json!(platform.info);
     }

@@ -146,7 +146,10 @@ fn stack(settings: &Settings) -> Result<Stack> {
 
 /// We too release objects, as when a program is built anew, and the program is not to blame.
 fn is_our_doing(finding: &Finding) -> bool {
-    let is_release = |call: &Involved| matches!(call.site, Site::Call { function, .. } if function.starts_with("clRelease") && function != "clReleaseEvent");
+    let is_release = |call: &Involved| {
+        matches!(call.site, Site::Call { function, .. }
+            if function.starts_with("clRelease") && function != "clReleaseEvent")
+    };
     finding.kind == Kind::EarlyRelease && !finding.calls.iter().any(is_release)
 }
 

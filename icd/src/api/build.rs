@@ -8,9 +8,10 @@ use cladding_core::backend::{Binary, Build, Header, Input, ProgramKind};
 use cladding_core::{Code, Result, ensure, error};
 use opencl_sys::{CL_BUILD_ERROR, CL_BUILD_SUCCESS};
 
-use super::context::{Context, Owned};
+use super::context::Context;
 use super::destructor::Callback;
 use super::device::Device;
+use super::owned::Owned;
 use super::program::{Built, Origin, Program, State};
 use crate::c::handle::{Handle, Ref};
 use crate::c::pointer::{Address, In, Out, null};

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Weak};
 use std::{mem, thread};
 
-use cladding_core::backend::{self, Backend};
+use cladding_core::backend::Backend;
 use cladding_core::{Code, Result, ensure, error};
 use opencl_sys::{
     CL_CONTEXT_DEVICES, CL_CONTEXT_INTEROP_USER_SYNC, CL_CONTEXT_NUM_DEVICES, CL_CONTEXT_PLATFORM,
@@ -91,30 +91,6 @@ impl<T> Living<T> {
 
     pub(crate) fn all(&self) -> Vec<Arc<T>> {
         self.0.lock().iter().filter_map(Weak::upgrade).collect()
-    }
-}
-
-/// An object of a context's backend, which is released when this is dropped.
-pub(crate) struct Owned<H: backend::Handle> {
-    pub(crate) context: Ref<Context>,
-    pub(crate) id: H,
-}
-
-impl<H: backend::Handle> Owned<H> {
-    pub(crate) fn new(context: &Ref<Context>, id: H) -> Self {
-        let context = context.clone();
-        Self { context, id }
-    }
-
-    pub(crate) fn backend(&self) -> &dyn Backend {
-        &*self.context.backend
-    }
-}
-
-impl<H: backend::Handle> Drop for Owned<H> {
-    fn drop(&mut self) {
-        // The handle is live, so only an injected fault fails this, and the object is gone anyway.
-        let _ = self.backend().release(self.id.into(), call::site());
     }
 }
 

@@ -9,7 +9,8 @@ use opencl_sys::{
     CL_PROFILING_COMMAND_START, CL_PROFILING_COMMAND_SUBMIT,
 };
 
-use super::context::{Context, Owned};
+use super::context::Context;
+use super::owned::Owned;
 use super::queue::Queue;
 use crate::c::call::{self, Notifier};
 use crate::c::handle::{Handle, Kind, Object, Ref};

@@ -15,8 +15,8 @@ use opencl_sys::{
 use parking_lot::Mutex;
 
 use super::argument::Argument;
-use super::context::Owned;
 use super::device::Device;
+use super::owned::Owned;
 use super::program::{Origin, Program};
 use crate::c::call::{self, Notifier};
 use crate::c::handle::{Handle, Kind, Object, Ref};

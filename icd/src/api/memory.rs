@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use cladding_core::backend::{
     Area, Contents, Mapping, MemoryFlags, MemoryId, MemoryInfo, NewMemory, Pitch, Region, Shape,
 };
-use cladding_core::{Code, Result, ensure, error};
+use cladding_core::{Code, Result, ensure};
 use opencl_sys::{
     CL_BUFFER_CREATE_TYPE_REGION, CL_MEM_ASSOCIATED_MEMOBJECT, CL_MEM_CONTEXT,
     CL_MEM_COPY_HOST_PTR, CL_MEM_FLAGS, CL_MEM_HOST_PTR, CL_MEM_MAP_COUNT, CL_MEM_OBJECT_BUFFER,
@@ -14,8 +14,9 @@ use opencl_sys::{
 };
 use parking_lot::Mutex;
 
-use super::context::{Context, Owned};
+use super::context::Context;
 use super::destructor::{Callback, Destructors};
+use super::owned::Owned;
 use super::properties::Properties;
 use crate::c::call::{self, Notifier};
 use crate::c::handle::{Handle, Kind, Object, Ref};
@@ -187,9 +188,11 @@ pub(crate) fn create_part(
     region: In<cl_buffer_region>,
 ) -> Result<Address> {
     let parent = buffer.get()?;
-    if kind != CL_BUFFER_CREATE_TYPE_REGION {
-        return Err(error!(INVALID_VALUE, "{kind:#x} is no way to make a sub-buffer"));
-    }
+    ensure!(
+        kind == CL_BUFFER_CREATE_TYPE_REGION,
+        INVALID_VALUE,
+        "{kind:#x} is no way to make a sub-buffer"
+    );
     let region = region.required("buffer_create_info")?;
     let request = Request {
         shape: Shape::SubBuffer {

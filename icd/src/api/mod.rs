@@ -13,6 +13,7 @@ pub(crate) mod image;
 pub(crate) mod kernel;
 pub(crate) mod mapping;
 pub(crate) mod memory;
+mod owned;
 pub(crate) mod platform;
 pub(crate) mod program;
 mod properties;

@@ -16,8 +16,9 @@ use opencl_sys::{
 };
 use parking_lot::Mutex;
 
-use super::context::{Context, Owned};
+use super::context::Context;
 use super::device::Device;
+use super::owned::Owned;
 use crate::c::call::Notifier;
 use crate::c::handle::{Handle, Kind, Object, Ref};
 use crate::c::pointer::{Address, In, Out, null};

@@ -13,9 +13,10 @@ use opencl_sys::{
     CL_QUEUE_REFERENCE_COUNT, CL_QUEUE_SIZE,
 };
 
-use super::context::{Context, Owned};
+use super::context::Context;
 use super::device::Device;
 use super::event::{self, Event};
+use super::owned::Owned;
 use super::properties::Properties;
 use crate::c::call::{self, Notifier};
 use crate::c::handle::{Handle, Kind, Object, Ref};

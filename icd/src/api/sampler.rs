@@ -7,7 +7,8 @@ use opencl_sys::{
     CL_SAMPLER_NORMALIZED_COORDS, CL_SAMPLER_PROPERTIES, CL_SAMPLER_REFERENCE_COUNT, CL_TRUE,
 };
 
-use super::context::{Context, Owned};
+use super::context::Context;
+use super::owned::Owned;
 use super::properties::Properties;
 use crate::c::call::{self, Notifier};
 use crate::c::handle::{Handle, Kind, Object, Ref};
