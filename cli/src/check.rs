@@ -10,19 +10,19 @@ use cladding_opencl_c::{Object, Options, Source, Target, compile, limits, link};
 
 use crate::printed;
 
-/// Compiles OpenCL C with no driver, and exits with 1 if it has errors.
+/// Compile OpenCL C with no driver, and exit with 1 if it has errors
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Looks for included files in this folder too
+    /// Look for included files in this folder too
     #[arg(short = 'I', value_name = "DIR")]
     include: Vec<PathBuf>,
-    /// Defines a macro
+    /// Define a macro
     #[arg(short = 'D', value_name = "NAME[=VALUE]")]
     define: Vec<String>,
     /// More build options, such as "-cl-std=CL3.0 -Werror"
     #[arg(long, default_value = "", hide_default_value = true, allow_hyphen_values = true)]
     options: String,
-    /// Links the files into one program, instead of checking each as a program of its own
+    /// Link the files into one program, instead of checking each as a program of its own
     #[arg(long)]
     link: bool,
     /// The sources. `-` is standard input

@@ -7,33 +7,33 @@ use std::path::{self, PathBuf};
 use anyhow::{Result, ensure};
 use cladding_icd::{Setting, Settings};
 
-/// Runs any OpenCL program on the mock, and exits with 86 if that finds a fault
+/// Run any OpenCL program on the mock, and exit with 86 if that finds a fault
 ///
 /// The program sees no other driver. Without a finding, the exit status is the program's own.
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Poses as this real device, with its limits and its driver's defects
+    /// Pose as this real device, with its limits and its driver's defects
     #[arg(long, value_name = "NAME")]
     persona: Option<String>,
-    /// Orders commands by this seed
+    /// Order commands by this seed
     #[arg(long, conflicts_with = "seeds")]
     seed: Option<String>,
-    /// Runs once for each of the seeds 0..N, or A..B, until a run fails
+    /// Run once for each of the seeds 0..N, or A..B, until a run fails
     #[arg(long, value_name = "N", value_parser = seeds)]
     pub(super) seeds: Option<Range<u64>>,
-    /// Injects a fault, such as `memory@2`, `launch@1:event` or `memory-limit=1048576`
+    /// Inject a fault, such as `memory@2`, `launch@1:event` or `memory-limit=1048576`
     #[arg(long, value_delimiter = ',', conflicts_with = "sweep")]
     fault: Vec<String>,
-    /// Runs once more for each call that can fail, failing it; a crash is then a finding
+    /// Run once more for each call that can fail, failing it; a crash is then a finding
     #[arg(long)]
     pub(super) sweep: bool,
-    /// Leaves out a kind of finding, everywhere or in one kernel
+    /// Leave out a kind of finding, everywhere or in one kernel
     #[arg(long, value_name = "KIND[:KERNEL]", value_delimiter = ',')]
     allow: Vec<String>,
-    /// Also finds `leak`, objects alive at exit, or `unwritten-read`, never-written memory read back
+    /// Also find `leak`, objects alive at exit, or `unwritten-read`, never-written memory read back
     #[arg(long, value_name = "KIND", value_delimiter = ',')]
     check: Vec<String>,
-    /// Applies a policy layer; by default there is none
+    /// Apply a policy layer; by default there is none
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     layer: Vec<String>,
     /// How long a wait on an unset user event may last
@@ -42,13 +42,13 @@ pub(crate) struct Args {
     /// The steps after which a kernel counts as endless
     #[arg(long, value_name = "STEPS")]
     step_budget: Option<u64>,
-    /// Prints the cause of each failed OpenCL call
+    /// Print the cause of each failed OpenCL call
     #[arg(long)]
     explain: bool,
-    /// Writes a Chrome trace of the last run
+    /// Write a Chrome trace of the last run
     #[arg(long, value_name = "FILE")]
     pub(super) trace: Option<PathBuf>,
-    /// Writes each run's status and findings as JSON
+    /// Write each run's status and findings as JSON
     #[arg(long, value_name = "FILE")]
     pub(super) report: Option<PathBuf>,
     /// The driver library, if it is neither beside this program nor in ../lib
