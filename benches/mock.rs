@@ -1,7 +1,9 @@
 //! What the mock costs: a whole small test against the same commands on PoCL, and a long run.
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+#[expect(dead_code, reason = "the tests use the rest")]
+#[path = "../tests/suite/allocator.rs"]
+mod allocator;
+
 use std::time::Instant;
 
 use cladding::mock::Mock;
@@ -85,18 +87,21 @@ fn small_test(bursts: usize) -> Result<()> {
 }
 
 /// Commands that are never flushed or waited for, under the stack that ships.
-fn long_run(name: &str, queues: &[QueueFlags], commands: u32) -> Result<()> {
-    let before = LIVE.load(Relaxed);
-    PEAK.store(before, Relaxed);
-    let (start, gpu) = (ThreadTime::now(), Startup::new().mock().open()?);
+fn run_ahead(queues: &[QueueFlags], commands: u32) -> Result<()> {
+    let gpu = Startup::new().mock().open()?;
     let queues = queues.iter().map(|&flags| gpu.new_queue(flags));
     let (work, queues) = (Work::new(&gpu)?, queues.collect::<Result<Vec<_>>>()?);
     for (value, queue) in (0..commands / 3).zip(queues.iter().cycle()) {
         work.round(queue, value)?;
     }
-    gpu.close()?;
-    let each = start.elapsed() / commands;
-    let peak = (PEAK.load(Relaxed) - before) as f64 / f64::from(1 << 20);
+    gpu.close()
+}
+
+fn long_run(name: &str, queues: &[QueueFlags], commands: u32) -> Result<()> {
+    let start = ThreadTime::now();
+    let (outcome, peak) = allocator::peak_of(|| run_ahead(queues, commands));
+    outcome?;
+    let (each, peak) = (start.elapsed() / commands, peak as f64 / f64::from(1 << 20));
     println!("{name}, {commands} commands: {each:.2?} of CPU each, at most {peak:.1} MiB");
     Ok(())
 }
@@ -112,30 +117,4 @@ fn main() -> Result<()> {
         long_run("out of order", &[QueueFlags::OUT_OF_ORDER], commands)?;
     }
     Ok(())
-}
-
-static LIVE: AtomicUsize = AtomicUsize::new(0);
-static PEAK: AtomicUsize = AtomicUsize::new(0);
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
-
-struct Counting;
-
-// SAFETY: the system's allocator does the work.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        let live = LIVE.fetch_add(layout.size(), Relaxed) + layout.size();
-        if live > PEAK.load(Relaxed) {
-            PEAK.store(live, Relaxed);
-        }
-        // SAFETY: our caller's promises are passed on.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {
-        LIVE.fetch_sub(layout.size(), Relaxed);
-        // SAFETY: as above.
-        unsafe { System.dealloc(memory, layout) }
-    }
 }

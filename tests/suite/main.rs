@@ -1,5 +1,7 @@
 //! The tests that span crates. Each module lists its trials; [`support`] finds their drivers.
 
+#[expect(dead_code, reason = "a benchmark uses the rest")]
+mod allocator;
 mod arrays;
 mod capable;
 mod conformance;

@@ -1,4 +1,4 @@
-//! Finds the device that a test runs on, or lists the test as skipped.
+//! What all topics share: the device that a test runs on, the listing of trials, seeded properties.
 
 use std::error::Error;
 use std::{env, slice};
@@ -8,7 +8,7 @@ use cladding::info::DeviceInfo;
 use cladding::{Context, Device, OpenCl, Result, Startup};
 use libtest_mimic::{Completion, Failed, Trial};
 use proptest::strategy::Strategy;
-use proptest::test_runner::{Config, RngSeed, TestCaseResult, TestRunner};
+use proptest::test_runner::{Config, RngSeed, TestCaseResult, TestRunner, contextualize_config};
 
 /// What a test returns. `?` takes any error that prints.
 pub(crate) type Outcome = std::result::Result<(), Failed>;
@@ -126,19 +126,23 @@ pub(crate) fn missing(why: &str) -> std::result::Result<Completion, Failed> {
     }
 }
 
-/// Checks a property of `cases` inputs, which are the same in every run.
+/// Settings for `cases` inputs, which are the same in every run.
+pub(crate) fn config(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
+
+/// A runner with those settings. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` give a longer run, or another.
+pub(crate) fn runner(cases: u32) -> TestRunner {
+    TestRunner::new(contextualize_config(config(cases)))
+}
+
+/// Checks a property of the inputs that [`runner`] draws.
 pub(crate) fn property<S: Strategy>(
     cases: u32,
     inputs: S,
     test: impl Fn(S::Value) -> TestCaseResult,
 ) -> Outcome {
-    let config = Config {
-        cases,
-        rng_seed: RngSeed::Fixed(6),
-        failure_persistence: None,
-        ..Config::default()
-    };
-    Ok(TestRunner::new(config).run(&inputs, test)?)
+    Ok(runner(cases).run(&inputs, test)?)
 }
 
 /// Lists trials by their functions: `cases![REAL => first, second; &[On::Pocl] => third]`.
@@ -154,7 +158,7 @@ macro_rules! cases {
 macro_rules! plain {
     ($($test:ident),+ $(,)?) => {{
         let topic = module_path!().trim_start_matches("suite::");
-        vec![$(libtest_mimic::Trial::test(format!("{topic}::{}", stringify!($test)), $test)),+]
+        vec![$(libtest_mimic::Trial::test(format!("{topic}::{}", stringify!($test)), || $test().map_err(Into::into))),+]
     }};
 }
 

@@ -11,9 +11,8 @@ use libtest_mimic::Trial;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
-use proptest::test_runner::{Config, RngSeed, TestRunner};
 
-use crate::support::{On, Outcome, Subject, cases};
+use crate::support::{On, Outcome, Subject, cases, runner};
 use program::{INPUTS, PARAMETERS, PRELUDE, RESULTS};
 
 pub(crate) fn trials() -> Vec<Trial> {
@@ -129,12 +128,8 @@ fn shrink(
 }
 
 fn programs_give_the_same_results_on_the_mock(subject: &Subject) -> Outcome {
-    let mut config = Config::default();
-    if config.rng_seed == RngSeed::Random {
-        config.rng_seed = RngSeed::Fixed(1);
-    }
-    let batches = (config.cases as usize).div_ceil(BATCH);
-    let mut runner = TestRunner::new(config);
+    let mut runner = runner(256);
+    let batches = (runner.config().cases as usize).div_ceil(BATCH);
     let batch = vec(vec(any::<u16>(), CHOICES), BATCH);
     for _ in 0..batches {
         let (mock, driver) = (On::Mock.find()?.context()?, subject.context()?);

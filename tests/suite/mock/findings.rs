@@ -9,11 +9,10 @@ use cladding::mock::{Allowance, Finding, Kind, Mock};
 use cladding::{Event, QueueFlags};
 use libtest_mimic::Trial;
 use proptest::prelude::*;
-use proptest::test_runner::TestRunner;
 
 use super::bare;
-use crate::support::{Outcome, plain};
-use crate::testing::{config, kernel};
+use crate::support::{Outcome, plain, property};
+use crate::testing::kernel;
 
 pub(super) fn trials() -> Vec<Trial> {
     plain![
@@ -130,7 +129,7 @@ struct Modelled {
 }
 
 fn a_race_is_found_exactly_when_a_plain_model_has_one() -> Outcome {
-    TestRunner::new(config(600)).run(&(programs(), any::<u64>()), |(program, seed)| {
+    property(600, (programs(), any::<u64>()), |(program, seed)| {
         let (mock, gpu) = bare(Mock::builder().schedule(seed).findings_fail_calls(false))?;
         let (shared, mut queues) = (gpu.upload(&[0_u8; 16])?, Vec::new());
         for index in 0..4 {
@@ -174,6 +173,5 @@ fn a_race_is_found_exactly_when_a_plain_model_has_one() -> Outcome {
         prop_assert!(kinds.iter().all(|kind| *kind == Kind::MissingWait), "{kinds:?}");
         prop_assert_eq!(!kinds.is_empty(), races);
         Ok(())
-    })?;
-    Ok(())
+    })
 }

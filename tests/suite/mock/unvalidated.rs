@@ -12,10 +12,8 @@ use cladding::mock::{Kind, Mock};
 use cladding::{Code, Result};
 use libtest_mimic::Trial;
 use proptest::prelude::*;
-use proptest::test_runner::TestRunner;
 
-use crate::support::{Outcome, plain};
-use crate::testing::config;
+use crate::support::{Outcome, plain, property};
 
 pub(super) fn trials() -> Vec<Trial> {
     plain![any_numbers_in_any_call_give_a_result_or_an_error]
@@ -107,7 +105,7 @@ fn any_numbers_in_any_call_give_a_result_or_an_error() -> Outcome {
     let mostly_small = Vec::from_iter((0..5).cycle().take(50).chain(huge));
     let numbers = || prop::array::uniform6(prop::sample::select(mostly_small.clone()));
     let calls = prop::collection::vec((0..9_usize, numbers(), numbers()), 100);
-    TestRunner::new(config(150)).run(&calls, |calls| {
+    property(150, calls, |calls| {
         let mut host = [0_u8; HOST_BYTES];
         let mock = Mock::builder().findings_fail_calls(false).build();
         let (backend, site) = (mock.open(&[DeviceId(0)])?, Site::here());
@@ -133,6 +131,5 @@ fn any_numbers_in_any_call_give_a_result_or_an_error() -> Outcome {
         let findings = mock.findings();
         prop_assert!(!findings.kinds().contains(&Kind::Panic), "{findings}");
         Ok(())
-    })?;
-    Ok(())
+    })
 }

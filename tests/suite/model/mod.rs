@@ -15,11 +15,10 @@ use cladding::{Code, Context, Device, Policy, Result, Stack};
 use libtest_mimic::Trial;
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
-use proptest::test_runner::{Config, RngSeed, TestRunner, contextualize_config};
 
 use crate::sabotage::{HARMS, doing};
 use crate::stacks::{general_layers, rules};
-use crate::support::{Outcome, REAL, Subject, cases, plain};
+use crate::support::{Outcome, REAL, Subject, cases, plain, property, runner};
 use call::{Call, program};
 use plain::{Expected, Model};
 use real::Machine;
@@ -32,16 +31,6 @@ pub(crate) fn trials() -> Vec<Trial> {
     ];
     trials.extend(cases![REAL => a_driver_agrees_with_only_its_worst_faults_mended, a_driver_agrees_under_its_layers]);
     trials
-}
-
-fn runner(cases: u32) -> TestRunner {
-    let config = Config {
-        cases,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..Config::default()
-    };
-    TestRunner::new(contextualize_config(config))
 }
 
 /// The calls that the model lets a program make, and what it expects of each.
@@ -96,10 +85,10 @@ fn stacks() -> impl Strategy<Value = Stack> {
 
 fn the_mock_agrees_under_any_stack() -> Outcome {
     let inputs = (any::<u64>(), stacks(), program());
-    Ok(runner(300).run(&inputs, |(seed, stack, program)| {
+    property(300, inputs, |(seed, stack, program)| {
         let program = suited_to(&stack, program);
         on_mock(seed, stack, &program).map(drop)
-    })?)
+    })
 }
 
 fn a_broken_backend_disagrees() -> Outcome {
@@ -115,11 +104,11 @@ fn a_broken_backend_disagrees() -> Outcome {
 fn driver_agrees(subject: &Subject, stack: Stack) -> Outcome {
     let device = std::slice::from_ref(&subject.device);
     let machine = Machine::new(Context::new(device, stack.clone())?)?;
-    Ok(runner(100).run(&program(), |program| {
+    property(100, program(), |program| {
         let program = suited_to(&stack, program);
         prop_assert_eq!(agree(&machine, &program)?, on_mock(0, Stack::new(), &program)?);
         Ok(())
-    })?)
+    })
 }
 
 fn a_driver_agrees_with_only_its_worst_faults_mended(subject: &Subject) -> Outcome {

@@ -10,10 +10,11 @@ use cladding::{Code, Context, Place, Policy, Result};
 use libtest_mimic::Trial;
 use tracing::span::{Attributes, Id, Record};
 
-use super::{LONG, is_finding, mock, tests};
+use super::{LONG, is_finding, mock};
+use crate::support::plain;
 
 pub(super) fn trials() -> Vec<Trial> {
-    tests![
+    plain![
         a_moved_callback_may_block,
         a_single_thread_outlives_a_panic_and_is_drained_at_close,
         a_custom_executor_gets_the_callbacks,

@@ -18,7 +18,6 @@ use std::time::Duration;
 use cladding::mock::{Finding, Mock, MockBuilder};
 use cladding::{Code, Context, Error, Result, Stack, Startup};
 use libtest_mimic::Trial;
-use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 /// How long a test waits for what should happen at once.
 const LONG: Duration = Duration::from_secs(60);
@@ -37,25 +36,6 @@ pub(crate) fn trials() -> Vec<Trial> {
         workarounds::trials,
     ];
     topics.into_iter().flat_map(|topic| topic()).collect()
-}
-
-/// Lists trials that need no device, by their functions.
-macro_rules! tests {
-    ($($test:ident),+ $(,)?) => {{
-        let topic = module_path!().trim_start_matches("suite::");
-        vec![$(libtest_mimic::Trial::test(format!("{topic}::{}", stringify!($test)), || Ok($test()?)),)+]
-    }};
-}
-
-use tests;
-
-fn runner(cases: u32) -> TestRunner {
-    TestRunner::new(Config {
-        cases,
-        rng_seed: RngSeed::Fixed(6),
-        failure_persistence: None,
-        ..Config::default()
-    })
 }
 
 /// A mock on which to run one test.

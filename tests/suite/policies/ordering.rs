@@ -9,14 +9,14 @@ use cladding::{Buffer, Code, Context, Kernel, Queue, Result, Stack};
 use libtest_mimic::Trial;
 use proptest::prelude::*;
 
+use super::mock;
 use super::scenarios::reuse_a_buffer_after_a_failure;
 use super::spy::Spy;
-use super::{mock, runner, tests};
-use crate::support::{ALL, Outcome, Subject, cases};
+use crate::support::{ALL, Outcome, Subject, cases, plain, runner};
 
 pub(super) fn trials() -> Vec<Trial> {
     let mut trials = cases![ALL => independent_work_overtakes_a_blocked_queue, threads_that_share_a_buffer_lose_no_update];
-    trials.extend(tests![
+    trials.extend(plain![
         conflicts_race_without_the_layer_and_not_with_it,
         one_in_order_queue_gets_no_event,
         a_late_queue_waits_only_if_it_conflicts,

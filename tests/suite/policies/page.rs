@@ -6,7 +6,7 @@ use std::{env, fs};
 use cladding::{Evidence, Remedy, Result, Rule, Rules, Standing};
 use libtest_mimic::Trial;
 
-use super::tests;
+use crate::support::plain;
 
 const INTRODUCTION: &str = "\
 # Workarounds
@@ -39,7 +39,7 @@ const SECTIONS: [(Evidence, &str, &str); 4] = [
 ];
 
 pub(super) fn trials() -> Vec<Trial> {
-    tests![the_page_of_workarounds_is_current, the_page_of_layers_lists_the_whole_catalogue]
+    plain![the_page_of_workarounds_is_current, the_page_of_layers_lists_the_whole_catalogue]
 }
 
 fn row(rule: &Rule) -> String {

@@ -6,13 +6,13 @@ use cladding::{Code, Result, Rules, Startup};
 use libtest_mimic::Trial;
 use serde_json::json;
 
-use super::{Rig, tests};
-use crate::support::{On, Outcome, Subject, cases};
+use super::Rig;
+use crate::support::{On, Outcome, Subject, cases, plain};
 
 pub(super) fn trials() -> Vec<Trial> {
     let mut trials =
         cases![&[On::Pocl, On::Rusticl, On::Named] => a_report_of_a_real_device_becomes_a_persona];
-    trials.extend(tests![
+    trials.extend(plain![
         a_correct_program_passes_on_every_persona,
         start_up_finds_a_persona_by_name_or_lists_the_choices,
         a_persona_compiles_only_what_its_driver_has,

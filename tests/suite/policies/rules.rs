@@ -6,10 +6,10 @@ use libtest_mimic::Trial;
 use proptest::prelude::*;
 
 use super::identification::{GENERAL, device, rename};
-use super::{runner, tests};
+use crate::support::{plain, runner};
 
 pub(super) fn trials() -> Vec<Trial> {
-    tests![
+    plain![
         an_unknown_driver_gets_the_general_layers,
         a_context_gets_the_rules_of_all_its_devices,
         a_layer_gives_the_reason_of_every_rule_that_added_it,

@@ -10,12 +10,12 @@ use cladding::{Context, Result, Stack};
 use libtest_mimic::Trial;
 
 use super::spy::Spy;
-use super::{Rig, mock, tests};
-use crate::support::{ALL, Outcome, Subject, cases};
+use super::{Rig, mock};
+use crate::support::{ALL, Outcome, Subject, cases, plain};
 
 pub(super) fn trials() -> Vec<Trial> {
     let mut trials = cases![ALL => extra_options_reach_the_compiler_and_not_the_linker, a_split_fill_writes_the_same_bytes];
-    trials.extend(tests![
+    trials.extend(plain![
         the_ready_made_options_reach_the_driver_unless_it_refuses_them,
         a_reads_event_is_kept_for_a_second_after_its_release,
         delayed_release_is_bounded_and_does_not_delay_closing,

@@ -8,14 +8,14 @@ use cladding::mock::{Mock, Persona};
 use cladding::{Buffer, Context, Kernel, Queue, Result, Startup};
 use libtest_mimic::Trial;
 
-use super::{LONG, Rig, tests};
-use crate::support::{Outcome, REAL, Subject, cases};
+use super::{LONG, Rig};
+use crate::support::{Outcome, REAL, Subject, cases, plain};
 
 const LEN: usize = 32;
 
 pub(super) fn trials() -> Vec<Trial> {
     let mut trials = cases![REAL => threads_and_callbacks_lose_no_update];
-    trials.extend(tests![
+    trials.extend(plain![
         threads_and_callbacks_raise_no_finding_on_any_persona,
         a_seed_replays_under_the_general_layers
     ]);

@@ -8,9 +8,10 @@ use cladding::mock::{Mock, Persona, default_device};
 use cladding::{Result, Rules, Stack};
 use libtest_mimic::Trial;
 
+use super::Rig;
 use super::identification::disguise;
 use super::scenarios::*;
-use super::{Rig, tests};
+use crate::support::plain;
 
 /// Who has the defect.
 #[derive(Clone, Copy)]
@@ -95,7 +96,7 @@ pub(super) fn trials() -> Vec<Trial> {
     CASES
         .iter()
         .map(trial)
-        .chain(tests![every_workaround_has_a_case, the_flag_alone_gives_wrong_results])
+        .chain(plain![every_workaround_has_a_case, the_flag_alone_gives_wrong_results])
         .collect()
 }
 

@@ -10,7 +10,6 @@ mod tutorial;
 use cladding::testing::Check;
 use cladding::{Context, Kernel, Result, Startup};
 use libtest_mimic::Trial;
-use proptest::test_runner::{Config, RngSeed};
 
 pub(crate) fn trials() -> Vec<Trial> {
     let topics = [
@@ -22,11 +21,6 @@ pub(crate) fn trials() -> Vec<Trial> {
         tutorial::trials,
     ];
     topics.iter().flat_map(|topic| topic()).collect()
-}
-
-/// Settings for a property test that does the same in every run.
-pub(crate) fn config(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
 
 /// A check that no variable of the environment changes.

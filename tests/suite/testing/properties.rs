@@ -7,8 +7,8 @@ use libtest_mimic::Trial;
 use proptest::prelude::*;
 use proptest::test_runner::{FileFailurePersistence, TestError, TestRunner};
 
-use super::{config, kernel, sealed};
-use crate::support::{Outcome, plain};
+use super::{kernel, sealed};
+use crate::support::{Outcome, config, plain, property};
 
 pub(super) fn trials() -> Vec<Trial> {
     plain![
@@ -25,7 +25,7 @@ fn a_correct_program_passes_in_any_case_and_shape() -> Outcome {
         case.limits.apply(&mut device);
         (Just(case), strategies::launch_shapes(&device, [96, 12, 4]))
     });
-    TestRunner::new(config(200)).run(&inputs, |(case, range)| {
+    property(200, inputs, |(case, range)| {
         sealed().case(case).try_run(|gpu| {
             let tally = gpu.zeros::<i32>(1)?;
             // SAFETY: every work-item counts in the one element.
@@ -35,18 +35,16 @@ fn a_correct_program_passes_in_any_case_and_shape() -> Outcome {
             Ok(())
         })?;
         Ok(())
-    })?;
-    Ok(())
+    })
 }
 
 fn every_case_survives_its_saved_form() -> Outcome {
     let rules = Rules::builtin();
-    TestRunner::new(config(200)).run(&strategies::cases(), |case| {
+    property(200, strategies::cases(), |case| {
         prop_assert_eq!(&case.to_string().parse::<Case>()?, &case);
         rules.clone().edited(&case.layers)?;
         Ok(())
-    })?;
-    Ok(())
+    })
 }
 
 /// Loses the error of its second launch, which only data of more than four elements needs.

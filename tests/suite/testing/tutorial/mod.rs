@@ -6,8 +6,7 @@ use std::panic::catch_unwind;
 
 use libtest_mimic::Trial;
 
-use super::config;
-use crate::support::{Outcome, plain};
+use crate::support::{Outcome, config, plain};
 
 const PAGE: &str = include_str!("../../../../docs/testing.md");
 
