@@ -51,6 +51,10 @@ impl Driver for Mock {
         Ok(listings)
     }
 
+    fn identity(&self) -> *const () {
+        Arc::as_ptr(&self.0).cast()
+    }
+
     fn open(&self, devices: &[DeviceId]) -> Result<Box<dyn Backend>> {
         let models = devices.iter().map(|&id| self.0.devices.lock().get(id));
         let models: Vec<_> = models.collect::<Result<_>>()?;

@@ -211,6 +211,10 @@ impl Driver for OpenCl {
     fn timers(&self, device: DeviceId) -> Result<Timers> {
         self.device(device)?.timers()
     }
+
+    fn identity(&self) -> *const () {
+        Arc::as_ptr(&self.platforms).cast()
+    }
 }
 
 impl fmt::Debug for OpenCl {

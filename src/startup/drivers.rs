@@ -10,16 +10,11 @@ use super::variables::Variables;
 /// The library that `CLADDING_DRIVER` names, or else the system's drivers.
 #[cfg(feature = "opencl")]
 pub(super) fn real(variables: &Variables) -> Result<Arc<dyn Driver>> {
-    use std::sync::LazyLock;
-
     use cladding_opencl::OpenCl;
 
-    // Devices are equal, and can share a context, only if they come from one value of the driver.
-    static SYSTEM: LazyLock<Result<Arc<dyn Driver>>> =
-        LazyLock::new(|| Ok(Arc::new(OpenCl::system()?)));
     // SAFETY: whoever sets the process's environment vouches for the library, as for `LD_PRELOAD`.
     let named = variables.with_driver(|path| unsafe { OpenCl::load(path) })?;
-    named.map_or_else(|| SYSTEM.clone(), |driver| Ok(Arc::new(driver)))
+    Ok(Arc::new(named.map_or_else(OpenCl::system, Ok)?))
 }
 
 #[cfg(not(feature = "opencl"))]

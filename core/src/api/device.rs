@@ -110,10 +110,10 @@ impl Device {
         for (index, device) in devices.iter().enumerate() {
             ensure!(!devices[..index].contains(device), INVALID_DEVICE, "{device} is named twice");
             ensure!(
-                Arc::ptr_eq(&device.0.driver, &first.0.driver)
+                device.0.driver.identity() == first.0.driver.identity()
                     && device.info().platform == first.info().platform,
                 INVALID_DEVICE,
-                "{device} and {first} are not of one listing of one platform"
+                "{device} and {first} are not of one platform"
             );
         }
         first.0.driver.open(&devices.iter().map(Self::id).collect::<Vec<_>>())
@@ -166,7 +166,7 @@ impl Drop for Inner {
 
 impl PartialEq for Device {
     fn eq(&self, other: &Self) -> bool {
-        self.0.id == other.0.id && Arc::ptr_eq(&self.0.driver, &other.0.driver)
+        self.0.id == other.0.id && self.0.driver.identity() == other.0.driver.identity()
     }
 }
 

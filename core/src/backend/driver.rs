@@ -23,6 +23,12 @@ pub trait Driver: Any + fmt::Debug + Send + Sync {
 
     /// Reads the device's clock and the host's at one moment.
     fn timers(&self, device: DeviceId) -> Result<Timers>;
+
+    /// An address that two values share exactly if a [`DeviceId`] means the same to both. Their
+    /// devices are then equal, and can share a context. By default no other value shares it.
+    fn identity(&self) -> *const () {
+        std::ptr::from_ref(self).cast()
+    }
 }
 
 /// Names a device to the [`Driver`] that listed it.
