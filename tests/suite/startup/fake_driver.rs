@@ -1,27 +1,45 @@
-//! A driver that the tests compile. It has one device, knows next to nothing about it, and refuses
-//! a context with a status of its own. A thread that arrives while it starts sees no platform.
+//! A driver that the tests compile. It has one device, and knows next to nothing about it. A thread
+//! that arrives while it starts sees no platform.
+//!
+//! It refuses a context with a status of its own, unless it is built with `--cfg=opens`. Then it is
+//! an OpenCL 1.2 driver that makes queues, and gives a notice of each.
 
-use std::ffi::c_void;
+use std::ffi::{c_char, c_void};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 use std::{ptr, thread};
 
 type Handle = *const c_void;
+type Notify = unsafe extern "C" fn(*const c_char, *const c_void, usize, usize);
 
 const ITS_OWN_STATUS: i32 = -9999;
 
-/// The first entries of the loader's dispatch table.
-#[repr(C)]
-struct Dispatch(
-    usize,
-    unsafe extern "system" fn(Handle, u32, usize, *mut u8, *mut usize) -> i32,
-    unsafe extern "system" fn(Handle, u64, u32, *mut Handle, *mut u32) -> i32,
-    unsafe extern "system" fn(Handle, u32, usize, *mut u8, *mut usize) -> i32,
-    unsafe extern "system" fn(Handle, u32, Handle, Handle, Handle, *mut i32) -> Handle,
-);
+/// The loader's dispatch table.
+struct Dispatch([*const (); 150]);
 
-/// Both the platform and the device.
-static OBJECT: &Dispatch = &Dispatch(0, info, devices, info, create_context);
+// SAFETY: the entries are addresses of functions.
+unsafe impl Sync for Dispatch {}
+
+static DISPATCH: Dispatch = {
+    let mut table = [refuse as *const (); 150];
+    table[1] = info as _; // clGetPlatformInfo
+    table[2] = devices as _; // clGetDeviceIDs
+    table[3] = info as _; // clGetDeviceInfo
+    table[4] = create_context as _; // clCreateContext
+    table[7] = succeed as _; // clReleaseContext
+    table[9] = create_queue as _; // clCreateCommandQueue
+    table[11] = succeed as _; // clReleaseCommandQueue
+    table[46] = succeed as _; // clFlush
+    table[47] = succeed as _; // clFinish
+    Dispatch(table)
+};
+
+/// The platform, the device, the context and every queue.
+static OBJECT: &Dispatch = &DISPATCH;
+
+/// The context's callback, with its `user_data`.
+static LISTENER: OnceLock<(Notify, usize)> = OnceLock::new();
 
 #[cfg(not(closed))]
 #[unsafe(no_mangle)]
@@ -64,10 +82,17 @@ unsafe extern "system" fn info(
 ) -> i32 {
     let platform = (&raw const OBJECT).expose_provenance().to_ne_bytes();
     let answer: &[u8] = match name {
-        0x1031 => &platform,                         // CL_DEVICE_PLATFORM
-        0x0902 | 0x102B => b"Fake\0",                // CL_PLATFORM_NAME, CL_DEVICE_NAME
-        0x1002 => &[1], // CL_DEVICE_MAX_COMPUTE_UNITS, in too few bytes
-        0x0901 if cfg!(old) => b"OpenCL 1.0 Fake\0", // CL_PLATFORM_VERSION
+        // CL_DEVICE_PLATFORM
+        0x1031 => &platform,
+        // CL_PLATFORM_NAME, CL_DEVICE_NAME
+        0x0902 | 0x102B => b"Fake\0",
+        // CL_DEVICE_MAX_COMPUTE_UNITS, in too few bytes
+        0x1002 => &[1],
+        // CL_PLATFORM_VERSION, CL_DEVICE_VERSION
+        0x0901 if cfg!(old) => b"OpenCL 1.0 Fake\0",
+        0x0901 | 0x102F if cfg!(opens) => b"OpenCL 1.2 Fake\0",
+        // CL_DEVICE_QUEUE_PROPERTIES: profiling
+        0x102A => &2_u64.to_ne_bytes(),
         _ => return ITS_OWN_STATUS,
     };
     // SAFETY: `bytes` is null or valid, and `to` has `room` bytes.
@@ -82,11 +107,37 @@ unsafe extern "system" fn create_context(
     _: Handle,
     _: u32,
     _: Handle,
-    _: Handle,
-    _: Handle,
-    status: *mut i32,
+    notify: Notify,
+    user_data: usize,
+    status: &mut i32,
 ) -> Handle {
-    // SAFETY: the backend always asks for the status.
-    unsafe { *status = ITS_OWN_STATUS };
-    ptr::null()
+    if cfg!(not(opens)) {
+        *status = ITS_OWN_STATUS;
+        return ptr::null();
+    }
+    LISTENER.get_or_init(|| (notify, user_data));
+    *status = 0;
+    (&raw const OBJECT).cast()
+}
+
+/// The notice's private data are the queue's properties.
+unsafe extern "system" fn create_queue(
+    context: Handle,
+    _: Handle,
+    properties: u64,
+    status: &mut i32,
+) -> Handle {
+    let (notify, user_data) = *LISTENER.wait();
+    // SAFETY: a string and eight bytes.
+    unsafe { notify(c"a queue was made".as_ptr(), (&raw const properties).cast(), 8, user_data) };
+    *status = 0;
+    context
+}
+
+extern "system" fn succeed(_: Handle) -> i32 {
+    0
+}
+
+extern "system" fn refuse() -> i32 {
+    ITS_OWN_STATUS
 }

@@ -1,13 +1,12 @@
-//! A vendor's library that is absent, is no driver, or answers with a status of its own.
+//! A vendor's library that is absent, is no driver, answers with a status of its own, or is old.
 
 use std::env::consts::DLL_EXTENSION;
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::Barrier;
+use std::sync::{Barrier, mpsc};
 use std::thread;
 
-use cladding::backend::Driver;
-use cladding::{Code, OpenCl, Startup};
+use cladding::{Code, OpenCl, QueueFlags, Startup};
 use libtest_mimic::{Failed, Trial};
 
 use crate::support::{On, Outcome, Subject, cases};
@@ -19,10 +18,11 @@ pub(super) fn trials() -> Vec<Trial> {
         an_unknown_status_is_reported_as_it_came,
         a_platform_that_is_not_thread_safe_is_refused,
         threads_that_start_together_see_the_same_devices,
+        a_driver_of_opencl_1_2_makes_queues_and_its_notices_are_heard,
     ]
 }
 
-/// Compiles the fake driver, perhaps with its way in left out.
+/// Compiles the fake driver, under a name of its own for each test.
 fn library(name: &str, arguments: &[&str]) -> Result<PathBuf, Failed> {
     let path = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(name).with_extension(DLL_EXTENSION);
     let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/suite/startup/fake_driver.rs");
@@ -71,13 +71,25 @@ fn threads_that_start_together_see_the_same_devices(_: &Subject) -> Outcome {
     let devices = || {
         start.wait();
         // SAFETY: it is a driver as far as it goes.
-        let platforms = unsafe { OpenCl::load(&path) }?.platforms()?;
-        cladding::Result::<_>::Ok(platforms[0].devices[0].0)
+        Startup::new().driver(unsafe { OpenCl::load(&path) }?).devices()
     };
     let seen = thread::scope(|scope| {
         [(); 4].map(|()| scope.spawn(devices)).map(|thread| thread.join().unwrap())
     });
     let seen = seen.into_iter().collect::<Result<Vec<_>, _>>()?;
-    assert_eq!(seen, [seen[0]; 4]);
+    assert!(seen.iter().all(|devices| devices.len() == 1 && *devices == seen[0]), "{seen:?}");
     Ok(())
+}
+
+fn a_driver_of_opencl_1_2_makes_queues_and_its_notices_are_heard(_: &Subject) -> Outcome {
+    // SAFETY: it is a driver as far as it goes.
+    let driver = unsafe { OpenCl::load(library("opening_driver", &["--cfg=opens"])?) }?;
+    let (gpu, (sender, notices)) = (Startup::new().driver(driver).open()?, mpsc::channel());
+    gpu.on_notice(move |notice| {
+        _ = sender.send((notice.message.to_owned(), notice.private.to_vec()));
+    })?;
+    gpu.new_queue(QueueFlags::PROFILING)?.finish()?;
+    let properties = QueueFlags::PROFILING.bits().to_ne_bytes().to_vec();
+    assert_eq!(Vec::from_iter(notices.try_iter()), [("a queue was made".into(), properties)]);
+    Ok(gpu.close()?)
 }

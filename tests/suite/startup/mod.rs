@@ -1,9 +1,10 @@
 //! Start-up: which devices and layers are chosen, and what is said when there is none.
 
-mod broken;
+mod libraries;
 
 use cladding::backend::{Backend, DeviceId, Driver, Listing, Timers};
 use cladding::info::{DeviceInfo, DeviceType};
+use cladding::mock::Mock;
 use cladding::{Code, Partition, Result, Rule, Rules, Standing, Startup, Text, layers};
 use libtest_mimic::Trial;
 
@@ -20,9 +21,11 @@ pub(crate) fn trials() -> Vec<Trial> {
         a_rule_can_demote_a_driver,
         the_variable_edits_the_layers_of_the_program,
         a_bad_value_names_its_variable,
+        devices_are_equal_within_one_mock_only,
+        a_device_shows_its_main_facts_when_debugged,
     ];
     trials.extend(cases![ALL => build_options_reach_the_compiler_under_any_stack]);
-    trials.extend(broken::trials());
+    trials.extend(libraries::trials());
     trials
 }
 
@@ -187,6 +190,27 @@ fn a_bad_value_names_its_variable() -> Outcome {
         let error = startup.plan().unwrap_err().to_string();
         assert!(error.starts_with(variable) && error.contains(hint), "{error}");
     }
+    Ok(())
+}
+
+fn devices_are_equal_within_one_mock_only() -> Outcome {
+    let mock = Mock::new();
+    assert_eq!(mock.devices(), mock.clone().devices());
+    assert_ne!(mock.devices(), Mock::new().devices());
+    Ok(())
+}
+
+fn a_device_shows_its_main_facts_when_debugged() -> Outcome {
+    let mock = Mock::builder().amend_devices(|device| {
+        (device.name, device.platform.name) = ("  Padded ".into(), "Acme".into());
+        (device.version, device.driver_version) = ("OpenCL 1.2 Acme".into(), "4.2".into());
+        (device.kind, device.max_compute_units, device.global_mem_bytes) = (DeviceType::GPU, 3, 64);
+    });
+    assert_eq!(
+        format!("{:?}", mock.build().devices()[0]),
+        "Device { name: \"Padded\", kind: DeviceType(GPU), platform: \"Acme\", version: 1.2, \
+         driver: \"4.2\", compute_units: 3, global_mem_bytes: 64, .. }"
+    );
     Ok(())
 }
 
