@@ -6,6 +6,8 @@ mod matcher;
 mod rank;
 mod rule;
 mod speed;
+// Rustfmt would lay rules out in two ways, by the length of their symptoms.
+#[rustfmt::skip]
 mod table;
 
 use cladding_core::info::DeviceInfo;

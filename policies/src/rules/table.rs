@@ -131,13 +131,10 @@ fn submission() -> Vec<Rule> {
             .except(valhall())
             .adds(layers::throttle_launches(256))
             .evidence(Reported, LITERT),
-        Rule::new(
-            "amd-unflushed-read",
-            "a non-blocking read that stays unflushed stalls the device",
-        )
-        .on(amd() & gpu())
-        .adds(layers::flush_every(1, Read))
-        .evidence(Reported, "https://github.com/openmm/openmm/pull/3973"),
+        Rule::new("amd-unflushed-read", "a non-blocking read that stays unflushed stalls the device")
+            .on(amd() & gpu())
+            .adds(layers::flush_every(1, Read))
+            .evidence(Reported, "https://github.com/openmm/openmm/pull/3973"),
         Rule::new("apple-profile-ticks", "profiling times are about 42 times too short")
             .on(apple() & Text::Device.starts_with("Apple M"))
             .adds(layers::scale_profiles(125, MACH_TICKS))
@@ -149,95 +146,68 @@ fn memory() -> Vec<Rule> {
     let over_4_gib =
         Match::when("it has over 4 GiB of memory", |device| device.global_mem_bytes > 4 << 30);
     vec![
-        Rule::new(
-            "nvidia-large-fill",
-            "a fill of 2 GiB or more hangs, or breaks a later call",
-        )
-        .on(nvidia())
-        .adds(layers::split_fills(1 << 30))
-        .evidence(Reported, "inducer/pyopencl, `pyopencl/array.py`"),
-        Rule::new(
-            "remote-host-pitch",
-            "rectangular and image transfers ignore the pitch of host memory",
-        )
-        .on(pocl_remote())
-        .adds(layers::pack_rows())
-        .evidence(Seen, "PoCL-Remote 6.0"),
+        Rule::new("nvidia-large-fill", "a fill of 2 GiB or more hangs, or breaks a later call")
+            .on(nvidia())
+            .adds(layers::split_fills(1 << 30))
+            .evidence(Reported, "inducer/pyopencl, `pyopencl/array.py`"),
+        Rule::new("remote-host-pitch", "rectangular and image transfers ignore the pitch of host memory")
+            .on(pocl_remote())
+            .adds(layers::pack_rows())
+            .evidence(Seen, "PoCL-Remote 6.0"),
         Rule::new("remote-sub-buffers", "a kernel that is given a sub-buffer works on the start of its parent")
-        .on(pocl_remote())
-        .adds(layers::refuse_sub_buffers(pocl_remote()))
-        .evidence(Seen, "PoCL-Remote 6.0"),
+            .on(pocl_remote())
+            .adds(layers::refuse_sub_buffers(pocl_remote()))
+            .evidence(Seen, "PoCL-Remote 6.0"),
         Rule::new("remote-images", "image arrays and mapped images hold wrong pixels")
-        .on(pocl_remote())
-        .adds(layers::amend_devices("hide-images", pocl_remote(), |device| device.image_support = false))
-        .evidence(Seen, "PoCL-Remote 6.0"),
+            .on(pocl_remote())
+            .adds(layers::amend_devices("hide-images", pocl_remote(), |device| device.image_support = false))
+            .evidence(Seen, "PoCL-Remote 6.0"),
         Rule::new("sub-buffer-copy", "copying a sub-buffer's rectangle, or between a sub-buffer and an image, crashes or takes other bytes")
-        .on(pocl() | rusticl())
-        .adds(layers::copy_via_parent())
-        .evidence(Seen, "PoCL 3.1, rusticl 22.3"),
+            .on(pocl() | rusticl())
+            .adds(layers::copy_via_parent())
+            .evidence(Seen, "PoCL 3.1, rusticl 22.3"),
         Rule::new("overlapping-sub-buffers", "sub-buffers that overlap each other lose data, and crash once one is released")
-        .on(nvidia())
-        .adds(layers::refuse_overlaps())
-        .evidence(Seen, "NVIDIA 580"),
+            .on(nvidia())
+            .adds(layers::refuse_overlaps())
+            .evidence(Seen, "NVIDIA 580"),
         Rule::new("buffer-image-fill", "filling a 1D buffer image crashes")
-        .on(pocl() & Text::DriverVersion.starts_with("3."))
-        .adds(layers::refuse_images(|command, kind, _| {
-            (command == Fill && kind == ImageKind::IMAGE1D_BUFFER).then_some("fill its buffer")
-        }))
-        .evidence(Seen, "PoCL 3.1"),
+            .on(pocl() & Text::DriverVersion.starts_with("3."))
+            .adds(layers::refuse_images(|command, kind, _| {
+                (command == Fill && kind == ImageKind::IMAGE1D_BUFFER).then_some("fill its buffer")
+            }))
+            .evidence(Seen, "PoCL 3.1"),
         Rule::new("1d-image-offset", "offsets in 1D buffer images and mapped 1D arrays are wrong")
-        .on(rusticl() & Text::DriverVersion.starts_with("22."))
-        .adds(layers::refuse_images(|command, kind, origin| match kind {
-            ImageKind::IMAGE1D_BUFFER if origin[0] > 0 => Some("use its buffer"),
-            ImageKind::IMAGE1D_ARRAY if command == Map => Some("read or write it"),
-            _ => None,
-        }))
-        .evidence(Seen, "rusticl 22.3"),
-        Rule::new(
-            "apple-eventless-fill",
-            "later commands do not wait for a fill that has no event",
-        )
-        .on(apple())
-        .adds(layers::fill_events())
-        .evidence(
-            Reported,
-            "gromacs/gromacs, `src/gromacs/gpu_utils/devicebuffer_ocl.h`",
-        ),
-        Rule::new(
-            "apple-static-write",
-            "a write from static memory is refused",
-        )
-        .on(apple() & gpu())
-        .adds(layers::heap_writes())
-        .evidence(Reported, "https://github.com/hashcat/hashcat/pull/2935"),
-        Rule::new(
-            "intel-over-4gib",
-            "buffers past 4 GiB need both a flag and a build option",
-        )
-        .on(intel() & gpu() & over_4_gib)
-        .adds(layers::intel_large_buffers())
-        .evidence(Reported, "ProjectPhysX/OpenCL-Wrapper, `src/opencl.hpp`"),
-        Rule::new(
-            "late-allocation",
-            "a buffer that does not fit is created, and fails at its first use",
-        )
-        .on(nvidia())
-        .adds(layers::allocate_early(64 << 20))
-        .evidence(
-            Reported,
-            "inducer/pyopencl, `src/wrap_mempool.cpp`; the specification allows it",
-        ),
+            .on(rusticl() & Text::DriverVersion.starts_with("22."))
+            .adds(layers::refuse_images(|command, kind, origin| match kind {
+                ImageKind::IMAGE1D_BUFFER if origin[0] > 0 => Some("use its buffer"),
+                ImageKind::IMAGE1D_ARRAY if command == Map => Some("read or write it"),
+                _ => None,
+            }))
+            .evidence(Seen, "rusticl 22.3"),
+        Rule::new("apple-eventless-fill", "later commands do not wait for a fill that has no event")
+            .on(apple())
+            .adds(layers::fill_events())
+            .evidence(Reported, "gromacs/gromacs, `src/gromacs/gpu_utils/devicebuffer_ocl.h`"),
+        Rule::new("apple-static-write", "a write from static memory is refused")
+            .on(apple() & gpu())
+            .adds(layers::heap_writes())
+            .evidence(Reported, "https://github.com/hashcat/hashcat/pull/2935"),
+        Rule::new("intel-over-4gib", "buffers past 4 GiB need both a flag and a build option")
+            .on(intel() & gpu() & over_4_gib)
+            .adds(layers::intel_large_buffers())
+            .evidence(Reported, "ProjectPhysX/OpenCL-Wrapper, `src/opencl.hpp`"),
+        Rule::new("late-allocation", "a buffer that does not fit is created, and fails at its first use")
+            .on(nvidia())
+            .adds(layers::allocate_early(64 << 20))
+            .evidence(Reported, "inducer/pyopencl, `src/wrap_mempool.cpp`; the specification allows it"),
         Rule::new("fatal-migration", "a migration crashes behind a user event, or if it takes a buffer with sub-buffers to the host")
-        .on(nvidia())
-        .adds(layers::skip_migrations())
-        .evidence(Seen, "NVIDIA 580"),
-        Rule::new(
-            "passing-out-of-memory",
-            "memory runs out although pending commands are about to free some",
-        )
-        .on(adreno())
-        .adds(layers::retry_when_full(2))
-        .evidence(Reported, "ggml-org/ggml, `src/ggml-opencl/ggml-opencl.cpp`"),
+            .on(nvidia())
+            .adds(layers::skip_migrations())
+            .evidence(Seen, "NVIDIA 580"),
+        Rule::new("passing-out-of-memory", "memory runs out although pending commands are about to free some")
+            .on(adreno())
+            .adds(layers::retry_when_full(2))
+            .evidence(Reported, "ggml-org/ggml, `src/ggml-opencl/ggml-opencl.cpp`"),
     ]
 }
 
@@ -248,32 +218,23 @@ fn limits() -> Vec<Rule> {
             .on(apple())
             .adds(layers::limit_allocations(Match::always(), 0x7FFF_FFFF))
             .evidence(Reported, HASHCAT),
-        Rule::new(
-            "apple-cpu-groups",
-            "kernels with local memory refuse groups of more than one work-item",
-        )
-        .on(apple() & cpu())
-        .adds(layers::limit_work_groups(cpu(), 1))
-        .evidence(Reported, "boostorg/compute, `test/quirks.hpp`"),
-        Rule::new(
-            "apple-radeon-local",
-            "a kernel that takes more than 32 KiB of local memory fails",
-        )
-        .on(apple() & radeon.clone())
-        .adds(layers::limit_local_memory(radeon, 32 << 10))
-        .evidence(Reported, HASHCAT),
+        Rule::new("apple-cpu-groups", "kernels with local memory refuse groups of more than one work-item")
+            .on(apple() & cpu())
+            .adds(layers::limit_work_groups(cpu(), 1))
+            .evidence(Reported, "boostorg/compute, `test/quirks.hpp`"),
+        Rule::new("apple-radeon-local", "a kernel that takes more than 32 KiB of local memory fails")
+            .on(apple() & radeon.clone())
+            .adds(layers::limit_local_memory(radeon, 32 << 10))
+            .evidence(Reported, HASHCAT),
     ]
 }
 
 fn options() -> Vec<Rule> {
     vec![
-        Rule::new(
-            "parameterless-kernel",
-            "with argument info, a kernel that has no parameters fails to assemble",
-        )
-        .on(nvidia())
-        .adds(layers::spare_arg_info())
-        .evidence(Seen, "NVIDIA 580"),
+        Rule::new("parameterless-kernel", "with argument info, a kernel that has no parameters fails to assemble")
+            .on(nvidia())
+            .adds(layers::spare_arg_info())
+            .evidence(Seen, "NVIDIA 580"),
         Rule::new("amd-rejects-w", "the standard option `-w` is refused")
             .on(Match::extension("cl_amd_compile_options") | (amd() & !amd_since_app()))
             .adds(layers::drop_option("-w"))
@@ -301,9 +262,7 @@ fn choice() -> Vec<Rule> {
             .ranks(Standing::Last)
             .evidence(Seen, "Oclgrind 21.10"),
         Rule::new("unreliable-driver", "kernels crash or give wrong results")
-            .on(Text::Platform.starts_with("Clover")
-                | Text::DeviceVersion.contains("beignet")
-                | old_pocl)
+            .on(Text::Platform.starts_with("Clover") | Text::DeviceVersion.contains("beignet") | old_pocl)
             .ranks(Standing::Last)
             .evidence(Reported, HASHCAT),
         Rule::new("second-listing", "it lists GPUs again, over Direct3D")
