@@ -21,6 +21,7 @@
 pub mod faults;
 mod gates;
 pub mod layers;
+mod memories;
 mod pins;
 mod rules;
 mod threads;

@@ -1,11 +1,9 @@
 //! Keeps sub-buffers out of the copies in which drivers mishandle them.
 
-use cladding_core::backend::{
-    Adopted, Area, Backend, Catalog, Command, EventId, Foreign, Layer, MemoryId, NewMemory, Object,
-    Region, Site, Submission,
-};
+use cladding_core::backend::{Area, Backend, Command, EventId, Layer, Region, Submission};
 use cladding_core::{Place, Policy, Result};
-use parking_lot::RwLock;
+
+use crate::memories::{Memories, watch_memories};
 
 /// `copy-via-parent`: a copy of a rectangle, or to or from an image, names a sub-buffer's parent in
 /// place of the sub-buffer, unless the parent has been released.
@@ -14,11 +12,13 @@ pub fn copy_via_parent() -> Policy {
 }
 
 #[derive(Default)]
-struct CopyViaParent(RwLock<Catalog>);
+struct CopyViaParent {
+    memories: Memories,
+}
 
 impl CopyViaParent {
     fn in_parent(&self, region: Region) -> Result<Region> {
-        let catalog = self.0.read();
+        let catalog = self.memories.catalog();
         let access = catalog.access(region, false)?;
         if access.root == region.memory || catalog.memory(access.root).is_err() {
             return Ok(region);
@@ -51,22 +51,5 @@ impl Layer for CopyViaParent {
         next.enqueue(submission)
     }
 
-    fn create_memory(&self, next: &dyn Backend, new: NewMemory<'_>) -> Result<MemoryId> {
-        next.create_memory(new).inspect(|&id| self.0.write().add_memory(id, new.info))
-    }
-
-    fn adopt(&self, next: &dyn Backend, foreign: Foreign<'_>, site: Site) -> Result<Adopted> {
-        let adopted = next.adopt(foreign, site)?;
-        if let Adopted::Memory(id, info) = adopted {
-            self.0.write().add_memory(id, info);
-        }
-        Ok(adopted)
-    }
-
-    fn release(&self, next: &dyn Backend, object: Object, site: Site) -> Result<()> {
-        if let Object::Memory(_) = object {
-            self.0.write().remove(object)?;
-        }
-        next.release(object, site)
-    }
+    watch_memories!();
 }

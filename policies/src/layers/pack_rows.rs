@@ -1,11 +1,11 @@
 //! Packs the rows of host memory for a driver that ignores their pitch.
 
 use cladding_core::backend::{
-    Adopted, Area, Backend, Block, Catalog, Command, EventId, Foreign, Layer, MemoryId, NewMemory,
-    Object, Pitch, Region, Site, Source, Submission, Target,
+    Area, Backend, Block, Command, EventId, Layer, Pitch, Region, Source, Submission, Target,
 };
 use cladding_core::{Place, Policy, Result, error};
-use parking_lot::Mutex;
+
+use crate::memories::{Memories, watch_memories};
 
 /// `pack-rows`: a blocking transfer whose host memory has gaps between its rows goes through a copy
 /// without them. One that does not block is refused.
@@ -14,7 +14,9 @@ pub fn pack_rows() -> Policy {
 }
 
 #[derive(Default)]
-struct PackRows(Mutex<Catalog>);
+struct PackRows {
+    memories: Memories,
+}
 
 impl PackRows {
     /// The rows of a transfer in host memory of `bytes` bytes, if there are gaps between them.
@@ -22,7 +24,7 @@ impl PackRows {
         if pitch == Pitch::TIGHT || matches!(region.area, Area::Span { .. }) {
             return Ok(None);
         }
-        let rows = self.0.lock().access(region, false)?.block.on_host(pitch, bytes)?;
+        let rows = self.memories.catalog().access(region, false)?.block.on_host(pitch, bytes)?;
         Ok((rows.hull().len() > rows.bytes()).then_some(rows))
     }
 }
@@ -58,21 +60,5 @@ impl Layer for PackRows {
         }
     }
 
-    fn create_memory(&self, next: &dyn Backend, new: NewMemory<'_>) -> Result<MemoryId> {
-        next.create_memory(new).inspect(|&id| self.0.lock().add_memory(id, new.info))
-    }
-
-    fn adopt(&self, next: &dyn Backend, foreign: Foreign<'_>, site: Site) -> Result<Adopted> {
-        let adopted = next.adopt(foreign, site)?;
-        if let Adopted::Memory(id, info) = adopted {
-            self.0.lock().add_memory(id, info);
-        }
-        Ok(adopted)
-    }
-
-    fn release(&self, next: &dyn Backend, object: Object, site: Site) -> Result<()> {
-        // Kernels are not in this catalogue, and the backend reports a stale handle.
-        let _ = self.0.lock().remove(object);
-        next.release(object, site)
-    }
+    watch_memories!();
 }
