@@ -50,19 +50,16 @@ impl Choice {
         platforms: impl FnOnce() -> Result<Vec<Platform>>,
         variables: &Variables,
     ) -> Result<Vec<Device>> {
-        let (found, platforms) = match self {
+        let platforms = match self {
             Self::These(devices) => {
                 ensure!(!devices.is_empty(), DEVICE_NOT_FOUND, "the list of devices is empty");
                 return Ok(devices.clone());
             }
-            Self::Mock(persona) => {
-                (Self::Any, Platform::all(drivers::mock(persona.as_deref(), variables)?)?)
-            }
-            _ => (self.clone(), platforms()?),
+            Self::Mock(persona) => Platform::all(drivers::mock(persona.as_deref(), variables)?)?,
+            _ => platforms()?,
         };
         let devices = platforms.iter().flat_map(|platform| &platform.devices);
-        let meant =
-            devices.enumerate().filter(|(index, device)| found.means(*index, device.info()));
+        let meant = devices.enumerate().filter(|(index, device)| self.means(*index, device.info()));
         let meant: Vec<_> = meant.map(|(_, device)| device.clone()).collect();
         if meant.is_empty() { Err(self.not_among(&platforms)) } else { Ok(meant) }
     }

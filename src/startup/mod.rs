@@ -5,13 +5,14 @@ mod drivers;
 mod plan;
 mod variables;
 
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fmt;
 use std::sync::Arc;
 
 use cladding_core::backend::Driver;
 use cladding_core::info::{DeviceInfo, DeviceType};
-use cladding_core::{Context, Device, Platform, Policy, Result, Stack};
+use cladding_core::{Context, Device, Error, Platform, Policy, Result, Stack};
 use cladding_policies::{Rule, Rules};
 
 use choice::Choice;
@@ -111,7 +112,7 @@ impl Startup {
         mut self,
         variables: impl IntoIterator<Item = (&'a str, &'a str)>,
     ) -> Self {
-        let variables: std::collections::HashMap<_, _> = variables.into_iter().collect();
+        let variables: HashMap<_, _> = variables.into_iter().collect();
         self.variables =
             Variables::read(|name| variables.get(name).map(OsString::from)).untrusted();
         self
@@ -225,8 +226,9 @@ impl Startup {
             devices.retain(|device| device.info().platform == platform);
             devices.truncate(if self.takes_all { usize::MAX } else { 1 });
         }
-        let stack = self.stack_under(&rules, &devices)?;
-        Ok(Plan { devices, stack, fell_back })
+        let stack = rules.stack(devices.iter().map(Device::info));
+        let stack = self.edits.iter().fold(stack, |stack, edit| edit(stack));
+        Ok(Plan { devices, stack: self.variables.complete(stack)?, fell_back })
     }
 
     /// Every device that is considered, on whatever platform, the preferred one first.
@@ -264,7 +266,7 @@ impl Startup {
     }
 
     /// At least one device, and why they are the mock's if that is a fall-back.
-    fn search(&self, rules: &Rules) -> Result<(Vec<Device>, Option<cladding_core::Error>)> {
+    fn search(&self, rules: &Rules) -> Result<(Vec<Device>, Option<Error>)> {
         let find = |choice: &Choice| {
             let mut devices = choice.find(|| self.platforms(), &self.variables)?;
             if self.is_ranked && !matches!(choice, Choice::These(_)) {
@@ -283,12 +285,6 @@ impl Startup {
             }
             found => Ok((found?, None)),
         }
-    }
-
-    fn stack_under(&self, rules: &Rules, devices: &[Device]) -> Result<Stack> {
-        let stack = rules.stack(devices.iter().map(Device::info));
-        let stack = self.edits.iter().fold(stack, |stack, edit| edit(stack));
-        self.variables.complete(stack)
     }
 }
 

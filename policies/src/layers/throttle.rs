@@ -1,6 +1,6 @@
 //! Keeps the host from running far ahead of the device.
 
-use std::collections::VecDeque;
+use std::mem;
 
 use cladding_core::backend::{
     Backend, Command, EventId, HandleMap, Layer, Object, QueueId, Site, Submission,
@@ -32,8 +32,8 @@ struct Throttle {
 struct Batches {
     /// The launches in the current one.
     launches: usize,
-    /// Markers behind the earlier ones, oldest first.
-    ends: VecDeque<EventId>,
+    /// A marker behind the one before.
+    end: Option<EventId>,
 }
 
 impl Throttle {
@@ -43,12 +43,7 @@ impl Throttle {
             site,
             ..Submission::new(queue, Command::Marker)
         })?;
-        let mut queues = self.queues.lock();
-        let ends = &mut queues.entry(queue).or_default().ends;
-        let earlier = ends.pop_front();
-        ends.extend(end);
-        drop(queues);
-
+        let earlier = mem::replace(&mut self.queues.lock().entry(queue).or_default().end, end);
         let Some(earlier) = earlier else {
             return Ok(());
         };
@@ -80,14 +75,17 @@ impl Layer for Throttle {
     fn release(&self, next: &dyn Backend, object: Object, site: Site) -> Result<()> {
         if let Object::Queue(queue) = object {
             let batches = self.queues.lock().remove(&queue);
-            batches.into_iter().flat_map(|batches| batches.ends).for_each(|end| discard(next, end));
+            batches
+                .into_iter()
+                .filter_map(|batches| batches.end)
+                .for_each(|end| discard(next, end));
         }
         next.release(object, site)
     }
 
     fn close(&self, next: &dyn Backend) -> Result<()> {
-        let queues = std::mem::take(&mut *self.queues.lock());
-        queues.into_values().flat_map(|batches| batches.ends).for_each(|end| discard(next, end));
+        let queues = mem::take(&mut *self.queues.lock());
+        queues.into_values().filter_map(|batches| batches.end).for_each(|end| discard(next, end));
         next.close()
     }
 }

@@ -13,8 +13,9 @@ use cladding_core::{Result, error};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-/// Events are saved once they take this much room, or have waited this long.
-const MOST_UNSAVED: (usize, Duration) = (1 << 16, Duration::from_millis(200));
+/// Events are saved once they take this much room, or the last save is this old.
+const MOST_UNSAVED_BYTES: usize = 1 << 16;
+const SAVE_INTERVAL: Duration = Duration::from_millis(200);
 const ENDING: &str = "\n]\n";
 
 /// The files that this process has begun. The lock is held for each write.
@@ -96,7 +97,7 @@ impl Chrome {
     fn push(&mut self, mut event: Value) {
         event["pid"] = self.process.into();
         self.unsaved += &format!(",\n{event}");
-        if self.unsaved.len() > MOST_UNSAVED.0 || self.saved_at.elapsed() > MOST_UNSAVED.1 {
+        if self.unsaved.len() > MOST_UNSAVED_BYTES || self.saved_at.elapsed() > SAVE_INTERVAL {
             // The failure is kept, and reported when the context closes.
             let _ = self.save();
         }

@@ -3,19 +3,20 @@
 mod chrome;
 mod timeline;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{fmt, thread};
 
 use cladding_core::backend::{
-    Adopted, Backend, Build, Command, EventId, Foreign, KernelId, Layer, Object, ProgramId,
+    Adopted, Backend, Build, EventId, Foreign, KernelId, Layer, Object, Profile, ProgramId,
     QueueFlags, QueueId, QueueInfo, Site, Status, Submission,
 };
 use cladding_core::{Code, Place, Policy, Result, ensure};
 use parking_lot::Mutex;
 use tracing::{Span, debug_span};
 
+use crate::pins::discard;
 use timeline::{Ending, Timeline};
 
 /// With more commands than this outstanding, the oldest is drawn without its times.
@@ -37,7 +38,7 @@ pub fn trace() -> Policy {
 ///
 /// Queues get profiling and commands get events, which slows launches down.
 pub fn trace_to(path: impl Into<PathBuf>) -> Policy {
-    let path: Arc<std::path::Path> = path.into().into();
+    let path: Arc<Path> = path.into().into();
     let make = move |next: &dyn Backend| Trace {
         timeline: Mutex::new(Timeline::new(Arc::clone(&path), next.devices().ok())),
         collecting: Mutex::new(()),
@@ -87,12 +88,12 @@ impl Trace {
             let Some((command, waiting)) = self.timeline.lock().take_oldest() else {
                 return;
             };
-            let (event, site) = (command.event, command.site);
+            let event = command.event;
             let Some(ending) = ending(event, waiting) else {
                 return self.timeline.lock().put_back(command);
             };
             self.timeline.lock().draw(&command, ending);
-            let _ = next.release(event.into(), site);
+            discard(next, event);
         }
     }
 }
@@ -207,11 +208,7 @@ impl Layer for Trace {
         next.release(object, site)
     }
 
-    fn profile(
-        &self,
-        next: &dyn Backend,
-        event: EventId,
-    ) -> Result<cladding_core::backend::Profile> {
+    fn profile(&self, next: &dyn Backend, event: EventId) -> Result<Profile> {
         // A program that works when traced must work when it is not.
         ensure!(
             self.timeline.lock().asked_for_times(event),
@@ -250,21 +247,5 @@ fn poll(next: &dyn Backend, event: EventId, patience: Duration) -> Option<Status
             return Some(status);
         }
         thread::sleep(Duration::from_micros(100));
-    }
-}
-
-/// A command in a few words, with its objects as `name` calls them.
-fn describe(command: &Command<'_>, name: impl Fn(Object) -> String) -> String {
-    let with = |object: &dyn fmt::Display| format!("{} {object}", command.kind());
-    match command {
-        Command::Launch(launch) => name(launch.kernel().into()),
-        Command::Read { from: region, .. }
-        | Command::Write { to: region, .. }
-        | Command::Fill { to: region, .. } => with(&name(region.memory.into())),
-        Command::Map { request, .. } => with(&name(request.region.memory.into())),
-        Command::Copy { from, to } => {
-            with(&format_args!("{} to {}", name(from.memory.into()), name(to.memory.into())))
-        }
-        _ => command.kind().to_string(),
     }
 }

@@ -7,7 +7,8 @@ use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
 use cladding_core::backend::{
-    Command, EventId, HandleMap, Object, Profile, QueueFlags, QueueId, QueueInfo, Site, Status,
+    Command, EventId, HandleMap, Object, Profile, QueueFlags, QueueId, QueueInfo, Region, Site,
+    Status,
 };
 use cladding_core::info::DeviceInfo;
 use cladding_core::{Error, Result};
@@ -31,7 +32,7 @@ pub(super) enum Ending {
 /// A command that has yet to be drawn. The layer holds a reference to its event.
 pub(super) struct Pending {
     pub(super) event: EventId,
-    pub(super) site: Site,
+    site: Site,
     name: String,
     enqueued: Instant,
     track: Arc<Mutex<Track>>,
@@ -44,6 +45,12 @@ struct Track {
     name: String,
     info: QueueInfo,
     lanes: Vec<(Lane, Instant)>,
+}
+
+impl Track {
+    fn new(queue: QueueId, info: QueueInfo) -> Arc<Mutex<Self>> {
+        Arc::new(Mutex::new(Self { name: queue.to_string(), info, lanes: Vec::new() }))
+    }
 }
 
 /// An event that the layers above hold.
@@ -83,8 +90,7 @@ impl Timeline {
     }
 
     pub(super) fn add_queue(&mut self, queue: QueueId, info: QueueInfo) {
-        let track = Track { name: queue.to_string(), info, lanes: Vec::new() };
-        self.tracks.insert(queue, Arc::new(Mutex::new(track)));
+        self.tracks.insert(queue, Track::new(queue, info));
     }
 
     pub(super) fn queues(&self) -> Vec<QueueId> {
@@ -107,10 +113,21 @@ impl Timeline {
         }
     }
 
+    /// A command in a few words, with its objects' labels.
     pub(super) fn describe(&self, command: &Command<'_>) -> String {
-        super::describe(command, |object| {
+        let name = |object: Object| {
             self.labels.get(&object).cloned().unwrap_or_else(|| object.to_string())
-        })
+        };
+        let (kind, memory) = (command.kind(), |region: &Region| name(region.memory.into()));
+        match command {
+            Command::Launch(launch) => name(launch.kernel().into()),
+            Command::Read { from: region, .. }
+            | Command::Write { to: region, .. }
+            | Command::Fill { to: region, .. } => format!("{kind} {}", memory(region)),
+            Command::Map { request, .. } => format!("{kind} {}", memory(&request.region)),
+            Command::Copy { from, to } => format!("{kind} {} to {}", memory(from), memory(to)),
+            _ => kind.to_string(),
+        }
     }
 
     pub(super) fn retain(&mut self, event: EventId) {
@@ -174,10 +191,8 @@ impl Timeline {
         queue: QueueId,
         after: &[EventId],
     ) -> usize {
-        let track = self.tracks.get(&queue).cloned().unwrap_or_else(|| {
-            let (name, info) = (queue.to_string(), QueueInfo::default());
-            Arc::new(Mutex::new(Track { name, info, lanes: Vec::new() }))
-        });
+        let track = self.tracks.get(&queue).cloned();
+        let track = track.unwrap_or_else(|| Track::new(queue, QueueInfo::default()));
         let mark = Mark::default();
         if is_handed_out {
             let asked_for_times = track.lock().info.flags.contains(QueueFlags::PROFILING);
