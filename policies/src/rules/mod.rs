@@ -50,7 +50,9 @@ impl Rules {
     /// the later one's is used.
     #[must_use]
     pub fn with(mut self, rule: Rule) -> Self {
-        self.rules.retain(|other| !same(&other.id, &rule.id));
+        for rules in [&mut self.rules, &mut self.dormant] {
+            rules.retain(|other| !same(&other.id, &rule.id));
+        }
         if let Some(policy) = rule.layer().filter(|new| self.layer(new.name()).is_none()) {
             self.catalogue.push(policy.clone());
         }

@@ -17,6 +17,7 @@ pub(super) fn trials() -> Vec<Trial> {
         switching_off_one_rule_keeps_a_layer_that_another_needs,
         an_unknown_name_is_an_error_that_lists_the_choices,
         a_users_rule_adds_its_layer_where_it_matches,
+        a_replaced_rule_does_not_come_back,
         models_are_told_apart_within_a_family,
         a_gpu_on_its_native_driver_ranks_first,
         no_rule_changes_numerical_results,
@@ -97,6 +98,13 @@ fn a_users_rule_adds_its_layer_where_it_matches() -> Result<()> {
     assert!(!has_it(&rules, "amd-rocm") && !has_it(&rules, "nvidia"));
     assert!(!has_it(&rules.clone().without("ours")?, "amd-app-gpu"));
     assert!(has_it(&rules.edited("+unoptimised")?, "nvidia"));
+    Ok(())
+}
+
+fn a_replaced_rule_does_not_come_back() -> Result<()> {
+    let ours = Rule::new("build-race", "").adds(layers::no_warnings());
+    let rules = Rules::builtin().without("build-race")?.with(ours).edited("none,+build-race")?;
+    assert_eq!(rules.stack([&device("pocl")]).to_string(), "no-warnings");
     Ok(())
 }
 
