@@ -3,6 +3,8 @@
 use std::fmt::{Debug, Display};
 use std::panic::Location;
 use std::path::Path;
+use std::pin::pin;
+use std::task::{Context, Waker};
 
 use cladding_core::{Code, Error};
 
@@ -81,6 +83,14 @@ pub(crate) fn refused<T>(result: Result<T, impl Into<Error>>, code: Code) -> Out
         Err(error) => Err(Stop::failed(format_args!("{code} was due, but it is: {error}"))),
         Ok(_) => Err(Stop::failed(format_args!("{code} was due, but the call succeeded"))),
     }
+}
+
+/// Polls once, which registers the future's callback, and fails in these words if it is ready.
+#[track_caller]
+pub(crate) fn still_pending(future: impl Future, otherwise: &str) -> Outcome {
+    let poll = pin!(future).poll(&mut Context::from_waker(Waker::noop()));
+    require!(poll.is_pending(), "{otherwise}");
+    Ok(())
 }
 
 /// Says which of several rounds of a case has failed.

@@ -4,11 +4,11 @@ use std::cell::{OnceCell, RefCell};
 use std::mem::ManuallyDrop;
 use std::ops::Deref;
 use std::pin::pin;
-use std::slice;
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::task::{self, Poll, Wake};
 use std::time::{Duration, Instant};
+use std::{slice, thread};
 
 use cladding_core::{
     Args, Context, Device, Event, Kernel, NdRange, Partition, Program, Queue, QueueFlags, Result,
@@ -162,7 +162,7 @@ impl<'a> Lab<'a> {
                 return Ok(status);
             }
             require!(start.elapsed() < self.subject.patience, "the command stays {status:?}");
-            std::thread::sleep(Duration::from_micros(200));
+            thread::sleep(Duration::from_micros(200));
         }
     }
 }
@@ -192,4 +192,14 @@ impl<Out: cladding_core::Outcome> Run<Out> for Queue<Out> {
 /// `len` numbers, no two alike and none zero, so that a misplaced one shows.
 pub(crate) fn numbers(len: usize) -> Vec<u32> {
     (1..=len as u32).map(|index| index.wrapping_mul(0x9E37_79B1)).collect()
+}
+
+/// Runs `work` on four threads at once, with the number of each.
+pub(crate) fn on_threads(work: impl Fn(u32) -> Outcome + Sync) -> Outcome {
+    thread::scope(|scope| {
+        let work = &work;
+        let threads = [0, 1, 2, 3].map(|number| scope.spawn(move || work(number)));
+        let panicked = |_| Stop::failed("a thread panicked");
+        threads.into_iter().try_for_each(|thread| thread.join().map_err(panicked)?)
+    })
 }

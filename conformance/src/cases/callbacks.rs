@@ -1,7 +1,6 @@
 //! Callbacks and futures on commands that succeed.
 
 use std::sync::mpsc::{Receiver, channel};
-use std::task::{Context, Waker};
 use std::thread;
 
 use cladding_core::{Event, Stage, Status};
@@ -31,14 +30,6 @@ pub(super) fn listen(event: &Event, stage: Stage) -> Outcome<Receiver<Status>> {
     let (sender, receiver) = channel();
     event.on_stage(stage, move |status| _ = sender.send(status))?;
     Ok(receiver)
-}
-
-/// Polls once, which registers the future's callback.
-#[track_caller]
-pub(super) fn is_pending(future: &mut (impl Future + Unpin)) -> Outcome {
-    let poll = std::pin::Pin::new(future).poll(&mut Context::from_waker(Waker::noop()));
-    require!(poll.is_pending(), "a future resolved before its event");
-    Ok(())
 }
 
 fn fill(lab: &Lab, after: Option<&Event>) -> Outcome<Event> {
@@ -161,7 +152,7 @@ fn each_stage_is_awaited(lab: &Lab) -> Outcome {
 fn a_future_wakes_the_task_that_polled_it_last(lab: &Lab) -> Outcome {
     let gate = lab.user_event()?;
     let mut event = fill(lab, Some(gate.event()))?;
-    is_pending(&mut event)?;
+    still_pending(&mut event, "a future resolved before its event")?;
     thread::scope(|scope| {
         scope.spawn(|| {
             thread::sleep(A_MOMENT);
@@ -173,7 +164,8 @@ fn a_future_wakes_the_task_that_polled_it_last(lab: &Lab) -> Outcome {
 
 fn a_dropped_future_leaves_the_command_running(lab: &Lab) -> Outcome {
     let (gate, buffer) = (lab.user_event()?, lab.buffer(1)?);
-    is_pending(&mut lab.queue().after([gate.event()]).write_async(&buffer, vec![7_u32])?)?;
+    let write = lab.queue().after([gate.event()]).write_async(&buffer, vec![7_u32])?;
+    still_pending(write, "a write ended before its event")?;
     gate.complete()?;
     same(lab.queue().read(&buffer)?, [7])
 }

@@ -1,8 +1,8 @@
 //! What follows from a failed user event. That may spoil a context, so each case opens its own.
 
-use cladding_core::{Context, Event, Stage, Status, UserEvent};
+use cladding_core::{Context, Event, QueueFlags, Stage, Status, UserEvent};
 
-use super::callbacks::{is_pending, listen};
+use super::callbacks::listen;
 use super::prelude::*;
 
 cases! {
@@ -72,7 +72,7 @@ fn a_failure_reaches_the_commands_that_wait(lab: &Lab) -> Outcome {
 fn a_failure_reaches_another_queue(lab: &Lab) -> Outcome {
     let context = lab.open()?;
     let (gate, first) = held(&context)?;
-    let second = context.new_queue(Default::default())?.after([&first]).marker()?;
+    let second = context.new_queue(QueueFlags::empty())?.after([&first]).marker()?;
     gate.fail(CAUSE)?;
     refused(second.wait(), FAILED).map(drop)
 }
@@ -80,7 +80,7 @@ fn a_failure_reaches_another_queue(lab: &Lab) -> Outcome {
 fn a_failed_write_changes_nothing_and_hands_its_memory_back(lab: &Lab) -> Outcome {
     let context = lab.open()?;
     let (gate, buffer) = (context.user_event()?, context.upload(&[1_u32])?);
-    let other = context.new_queue(Default::default())?;
+    let other = context.new_queue(QueueFlags::empty())?;
     let write = other.after([gate.event()]).write_async(&buffer, vec![7])?;
     gate.fail(CAUSE)?;
     let failure = write.wait().err().ok_or_else(|| Stop::failed("the write succeeded"))?;
@@ -127,7 +127,7 @@ fn a_callback_added_after_a_failure_gets_the_failure(lab: &Lab) -> Outcome {
 
 fn a_future_resolves_when_its_command_fails(lab: &Lab) -> Outcome {
     let (gate, mut event) = held(&lab.open()?)?;
-    is_pending(&mut event)?;
+    still_pending(&mut event, "a future resolved before its event")?;
     // The event fails only once the task has gone to sleep, so it has to be woken.
     let mut gate = Some(gate);
     let outcome = lab.block_on(std::future::poll_fn(|task| {

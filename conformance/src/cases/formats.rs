@@ -52,15 +52,12 @@ const PIXELS: usize = SIZE[0] * SIZE[1];
 
 /// Runs `check` on each format, and reports all that fail rather than the first.
 fn each_format(check: impl Fn(ImageFormat, Colour, &[u8]) -> Outcome) -> Outcome {
-    let failure = |(format, colour, bytes): (_, _, Vec<u8>)| match check(
-        format,
-        colour,
-        &bytes.repeat(PIXELS),
-    ) {
-        Err(Stop::Failed(how)) => Some(format!("{format}: {how}")),
-        _ => None,
-    };
-    let failures: Vec<_> = samples().into_iter().filter_map(failure).collect();
+    let mut failures = Vec::new();
+    for (format, colour, bytes) in samples() {
+        if let Err(Stop::Failed(how)) = check(format, colour, &bytes.repeat(PIXELS)) {
+            failures.push(format!("{format}: {how}"));
+        }
+    }
     if failures.is_empty() { Ok(()) } else { Err(Stop::Failed(failures.join("; "))) }
 }
 

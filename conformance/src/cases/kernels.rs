@@ -6,7 +6,6 @@ use cladding_core::backend::{AddressSpace, Extent, Param};
 use cladding_core::{Local, NdRange};
 
 use super::prelude::*;
-use super::queues::on_threads;
 use super::rects::indices;
 
 cases! {

@@ -58,8 +58,8 @@ mod prelude {
 
     pub(super) use crate::case::{ALWAYS, cases, given};
     pub(super) use crate::check::{
-        Outcome, Stop, during, near, refused, require, same, same_items,
+        Outcome, Stop, during, near, refused, require, same, same_items, still_pending,
     };
-    pub(super) use crate::lab::{A_MOMENT, Lab, Run, numbers};
+    pub(super) use crate::lab::{A_MOMENT, Lab, Run, numbers, on_threads};
     pub(super) use crate::{Hazard, Need};
 }

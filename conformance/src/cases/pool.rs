@@ -1,7 +1,6 @@
 //! The queue pool.
 
 use std::pin::pin;
-use std::task::{self, Waker};
 
 use cladding_core::QueueFlags;
 
@@ -16,18 +15,14 @@ cases! {
     given(&[Need::TwoDevices]) => every_device_gets_its_queues;
 }
 
-fn is_pending(future: std::pin::Pin<&mut impl Future>) -> bool {
-    future.poll(&mut task::Context::from_waker(Waker::noop())).is_pending()
-}
-
 fn a_queue_comes_back_only_when_its_commands_have_ended(lab: &Lab) -> Outcome {
     let pool = lab.queue_pool(1, QueueFlags::empty())?;
     let (buffer, gate) = (lab.upload(&[0_u32])?, lab.user_event()?);
     let fill = pool.acquire()?.after([gate.event()]).with_event().fill(&buffer, 7)?;
     let mut next = pin!(pool.acquire_async());
-    require!(is_pending(next.as_mut()), "the queue was lent at once");
+    still_pending(next.as_mut(), "the queue was lent at once")?;
     std::thread::sleep(A_MOMENT);
-    require!(is_pending(next.as_mut()), "the queue was lent while it was busy");
+    still_pending(next.as_mut(), "the queue was lent while it was busy")?;
     gate.complete()?;
     let queue = lab.block_on(next)??;
     require!(fill.status()?.has_ended(), "the fill has not ended");
@@ -39,14 +34,14 @@ fn waiters_are_served_in_order_and_may_leave(lab: &Lab) -> Outcome {
     let held = pool.acquire()?;
     let [mut first, mut second, mut third] = [(); 3].map(|()| Box::pin(pool.acquire_async()));
     for waiter in [&mut first, &mut second, &mut third] {
-        require!(is_pending(waiter.as_mut()), "one queue was lent twice");
+        still_pending(waiter.as_mut(), "one queue was lent twice")?;
     }
     drop(held);
     std::thread::sleep(A_MOMENT);
-    require!(is_pending(third.as_mut()), "the last waiter overtook");
+    still_pending(third.as_mut(), "the last waiter overtook")?;
     drop(first);
     let lease = lab.block_on(second)??;
-    require!(is_pending(third.as_mut()), "one queue was lent twice");
+    still_pending(third.as_mut(), "one queue was lent twice")?;
     drop(lease);
     Ok(lab.block_on(third)?.map(drop)?)
 }

@@ -4,7 +4,6 @@ use cladding_core::backend::ProgramKind;
 use cladding_core::{Context, Program};
 
 use super::prelude::*;
-use super::queues::on_threads;
 
 cases! {
     given(&[Need::Compiler]) => a_program_lists_its_kernels;

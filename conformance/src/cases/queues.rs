@@ -1,7 +1,5 @@
 //! The order of commands: within a queue, in and out of order, and between queues.
 
-use std::thread;
-
 use cladding_core::{Buffer, Event, Queue, QueueFlags, Status};
 
 use super::prelude::*;
@@ -104,16 +102,6 @@ fn a_dropped_queue_still_runs_its_commands(lab: &Lab) -> Outcome {
     let buffer = lab.upload(&[0_u32; 1000])?;
     lab.other_queue()?.fill(&buffer, 7)?;
     same_items(&lab.queue().map(&buffer)?, [7; 1000])
-}
-
-/// Runs `work` on four threads at once, with the number of each.
-pub(super) fn on_threads(work: impl Fn(u32) -> Outcome + Sync) -> Outcome {
-    thread::scope(|scope| {
-        let work = &work;
-        let threads = [0, 1, 2, 3].map(|number| scope.spawn(move || work(number)));
-        let panicked = |_| Stop::failed("a thread panicked");
-        threads.into_iter().try_for_each(|thread| thread.join().map_err(panicked)?)
-    })
 }
 
 fn fill_and_read(queue: &Queue, buffer: &Buffer<u32>, value: u32) -> Outcome {
