@@ -3,7 +3,6 @@
 #[expect(dead_code, reason = "a benchmark uses the rest")]
 mod allocator;
 mod arrays;
-mod capable;
 mod conformance;
 mod crowded_pool;
 mod edges;
@@ -33,7 +32,6 @@ use libtest_mimic::{Arguments, Trial};
 
 const TOPICS: &[fn() -> Vec<Trial>] = &[
     arrays::trials,
-    capable::trials,
     crowded_pool::trials,
     conformance::trials,
     edges::trials,

@@ -19,6 +19,7 @@ cases! {
         the_binary_of_an_object_is_linked;
     given(&[Need::Builds]).risking(Hazard::Process) => junk_is_no_binary;
     given(&[Need::SpirV]).risking(Hazard::Process) => a_spir_v_module_runs;
+    ALWAYS => spir_v_is_refused_where_no_language_is_listed;
 }
 
 fn caller(context: &Context) -> Outcome<Program> {
@@ -122,7 +123,7 @@ const INSTRUCTIONS: &[(u32, &[u32])] = &[
     (56, &[]),                                    // FunctionEnd
 ];
 
-fn a_spir_v_module_runs(lab: &Lab) -> Outcome {
+fn build_spir_v(lab: &Lab) -> cladding_core::Result<Program> {
     // The magic number, version 1.0, no generator, the bound on ids, and a reserved word.
     let mut words = vec![0x0723_0203, 0x0001_0000, 0, 9, 0];
     for &(opcode, operands) in INSTRUCTIONS {
@@ -130,8 +131,18 @@ fn a_spir_v_module_runs(lab: &Lab) -> Outcome {
         words.extend(operands);
     }
     // SAFETY: the module is valid.
-    let program = unsafe { lab.program_from_il(bytemuck::cast_slice(&words)) }.build()?;
-    let out = lab.buffer::<u32>(1)?;
+    unsafe { lab.program_from_il(bytemuck::cast_slice(&words)) }.build()
+}
+
+fn a_spir_v_module_runs(lab: &Lab) -> Outcome {
+    let (program, out) = (build_spir_v(lab)?, lab.buffer::<u32>(1)?);
     lab.queue().run(&program.only_kernel()?, (), (&out,))?;
     same(lab.queue().read(&out)?, [42])
+}
+
+fn spir_v_is_refused_where_no_language_is_listed(lab: &Lab) -> Outcome {
+    if lab.device_infos()[0].il_version.iter().any(|listed| !listed.trim().is_empty()) {
+        return Err(Stop::Skipped("it needs a device without an intermediate language".into()));
+    }
+    refused(build_spir_v(lab), Code::INVALID_OPERATION).map(drop)
 }
