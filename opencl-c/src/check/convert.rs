@@ -64,12 +64,6 @@ impl Checker<'_> {
             (Type::Number(from, 1), Type::Number(to, 1), Some(bits)) => {
                 Ok(Expr::constant(from.convert(bits, to), ty, span))
             }
-            // In a vector, true has all its bits set.
-            (Type::BOOL, Type::Number(_, 2..), _) => {
-                let one = self.convert(value, Type::INT)?;
-                let all = self.negate(one, span)?;
-                self.convert(all, ty)
-            }
             (Type::Number(_, 1), Type::Number(to, 2..), _) => {
                 let lane = self.convert(value, Type::scalar(to))?;
                 self.node(Node::Convert(lane), ty, span)
@@ -89,6 +83,16 @@ impl Checker<'_> {
             }
             _ => self.node(Node::Convert(value), ty, span),
         }
+    }
+
+    /// Converts as a cast or an assignment does. There, but not as an operand, true sets every
+    /// bit of a vector.
+    fn convert_whole(&mut self, mut value: Expr, ty: Type) -> Result<Expr> {
+        if value.ty == Type::BOOL && ty.is_vector() {
+            let one = self.convert(value, Type::INT)?;
+            value = self.negate(one, value.span)?;
+        }
+        self.convert(value, ty)
     }
 
     pub(super) fn negate(&mut self, value: Expr, span: Span) -> Result<Expr> {
@@ -139,7 +143,7 @@ impl Checker<'_> {
             }
             _ => return Err(self.mismatch(&value, ty)),
         }
-        self.convert(value, ty)
+        self.convert_whole(value, ty)
     }
 
     fn mismatch(&self, value: &Expr, ty: Type) -> Box<Report> {
@@ -172,7 +176,7 @@ impl Checker<'_> {
             let message = format!("cannot cast `{}` to `{}`", self.name(value.ty), self.name(ty));
             return Err(self.suggest_conversion(error(span, message), value.ty, ty));
         }
-        Ok(Expr { span, ..self.convert(value, ty)? })
+        Ok(Expr { span, ..self.convert_whole(value, ty)? })
     }
 
     /// A value that decides a branch.
@@ -202,6 +206,12 @@ impl Checker<'_> {
             Type::Number(scalar, 1) => self.convert(value, Type::scalar(scalar.promoted())),
             _ => Ok(value),
         }
+    }
+
+    /// `(float4)(a)`, which is a cast except that a `bool` counts as a number.
+    pub(crate) fn vector_of_one(&mut self, ty: Type, part: Expr, span: Span) -> Result<Expr> {
+        let part = if part.ty == Type::BOOL { self.coerce(part, Type::INT)? } else { part };
+        self.cast(part, ty, span)
     }
 
     /// `(float4)(a, b, ...)`, or the same in braces.

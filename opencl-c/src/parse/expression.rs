@@ -148,7 +148,9 @@ impl Parser<'_> {
             self.check.compound_literal(ty.with(of.qualifiers), values, self.since(start))?
         } else if of.ty.is_vector() && has_list {
             match self.arguments()? {
-                parts if parts.len() == 1 => self.check.cast(parts[0], of.ty, self.since(start))?,
+                parts if let [only] = parts[..] => {
+                    self.check.vector_of_one(of.ty, only, self.since(start))?
+                }
                 parts => self.check.vector(of.ty, parts, self.since(start))?,
             }
         } else {

@@ -5,7 +5,7 @@ TEST(literals_join_scalars_and_vectors) {
     CHECK_ALL((int8)(pair, 3, (int3)(4, 5, 6), pair.yx) == (int8)(1, 2, 3, 4, 5, 6, 2, 1));
     float4 braced = {1, 2.5f, V(3), 4}, filled = V(2);
     CHECK_ALL(braced * filled == (float4)(2, 5, 6, 8));
-    CHECK((int4)(1, 2, 3, 4).z == 3 && ((int4)V(true)).x == -1);
+    CHECK((int4)(1, 2, 3, 4).z == 3 && ((int4)true).x == -1);
     CHECK(sizeof(float3) == 16 && vec_step(float3) == 4 && vec_step(pair) == 2);
 }
 
@@ -34,6 +34,14 @@ TEST(comparisons_set_every_bit) {
     CHECK_ALL((V((uchar2)(200, 1)) > (uchar)2) == (char2)(-1, 0));
     CHECK_ALL(!V((double2)(0, 3)) == (long2)(-1, 0));
     CHECK_ALL((V((int2)(2, 0)) && 4) == (int2)(-1, 0));
+}
+
+TEST(a_bool_operand_is_one_and_only_a_whole_conversion_sets_every_bit) {
+    bool yes = V(true);
+    int4 five = 5, assigned = yes;
+    CHECK_ALL(five * yes == 5 && yes * (float4)2 == 2 && five << yes == 10 && (five && yes));
+    CHECK_ALL((V(0) ? five : yes) == 1 && (V((int4)0) ? 7 : yes) == 1 && (five += yes) == 6);
+    CHECK_ALL((int4)(yes) == 1 && (int4)yes == -1 && assigned == -1);
 }
 
 TEST(a_vector_condition_looks_at_the_top_bit) {
