@@ -110,8 +110,13 @@ impl Scalar {
     pub(crate) fn bits_of_float(self, value: f64) -> u64 {
         match self {
             Bool => (value != 0.0).into(),
-            // The other constructor may round twice, by way of `f32`.
-            Half => f16::from_f64_const(value).to_bits().into(),
+            Half => {
+                // This constructor ignores the low 32 bits, which break ties, so they are folded
+                // into the next. The other one may round twice, by way of `f32`.
+                let bits = value.to_bits();
+                let folded = f64::from_bits(bits | u64::from(bits as u32 != 0) << 32);
+                f16::from_f64_const(folded).to_bits().into()
+            }
             Float => (value as f32).to_bits().into(),
             Double => value.to_bits(),
             _ => self.bits_of_integer((value as i128).clamp(self.lowest(), self.highest())),

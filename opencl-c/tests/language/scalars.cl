@@ -31,6 +31,7 @@ TEST(conversions_round_as_c_does) {
     CHECK((float)V(16777217) == 16777216 && (float)V(0x1000001000000001L) == 0x1.000002p60f);
     CHECK((bool)V(0.5f) == 1 && (bool)V(256) == 1 && (bool)V(-0.0f) == 0 && (bool)V(NAN));
     CHECK((ulong)V(-1) == ULONG_MAX && (long)V(UINT_MAX) == 4294967295);
+    CHECK((half)V(1 + 0x1p-11 + 0x1p-40) == 0x1.004p0h && (half)V(1 + 0x1p-11) == 1);
     bool flag = V(0);
     flag += 2;
     CHECK(flag == 1);
