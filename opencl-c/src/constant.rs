@@ -1,5 +1,7 @@
 //! Evaluates constant expressions.
 
+use std::ops::Range;
+
 use crate::builtin::Native;
 use crate::diagnostic::{Result, bail};
 use crate::ir::Id;
@@ -44,6 +46,17 @@ fn lanes_of(bytes: &[u8], ty: Type, lane_bytes: u64) -> Vec<u64> {
     let byte = |at: u64| u64::from(bytes.get(at as usize).copied().unwrap_or(0));
     let lane = |lane: u64| (0..lane_bytes).map(|at| byte(lane * lane_bytes + at) << (8 * at)).sum();
     (0..ty.lanes().into()).map(lane).collect()
+}
+
+impl Data {
+    /// Undoes whatever earlier initialisers put in `range`.
+    fn clear(&mut self, range: Range<u64>) {
+        let end = self.bytes.len().min(range.end as usize);
+        if let Some(bytes) = self.bytes.get_mut(range.start as usize..end) {
+            bytes.fill(0);
+        }
+        self.pointers.extract_if(range, |_, _| true).for_each(drop);
+    }
 }
 
 impl Unit {
@@ -159,8 +172,8 @@ impl Unit {
             }
             Some(Node::Read(place)) => {
                 let (data, offset) = self.stored(place)?;
-                let stored = data.pointers.iter().rfind(|stored| stored.0 == offset as u64)?;
-                Some((Some(stored.1), stored.2))
+                let &(target, by) = data.pointers.get(&(offset as u64))?;
+                Some((Some(target), by))
             }
             _ => None,
         }
@@ -170,6 +183,7 @@ impl Unit {
     pub(crate) fn data(&self, initializer: &Initializer) -> Result<Data> {
         let mut data = Data::default();
         for (at, value) in initializer {
+            data.clear(*at..at + self.types.size(value.ty).unwrap_or(0));
             let Some(bytes) = self.part(*at, value, &mut data) else {
                 bail!(value.span, "this initialiser must be a constant");
             };
@@ -187,7 +201,7 @@ impl Unit {
         match (value.ty, self.node(value)) {
             (Type::Pointer(_), _) => match self.pointer(value)? {
                 (Some(target), offset) => {
-                    data.pointers.push((at, target, offset));
+                    data.pointers.insert(at, (target, offset));
                     Some(Vec::new())
                 }
                 (None, address) => Some(address.to_le_bytes().to_vec()),
@@ -195,13 +209,12 @@ impl Unit {
             (Type::Record(_), Some(Node::Read(place))) => {
                 let (stored, offset) = self.stored(place)?;
                 let range = offset as u64..offset as u64 + self.types.size(value.ty)?;
-                let inside = stored.pointers.iter().filter(|pointer| range.contains(&pointer.0));
-                data.pointers.extend(
-                    inside.map(|&(from, target, by)| (at + from - range.start, target, by)),
-                );
+                for (from, &pointer) in stored.pointers.range(range.clone()) {
+                    data.pointers.insert(at + from - range.start, pointer);
+                }
                 Some(stored.bytes.iter().take(range.end as usize).skip(offset).copied().collect())
             }
-            (Type::Record(_), _) => None,
+            (Type::Record(_) | Type::Array(..), node) => node.is_none().then(Vec::new),
             _ => self.bytes(value),
         }
     }

@@ -3,6 +3,8 @@
 //! Every conversion is explicit here, and everything lives in flat lists, so that nothing
 //! recurses when a unit is dropped.
 
+use std::collections::BTreeMap;
+
 use crate::Signature;
 use crate::builtin::Native;
 use crate::ir::{Arena, Id};
@@ -137,6 +139,8 @@ impl Node {
 }
 
 /// Values and the byte offsets that they go to, in order. All other bytes are zero.
+///
+/// A later value replaces what it overlaps. A constant of an aggregate type is all zeros.
 pub(crate) type Initializer = Vec<(u64, Expr)>;
 
 /// A point in a function's statements.
@@ -195,8 +199,8 @@ pub(crate) struct Global {
 pub(crate) struct Data {
     /// Any bytes after these are zero.
     pub bytes: Vec<u8>,
-    /// Where pointers are, with what each points into and how far.
-    pub pointers: Vec<(u64, Id<Global>, i64)>,
+    /// By where each pointer is, what it points into and how far.
+    pub pointers: BTreeMap<u64, (Id<Global>, i64)>,
     /// Whether no initialiser was given, so that a later declaration still may.
     pub is_tentative: bool,
 }

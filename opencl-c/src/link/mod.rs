@@ -151,7 +151,7 @@ impl<'a> Linker<'a> {
         let unit = self.unit(index);
         let Global { name, of, span, data, .. } = &unit.globals[id];
         let data = data.as_ref().expect("only definitions are numbered");
-        let relocate = |&(at, target, offset)| ir::Relocation {
+        let relocate = |(&at, &(target, offset))| ir::Relocation {
             at,
             target: self.global(index, target, *span),
             offset,

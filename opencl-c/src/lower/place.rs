@@ -262,8 +262,12 @@ impl Lowering<'_, '_> {
         if let Place::Memory(to) = *place
             && value.ty.is_aggregate()
         {
-            let from = self.memory(value);
-            self.emit(Op::CopyBytes { to, from, size: self.size(value.ty) });
+            let size = self.size(value.ty);
+            let op = match value.bits() {
+                Some(_) => Op::Zero { to, size },
+                None => Op::CopyBytes { to, from: self.memory(value), size },
+            };
+            self.emit(op);
             return Vec::new();
         }
         let mut lanes = self.value(value);

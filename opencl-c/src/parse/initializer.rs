@@ -105,8 +105,10 @@ impl Parser<'_> {
                 this.designators(&mut levels)?;
                 this.expect(Punct::Assign)?;
             }
-            length = length.max(levels.first().map_or(0, |top| top.index + 1));
-            this.item(&mut levels, values)
+            let reach = levels.first().map_or(0, |top| top.index + 1);
+            let may_replace = reach <= length || length > 0 && this.is_union(ty);
+            length = length.max(reach);
+            this.item(&mut levels, values, may_replace)
         })?;
         Ok(length)
     }
@@ -131,6 +133,10 @@ impl Parser<'_> {
             [value] => self.leaf(value, ty),
             _ => bail!(span, "too many initialisers for `{}`", self.check.name(ty)),
         }
+    }
+
+    fn is_union(&self, ty: Type) -> bool {
+        matches!(ty, Type::Record(id) if self.check.unit.types.records[id].is_union)
     }
 
     /// The type and offset of a level's next part, if it has one.
@@ -172,6 +178,9 @@ impl Parser<'_> {
                 self.designate_field(levels, name.symbol, name.span)?;
             } else {
                 let index = self.constant("an index")?;
+                if self.peek().is(Punct::Ellipsis) {
+                    bail!(self.peek().span, "ranges of elements are not supported");
+                }
                 self.expect(Punct::CloseSquare)?;
                 let level = levels.last_mut().expect("a list has its own level");
                 level.index = index.try_into().unwrap_or(u64::MAX);
@@ -232,19 +241,28 @@ impl Parser<'_> {
     }
 
     /// Reads one item of a list into the part that `levels` points at, and steps past that.
-    fn item(&mut self, levels: &mut Vec<Level>, values: &mut Initializer) -> Result<()> {
+    /// If it `may_replace` an earlier item, what its braces or its string leave out is zeroed.
+    fn item(
+        &mut self,
+        levels: &mut Vec<Level>,
+        values: &mut Initializer,
+        may_replace: bool,
+    ) -> Result<()> {
         let span = self.peek().span;
         let mut value = None;
         loop {
             let Some((ty, offset)) = levels.last().and_then(|level| self.part(level)) else {
                 return self.excess(span);
             };
-            if value.is_none() && self.peek().is(Punct::OpenBrace) {
-                self.nested(|this| this.braces(ty, offset, values))?;
-                break;
-            }
-            if value.is_none() && self.takes_string(ty) {
-                self.characters(ty, offset, values)?;
+            let has_braces = self.peek().is(Punct::OpenBrace);
+            if value.is_none() && (has_braces || self.takes_string(ty)) {
+                if may_replace && ty.is_aggregate() {
+                    values.push((offset, Expr::constant(0, ty, span)));
+                }
+                match has_braces {
+                    true => self.nested(|this| this.braces(ty, offset, values))?,
+                    false => self.characters(ty, offset, values)?,
+                };
                 break;
             }
             // A string may still be meant for an array further in.
@@ -261,10 +279,8 @@ impl Parser<'_> {
         }
 
         while let Some(level) = levels.last_mut() {
-            let is_union =
-                matches!(level.ty, Type::Record(id) if self.check.unit.types.records[id].is_union);
             level.index += 1;
-            if !is_union && self.part(level).is_some() {
+            if !self.is_union(level.ty) && self.part(level).is_some() {
                 break;
             }
             levels.pop();

@@ -43,6 +43,20 @@ TEST(initialisers_zero_what_they_leave_out) {
     CHECK(((int[]){1, 2, 3})[V(2)] == 3);
 }
 
+typedef struct { int size[3]; char name[4]; constant int *first, *rest[2]; } Choices;
+#define DEFAULTS .size = {1, 2, 3}, .name = "abc", .first = &rows, .rest = {&rows, &rows}
+#define CHOSEN .size = {7}, .name = "x", .first = 0, .rest = {primes}
+#define IS_CHOSEN(it) (it.size[0] == 7 && !it.size[1] && !it.name[2] && !it.first && !it.rest[1])
+constant Choices lasting = {DEFAULTS, CHOSEN};
+
+TEST(a_later_initialiser_replaces_all_of_an_earlier_one) {
+    Choices own = {DEFAULTS, CHOSEN}, amended = {DEFAULTS, .size[0] = 7};
+    CHECK(IS_CHOSEN(own) && IS_CHOSEN(lasting) && lasting.rest[0] == primes);
+    CHECK(amended.size[0] == 7 && amended.size[1] == 2);
+    union { long whole; char bytes[8]; } either = {.whole = -1, .bytes = {1}};
+    CHECK(either.whole == 1);
+}
+
 static Particle moved(Particle particle, float by) {
     particle.position += by;
     return particle;
