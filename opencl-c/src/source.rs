@@ -83,16 +83,39 @@ pub(crate) struct Position<'a> {
     pub range: Range<usize>,
 }
 
-#[derive(Debug)]
-struct File {
+/// One text of a compilation, with its lines.
+#[derive(Clone, Debug)]
+pub(crate) struct File {
     source: Source,
     start: u32,
     line_starts: Vec<u32>,
     renumberings: Vec<Renumbering>,
 }
 
+impl File {
+    /// Where some of its bytes are, as far as they lie on one line.
+    pub(crate) fn position(&self, bytes: Range<u32>) -> Position<'_> {
+        let index = self.line_at(bytes.start);
+        let from = self.line_starts[index] as usize;
+        let to = self.line_starts.get(index + 1).map_or(self.source.text.len(), |&to| to as usize);
+        let text = self.source.text[from..to].trim_end_matches(['\n', '\r']);
+        let column = |offset: u32| text.floor_char_boundary(offset as usize - from);
+        let before = self.renumberings.partition_point(|each| each.from_index <= index);
+        let (name, line) = match self.renumberings[..before].last() {
+            Some(last) => (&last.file, last.line + (index - last.from_index) as u32),
+            None => (&self.source.name, index as u32 + 1),
+        };
+        Position { file: name, line, text, range: column(bytes.start)..column(bytes.end) }
+    }
+
+    /// The index of the line that holds the byte at `offset`.
+    fn line_at(&self, offset: u32) -> usize {
+        self.line_starts.partition_point(|&start| start <= offset) - 1
+    }
+}
+
 /// The effect of a `#line` directive.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Renumbering {
     from_index: usize,
     line: u32,
@@ -151,7 +174,8 @@ impl SourceMap {
     /// Gives the line after the one that holds `directive` another number and file name.
     pub(crate) fn renumber(&mut self, directive: Span, line: u32, name: Option<Arc<str>>) {
         let name = name.unwrap_or_else(|| self.position(directive).file.clone());
-        let (file, index) = self.find(directive.start);
+        let (file, offset) = self.find(directive.start);
+        let index = self.files[file].line_at(offset);
         let known = &mut self.files[file].renumberings;
         if known.last().is_none_or(|last| last.from_index <= index) {
             known.push(Renumbering { from_index: index + 1, line, file: name });
@@ -159,37 +183,21 @@ impl SourceMap {
     }
 
     pub(crate) fn position(&self, span: Span) -> Position<'_> {
-        let (file, index) = self.find(span.start);
-        let file = &self.files[file];
-        let from = file.line_starts[index] as usize;
-        let to = file.line_starts.get(index + 1).map_or(file.source.text.len(), |&to| to as usize);
-        let text = file.source.text[from..to].trim_end_matches(['\n', '\r']);
-        let column = |offset: u32| text.floor_char_boundary((offset - file.start) as usize - from);
-        let before = file.renumberings.partition_point(|each| each.from_index <= index);
-        let (name, line) = match file.renumberings[..before].last() {
-            Some(last) => (&last.file, last.line + (index - last.from_index) as u32),
-            None => (&file.source.name, index as u32 + 1),
-        };
-        Position { file: name, line, text, range: column(span.start)..column(span.end) }
+        let (file, offset) = self.find(span.start);
+        self.files[file].position(offset..offset + (span.end - span.start))
     }
 
-    /// The index of the text that `span` came from, with the line and column there, from 1.
-    pub(crate) fn locate(&self, span: Span) -> (usize, u32, u32) {
-        let offset = self.call_site(span).start;
-        let (file, line) = self.find(offset);
-        let File { start, line_starts, .. } = &self.files[file];
-        (file, line as u32 + 1, offset - start - line_starts[line] + 1)
+    /// The index of the file that `span` came from, and its offset there.
+    pub(crate) fn locate(&self, span: Span) -> (usize, u32) {
+        self.find(self.call_site(span).start)
     }
 
-    /// The name and contents of each text.
-    pub(crate) fn texts(&self) -> impl Iterator<Item = (&Arc<str>, &Arc<str>)> {
-        self.files.iter().map(|file| (&file.source.name, &file.source.text))
+    pub(crate) fn files(&self) -> &[File] {
+        &self.files
     }
 
-    /// The indices of the file and of the line that hold `offset`.
-    fn find(&self, offset: u32) -> (usize, usize) {
+    fn find(&self, offset: u32) -> (usize, u32) {
         let file = self.files.partition_point(|file| file.start <= offset) - 1;
-        let File { start, line_starts, .. } = &self.files[file];
-        (file, line_starts.partition_point(|&line| line <= offset - start) - 1)
+        (file, offset - self.files[file].start)
     }
 }

@@ -25,6 +25,8 @@ pub use intrinsic::{
 };
 pub use op::{Address, BinaryOp, Comparison, Number, Op, Rounding, Terminator, UnaryOp};
 
+use crate::source::File;
+
 /// The index of a `T` in an [`Arena`].
 pub struct Id<T>(u32, PhantomData<fn() -> T>);
 
@@ -128,10 +130,10 @@ impl<T> IndexMut<Id<T>> for Arena<T> {
 }
 
 /// A whole linked program.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Debug, Default)]
 pub struct Module {
     /// What locations refer to.
-    pub files: Arena<File>,
+    pub(crate) files: Arena<File>,
     /// The entry points.
     pub kernels: Vec<Kernel>,
     /// Program-scope variables, static ones, and string literals.
@@ -140,24 +142,13 @@ pub struct Module {
     pub functions: Arena<Function>,
 }
 
-/// A source file, kept so that a finding can quote its line.
-#[derive(Clone, Debug, PartialEq)]
-pub struct File {
-    /// The name that messages show.
-    pub name: Arc<str>,
-    /// The contents.
-    pub text: Arc<str>,
-}
-
 /// A place in the source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Location {
     /// The file.
-    pub file: Id<File>,
-    /// The line, from 1.
-    pub line: u32,
-    /// The column, from 1.
-    pub column: u32,
+    pub(crate) file: Id<File>,
+    /// The bytes before it in that file.
+    pub offset: u32,
 }
 
 /// An entry point.

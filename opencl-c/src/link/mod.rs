@@ -73,8 +73,8 @@ impl<'a> Linker<'a> {
         let mut first_files = Vec::new();
         for unit in units {
             first_files.push(module.files.len());
-            for (name, text) in unit.sources.texts() {
-                module.files.push(ir::File { name: name.clone(), text: text.clone() });
+            for file in unit.sources.files() {
+                module.files.push(file.clone());
             }
         }
         Ok(Self {
@@ -171,8 +171,8 @@ impl<'a> Linker<'a> {
     }
 
     pub(crate) fn location(&self, unit: usize, span: Span) -> Location {
-        let (file, line, column) = self.units[unit].sources.locate(span);
-        Location { file: Id::new(self.first_files[unit] + file), line, column }
+        let (file, offset) = self.units[unit].sources.locate(span);
+        Location { file: Id::new(self.first_files[unit] + file), offset }
     }
 
     pub(crate) fn count_operation(&mut self) {

@@ -186,7 +186,7 @@ impl Problem {
     }
 }
 
-/// A place in a kernel's source.
+/// A place in a kernel's source, counted as in a build log: `#line` applies.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Place {
     /// The file's name.

@@ -200,6 +200,19 @@ kernel `shift`: data race: 4-byte read at element 0 of local `tile` is not order
 }
 
 #[test]
+fn a_finding_counts_lines_and_columns_as_a_build_log_does() {
+    let text =
+        "#define N 9\n#line 1 \"own.cl\"\nkernel void k(global int *a) {\n/*\u{e9}*/ a[N] = 1;\n}";
+    for ending in ["\n", "\r\n", "\r"] {
+        let (instance, a) = (load(&text.replace('\n', ending)), memory(&[0]));
+        let outcome = instance.launch(0, &line(1), &[(&a).into()], &Settings::default());
+        let place = &outcome.unwrap().findings[0].place;
+        assert_eq!(place.to_string(), "own.cl:2:7");
+        assert_eq!(&*place.excerpt, "/*\u{e9}*/ a[N] = 1;");
+    }
+}
+
+#[test]
 fn each_instance_keeps_its_own_program_variables() {
     let source = "global int count = 10; global int *global where = &count;
         kernel void k(global int *out) { *out = ++*where; }";

@@ -10,6 +10,7 @@ use crate::run::taint::{self, Cause};
 use crate::run::{
     AccessKind, Allocation, Allowance, Argument, Finding, Image, Origin, Place, Problem, Use, steps,
 };
+use crate::source::Position;
 
 /// The longest excerpt of a line, in characters.
 const EXCERPT: usize = 160;
@@ -117,11 +118,15 @@ impl Machine<'_> {
         }
     }
 
-    pub(super) fn place(&self, Location { file, line, column }: Location) -> Place {
-        let file = &self.job.module.files[file];
-        let text = file.text.lines().nth(line.saturating_sub(1) as usize).unwrap_or_default();
-        let excerpt = text.trim().chars().take(EXCERPT).collect::<String>().into();
-        Place { file: file.name.clone(), line, column, excerpt }
+    pub(super) fn place(&self, Location { file, offset }: Location) -> Place {
+        let Position { file, line, text, range } =
+            self.job.module.files[file].position(offset..offset);
+        Place {
+            file: file.clone(),
+            line,
+            column: text[..range.start].chars().count() as u32 + 1,
+            excerpt: text.trim().chars().take(EXCERPT).collect::<String>().into(),
+        }
     }
 
     pub(super) fn allocation(&self, id: RegionId) -> Allocation {
