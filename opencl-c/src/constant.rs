@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
+use crate::arena::Id;
 use crate::builtin::Native;
 use crate::diagnostic::{Result, bail};
-use crate::ir::Id;
 use crate::operator::Binary;
 use crate::tree::{Data, Expr, Global, Initializer, Node, Unit};
 use crate::types::{Scalar, Type};

@@ -17,16 +17,17 @@
 //! |---|---|
 //! | `lex`, `preprocess` | tokens, each with the macros that it came through |
 //! | `parse`, which calls `check` | a typed `tree`, with calls of each `builtin` resolved |
-//! | `link`, which calls `lower` | the [`ir`] of everything that a kernel reaches |
+//! | `link`, which calls `lower` | the `ir` of everything that a kernel reaches |
 //! | [`run`] | machine code with its checks, when a kernel is first launched |
 
+mod arena;
 mod builtin;
 mod cache;
 mod check;
 mod constant;
 mod diagnostic;
 mod dialect;
-pub mod ir;
+mod ir;
 mod lex;
 pub mod limits;
 mod link;

@@ -6,8 +6,8 @@
 use std::collections::BTreeMap;
 
 use crate::Signature;
+use crate::arena::{Arena, Id};
 use crate::builtin::Native;
-use crate::ir::{Arena, Id};
 use crate::lex::{Symbol, Symbols};
 use crate::operator::Binary;
 use crate::source::{SourceMap, Span};

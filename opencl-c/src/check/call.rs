@@ -2,10 +2,10 @@
 
 use super::Checker;
 use super::overload::Candidate;
+use crate::arena::Id;
 use crate::builtin::{self, Generic, How, Native, Overloads};
 use crate::diagnostic::{Result, bail, wrong_count};
 use crate::dialect::Feature;
-use crate::ir::Id;
 use crate::lex::Symbol;
 use crate::source::Span;
 use crate::tree::{Expr, Function, Linkage, Node};

@@ -1,8 +1,8 @@
 //! Declarations of functions, and what kernels may take.
 
 use super::{Checker, Declared, Entity, Storage};
+use crate::arena::Id;
 use crate::diagnostic::{Result, bail, past_limit};
-use crate::ir::Id;
 use crate::source::Span;
 use crate::tree::{Function, Linkage, Local};
 use crate::types::{Scalar, Space, Type};

@@ -16,9 +16,9 @@ pub(crate) use operator::Unary;
 pub(crate) use scope::{Entity, Scopes, Tag};
 pub(crate) use variable::{Declared, Storage};
 
+use crate::arena::Id;
 use crate::diagnostic::{Log, Report, Result, bail, error, past_limit};
 use crate::dialect::{Dialect, Feature};
-use crate::ir::Id;
 use crate::lex::Symbol;
 use crate::lex::literal::{self, Number};
 use crate::limits;

@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::Checker;
+use crate::arena::Id;
 use crate::diagnostic::{Report, Result, error};
-use crate::ir::Id;
 use crate::lex::Symbol;
 use crate::source::Span;
 use crate::tree::{Global, Local};

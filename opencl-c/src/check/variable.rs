@@ -1,9 +1,9 @@
 //! Declarations of variables, and where each address space allows them.
 
 use super::{Checker, Entity};
+use crate::arena::Id;
 use crate::diagnostic::{Result, bail, error};
 use crate::dialect::Feature;
-use crate::ir::Id;
 use crate::lex::Symbol;
 use crate::source::Span;
 use crate::tree::{Data, Expr, Global, Initializer, Linkage, Local, Node, Statement};

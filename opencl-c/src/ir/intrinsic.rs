@@ -5,9 +5,8 @@
 /// Arguments and result share one float type, except where a variant says otherwise. A built-in
 /// with two results is two of these.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
 #[rustfmt::skip]
-pub enum Math {
+pub(crate) enum Math {
     Acos, Acosh, Acospi, Asin, Asinh, Asinpi, Atan, Atan2, Atan2pi, Atanh, Atanpi,
     Cbrt, Ceil, Copysign, Cos, Cosh, Cospi, Erf, Erfc, Exp, Exp10, Exp2, Expm1,
     Fabs, Fdim, Floor, Fma, Fmax, Fmin, Fmod, Hypot, Lgamma, Log, Log10, Log1p, Log2, Logb,
@@ -37,8 +36,7 @@ pub enum Math {
 
 /// A work-item function, named without its `get_`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub enum WorkItemQuery {
+pub(crate) enum WorkItemQuery {
     WorkDim,
     GlobalSize,
     GlobalId,
@@ -54,7 +52,7 @@ pub enum WorkItemQuery {
 
 /// What an atomic operation does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum AtomicOp {
+pub(crate) enum AtomicOp {
     /// Only reads.
     Load,
     /// Replaces the value. This serves for a store too.
@@ -68,7 +66,7 @@ pub enum AtomicOp {
 
 /// How an atomic operation or a fence orders other accesses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Order {
+pub(crate) enum Order {
     /// Not at all, like the atomic functions of OpenCL C 1.2.
     Relaxed,
     /// What was released is seen from here on.
@@ -81,8 +79,7 @@ pub enum Order {
 
 /// A work-group function. `all` and `any` are the minimum and maximum of 0 or 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub enum Collective {
+pub(crate) enum Collective {
     Broadcast,
     Reduce(Combine),
     ScanInclusive(Combine),
@@ -91,8 +88,7 @@ pub enum Collective {
 
 /// How a reduction or a scan combines values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub enum Combine {
+pub(crate) enum Combine {
     Add,
     Min,
     Max,
@@ -100,8 +96,7 @@ pub enum Combine {
 
 /// The suffix of an image function: `f` (and `h`, by conversion), `i` or `ui`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub enum TexelKind {
+pub(crate) enum TexelKind {
     Float,
     Signed,
     Unsigned,
@@ -109,8 +104,7 @@ pub enum TexelKind {
 
 /// An image query, named without its `get_image_`. Formats come as the host API's `CL_*` values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub enum ImageQuery {
+pub(crate) enum ImageQuery {
     Width,
     Height,
     Depth,

@@ -15,125 +15,21 @@ mod intrinsic;
 mod op;
 mod operands;
 
-use std::fmt;
-use std::marker::PhantomData;
-use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
-pub use intrinsic::{
+pub(crate) use intrinsic::{
     AtomicOp, Collective, Combine, ImageQuery, Math, Order, TexelKind, WorkItemQuery,
 };
-pub use op::{Address, BinaryOp, Comparison, Number, Op, Rounding, Terminator, UnaryOp};
+pub(crate) use op::{Address, BinaryOp, Comparison, Number, Op, Rounding, Terminator, UnaryOp};
 
+use crate::arena::{Arena, Id};
 use crate::source::File;
-
-/// The index of a `T` in an [`Arena`].
-pub struct Id<T>(u32, PhantomData<fn() -> T>);
-
-impl<T> Id<T> {
-    /// The id of an arena's item number `index`.
-    pub const fn new(index: usize) -> Self {
-        Self(index as u32, PhantomData)
-    }
-
-    /// How many items precede this one in its arena.
-    pub const fn index(self) -> usize {
-        self.0 as usize
-    }
-}
-
-impl<T> Clone for Id<T> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<T> Copy for Id<T> {}
-
-impl<T> PartialEq for Id<T> {
-    fn eq(&self, other: &Self) -> bool {
-        self.0 == other.0
-    }
-}
-
-impl<T> Eq for Id<T> {}
-
-impl<T> PartialOrd for Id<T> {
-    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
-        Some(self.cmp(other))
-    }
-}
-
-impl<T> Ord for Id<T> {
-    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
-        self.0.cmp(&other.0)
-    }
-}
-
-impl<T> std::hash::Hash for Id<T> {
-    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
-        self.0.hash(state);
-    }
-}
-
-impl<T> fmt::Debug for Id<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "#{}", self.0)
-    }
-}
-
-/// A list that only grows, indexed by [`Id`].
-#[derive(Clone, Debug, PartialEq)]
-pub struct Arena<T>(Vec<T>);
-
-impl<T> Arena<T> {
-    /// Appends an item.
-    pub fn push(&mut self, item: T) -> Id<T> {
-        self.0.push(item);
-        Id::new(self.0.len() - 1)
-    }
-
-    /// The number of items.
-    pub fn len(&self) -> usize {
-        self.0.len()
-    }
-
-    /// Whether there is no item.
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    /// The items in order, with their ids.
-    pub fn iter(&self) -> impl Iterator<Item = (Id<T>, &T)> {
-        self.0.iter().enumerate().map(|(i, x)| (Id::new(i), x))
-    }
-}
-
-impl<T> Default for Arena<T> {
-    fn default() -> Self {
-        Self(Vec::new())
-    }
-}
-
-impl<T> Index<Id<T>> for Arena<T> {
-    type Output = T;
-
-    fn index(&self, id: Id<T>) -> &T {
-        &self.0[id.index()]
-    }
-}
-
-impl<T> IndexMut<Id<T>> for Arena<T> {
-    fn index_mut(&mut self, id: Id<T>) -> &mut T {
-        &mut self.0[id.index()]
-    }
-}
 
 /// A whole linked program.
 #[derive(Debug, Default)]
-pub struct Module {
+pub(crate) struct Module {
     /// What locations refer to.
-    pub(crate) files: Arena<File>,
+    pub files: Arena<File>,
     /// The entry points.
     pub kernels: Vec<Kernel>,
     /// Program-scope variables, static ones, and string literals.
@@ -144,16 +40,16 @@ pub struct Module {
 
 /// A place in the source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Location {
+pub(crate) struct Location {
     /// The file.
-    pub(crate) file: Id<File>,
+    pub file: Id<File>,
     /// The bytes before it in that file.
     pub offset: u32,
 }
 
 /// An entry point.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Kernel {
+pub(crate) struct Kernel {
     /// The name that the host asks for.
     pub name: String,
     /// The body, whose parameters are those of `params` in order, a vector taking one a lane.
@@ -164,7 +60,7 @@ pub struct Kernel {
 
 /// A kernel's parameter.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Param {
+pub(crate) struct Param {
     /// The name in the source.
     pub name: Arc<str>,
     /// What the host passes and what the function receives.
@@ -173,7 +69,7 @@ pub struct Param {
 
 /// How an argument reaches a kernel's function.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum ParamKind {
+pub(crate) enum ParamKind {
     /// A scalar or a vector: this many variables, read from consecutive bytes.
     Lanes(u8),
     /// A struct or union of this many bytes: a pointer to the work-item's own copy.
@@ -183,7 +79,7 @@ pub enum ParamKind {
         /// [`Space::Global`] or [`Space::Local`].
         space: Space,
         /// The bytes in what it points to (1 for `void`), by which findings count elements.
-        element_size: u64,
+        element_bytes: u64,
     },
     /// An image: a [`Type::Ptr`] that only image operations use.
     Image,
@@ -204,13 +100,13 @@ pub enum Space {
 
 /// A variable that lasts as long as the program, in [`Space::Global`].
 #[derive(Clone, Debug, PartialEq)]
-pub struct Global {
+pub(crate) struct Global {
     /// The name in the source.
     pub name: Arc<str>,
     /// The size in bytes.
     pub size: u64,
     /// The bytes in one element, by which findings count.
-    pub element_size: u64,
+    pub element_bytes: u64,
     /// False in the `constant` address space.
     pub writable: bool,
     /// The first bytes of the initial value. The rest are zero.
@@ -221,7 +117,7 @@ pub struct Global {
 
 /// A pointer within the initial value of a [`Global`].
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Relocation {
+pub(crate) struct Relocation {
     /// Where the pointer is stored, in bytes.
     pub at: u64,
     /// What it points into.
@@ -232,7 +128,7 @@ pub struct Relocation {
 
 /// A function's variable that lives in memory. Its address suits any alignment.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Slot {
+pub(crate) struct Slot {
     /// The name in the source.
     pub name: Arc<str>,
     /// [`Space::Private`], or [`Space::Local`] for one that a work-group shares.
@@ -240,12 +136,12 @@ pub struct Slot {
     /// The size in bytes.
     pub size: u64,
     /// The bytes in one element, by which findings count.
-    pub element_size: u64,
+    pub element_bytes: u64,
 }
 
 /// A function. It starts at its first block.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Function {
+pub(crate) struct Function {
     /// The variables that receive a call's arguments.
     pub params: Vec<Var>,
     /// The type of each variable.
@@ -259,12 +155,11 @@ pub struct Function {
 }
 
 /// A mutable scalar variable of a [`Function`].
-pub type Var = Id<Type>;
+pub(crate) type Var = Id<Type>;
 
 /// The type of a [`Var`]. Signedness belongs to operations, and a `half` is its bits in an `I16`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs)]
-pub enum Type {
+pub(crate) enum Type {
     I8,
     I16,
     I32,
@@ -276,7 +171,7 @@ pub enum Type {
 
 impl Type {
     /// The bytes that a value takes in memory.
-    pub const fn size(self) -> u64 {
+    pub(crate) const fn size(self) -> u64 {
         match self {
             Self::I8 => 1,
             Self::I16 => 2,
@@ -288,7 +183,7 @@ impl Type {
 
 /// Straight-line code.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Block {
+pub(crate) struct Block {
     /// The operations, in order.
     pub ops: Vec<(Op, Location)>,
     /// Where control goes next.

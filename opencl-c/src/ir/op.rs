@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use super::{
-    AtomicOp, Block, Collective, Function, Global, Id, ImageQuery, Math, Order, Slot, Space,
-    TexelKind, Var, WorkItemQuery,
+    AtomicOp, Block, Collective, Function, Global, ImageQuery, Math, Order, Slot, Space, TexelKind,
+    Var, WorkItemQuery,
 };
+use crate::arena::Id;
 
 /// One step of a [`Block`]. It reads all its operands before it assigns `dst`.
 #[derive(Clone, Debug, PartialEq)]
-#[allow(missing_docs)] // A variant's documentation covers its fields.
 #[rustfmt::skip]
-pub enum Op {
+pub(crate) enum Op {
     /// The low bits of `bits`, as `dst`'s type. For a pointer, 0: null.
     Const { dst: Var, bits: u64 },
     /// The value of the variable `name`, declared with no initialiser.
@@ -76,7 +76,7 @@ pub enum Op {
     Collective { dst: Var, function: Collective, number: Number, args: Vec<Var> },
     /// Starts a work-group's copy of `count` elements. `count` and the strides are `I64`, and
     /// count elements.
-    AsyncCopy { to: Var, from: Var, count: Var, to_stride: Var, from_stride: Var, element_size: u64 },
+    AsyncCopy { to: Var, from: Var, count: Var, to_stride: Var, from_stride: Var, element_bytes: u64 },
     /// Waits for the work-group's copies.
     WaitForCopies,
     /// `printf`, giving an `I32`. `format` points to a string. Each argument is a list of lanes;
@@ -97,7 +97,7 @@ pub enum Op {
 
 /// The target of a memory access.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Address {
+pub(crate) struct Address {
     /// Where.
     pub pointer: Var,
     /// The space in the pointer's type, or `None` for the generic one.
@@ -108,9 +108,8 @@ pub struct Address {
 
 /// How a [`Block`] ends.
 #[derive(Clone, Debug, PartialEq)]
-#[allow(missing_docs)] // A variant's documentation covers its fields.
 #[rustfmt::skip]
-pub enum Terminator {
+pub(crate) enum Terminator {
     /// Goes on at a block.
     Jump(Id<Block>),
     /// Goes to `then` if the integer `condition` is not zero.
@@ -123,8 +122,7 @@ pub enum Terminator {
 
 /// An operation on one integer. `Neg` also serves floats.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub enum UnaryOp {
+pub(crate) enum UnaryOp {
     Not,
     LeadingZeros,
     TrailingZeros,
@@ -137,8 +135,7 @@ pub enum UnaryOp {
 /// `Add`, `Sub` and `Mul` serve integers, which wrap, and floats. A count of bits is taken modulo
 /// the width. Integer division by zero gives an undefined value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub enum BinaryOp {
+pub(crate) enum BinaryOp {
     Add,
     Sub,
     Mul,
@@ -164,8 +161,7 @@ pub enum BinaryOp {
 
 /// A comparison. `Eq` and `Ne` serve every type. With a NaN only `Ne` holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub enum Comparison {
+pub(crate) enum Comparison {
     Eq,
     Ne,
     SLt,
@@ -178,7 +174,7 @@ pub enum Comparison {
 
 /// How a variable's bits are read as a number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Number {
+pub(crate) enum Number {
     /// A two's complement integer.
     Signed,
     /// An unsigned integer.
@@ -189,7 +185,7 @@ pub enum Number {
 
 /// Where an inexact conversion goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Rounding {
+pub(crate) enum Rounding {
     /// `_rte`
     NearestEven,
     /// `_rtz`

@@ -2,7 +2,8 @@
 
 use smallvec::SmallVec;
 
-use super::{Address, Block, Id, Op, Terminator, Var};
+use super::{Address, Block, Op, Terminator, Var};
+use crate::arena::Id;
 
 /// Calls `$input` on each variable that `$op` reads and `$output` on each that it assigns, in the
 /// order of their fields. As a macro it serves both shared and mutable references.

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::Failure;
+use crate::arena::Id;
 use crate::diagnostic::error;
-use crate::ir::Id;
 use crate::source::Span;
 use crate::tree::{Function, Global, Linkage, Unit};
 use crate::types::Type;

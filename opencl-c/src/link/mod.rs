@@ -9,8 +9,9 @@ use rustc_hash::FxHashMap;
 
 use exports::{Exports, Item};
 
+use crate::arena::Id;
 use crate::diagnostic::{Report, past_limit};
-use crate::ir::{self, Id, Location, Module, ParamKind};
+use crate::ir::{self, Location, Module, ParamKind};
 use crate::lex::Symbol;
 use crate::source::Span;
 use crate::tree::{Function, Global, Unit};
@@ -159,7 +160,7 @@ impl<'a> Linker<'a> {
         ir::Global {
             name: if *name == Symbol::EMPTY { "a literal" } else { &unit.symbols[*name] }.into(),
             size: unit.types.size(of.ty).expect("a definition has a size"),
-            element_size: unit.types.element_size(of.ty),
+            element_bytes: unit.types.element_bytes(of.ty),
             writable: of.qualifiers.space() != Space::Constant,
             bytes: data.bytes.clone(),
             pointers: data.pointers.iter().map(relocate).collect(),
@@ -212,13 +213,13 @@ impl<'a> Linker<'a> {
 
 fn parameters(unit: &Unit, function: &Function, signature: &Signature) -> Vec<ir::Param> {
     let parameter = |(&ty, declared): (_, &crate::Parameter)| {
-        let element_size =
-            unit.types.pointee(ty).map_or(1, |pointee| unit.types.element_size(pointee.ty));
+        let element_bytes =
+            unit.types.pointee(ty).map_or(1, |pointee| unit.types.element_bytes(pointee.ty));
         let kind = match declared.kind {
             ParameterKind::Global | ParameterKind::Constant => {
-                ParamKind::Pointer { space: ir::Space::Global, element_size }
+                ParamKind::Pointer { space: ir::Space::Global, element_bytes }
             }
-            ParameterKind::Local => ParamKind::Pointer { space: ir::Space::Local, element_size },
+            ParameterKind::Local => ParamKind::Pointer { space: ir::Space::Local, element_bytes },
             ParameterKind::Value { bytes } if ty.is_aggregate() => {
                 ParamKind::Aggregate(bytes as u64)
             }

@@ -1,7 +1,8 @@
 //! Expressions, and the control flow inside them.
 
 use super::{Lanes, Lowering, Place, lane_type};
-use crate::ir::{self, Address, Block, Comparison, Id, Op, Terminator, Var};
+use crate::arena::Id;
+use crate::ir::{self, Address, Block, Comparison, Op, Terminator, Var};
 use crate::operator::Binary;
 use crate::tree::{Expr, Function, Node};
 use crate::types::Type;

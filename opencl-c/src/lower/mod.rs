@@ -10,7 +10,8 @@ use rustc_hash::FxHashMap;
 
 use place::Place;
 
-use crate::ir::{self, Block, Id, Location, Op, Terminator, Var};
+use crate::arena::Id;
+use crate::ir::{self, Block, Location, Op, Terminator, Var};
 use crate::link::Linker;
 use crate::source::Span;
 use crate::tree::{Body, Expr, Function, Label, Local, Statement, Unit};

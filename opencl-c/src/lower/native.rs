@@ -217,14 +217,14 @@ impl Lowering<'_, '_> {
         let stride = if values.len() == 5 { values[3] } else { one };
         let (to_stride, from_stride) =
             if target.qualifiers.space() == Space::Global { (stride, one) } else { (one, stride) };
-        let element_size = self.size(target.ty);
+        let element_bytes = self.size(target.ty);
         self.emit(Op::AsyncCopy {
             to: values[0],
             from: values[1],
             count: values[2],
             to_stride,
             from_stride,
-            element_size,
+            element_bytes,
         });
         vec![one]
     }

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::{Lanes, Lowering, lane_type};
-use crate::ir::{self, Address, Id, Op, Slot, Var};
+use crate::arena::Id;
+use crate::ir::{self, Address, Op, Slot, Var};
 use crate::lex::Symbol;
 use crate::tree::{Expr, Initializer, Local, Node};
 use crate::types::{Qualified, Space, Type};
@@ -86,7 +87,7 @@ impl Lowering<'_, '_> {
                 ir::Space::Private
             },
             size: self.size(of.ty),
-            element_size: self.unit.types.element_size(of.ty),
+            element_bytes: self.unit.types.element_bytes(of.ty),
         })
     }
 

@@ -4,9 +4,9 @@ use rustc_hash::FxHashMap;
 
 use super::attribute::Attributes;
 use super::{Keyword, Parser};
+use crate::arena::Id;
 use crate::check::Declared;
 use crate::diagnostic::{Result, bail, error};
-use crate::ir::Id;
 use crate::lex::{Punct, Symbol, Token, TokenKind};
 use crate::source::Span;
 use crate::tree::{Body, Expr, Function, Label, Node, Statement};

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::abi;
 use super::codegen::Compiled;
 use super::machine::{Geometry, Job};
-use super::plan::{Plan, Regions, Source, Variant};
+use super::plan::{Backing, Plan, Regions, Variant};
 use super::{Argument, LaunchError, Memory, NdRange, OutOfMemory, Outcome, Settings};
 use crate::Program;
 use crate::ir::Global;
@@ -114,7 +114,7 @@ impl Instance {
 
         let mut globals = SmallVec::<[_; 4]>::new();
         for (id, region) in plan.regions.iter().filter(|(_, region)| region.used) {
-            if let Source::Global { id: global, .. } = region.source {
+            if let Backing::Global { id: global, .. } = region.backing {
                 let memory =
                     self.globals[global.index()].get_or_init(|| load(&module.globals[global]));
                 globals.push((id, memory.as_ref().map_err(|error| *error)?));

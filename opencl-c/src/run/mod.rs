@@ -6,9 +6,8 @@
 mod abi;
 mod cell;
 mod codegen;
-mod conversion;
 mod finding;
-mod format;
+mod image_format;
 mod instance;
 mod launch;
 pub mod limits;
@@ -17,7 +16,6 @@ mod math;
 mod memory;
 mod plan;
 mod rounding;
-
 mod settings;
 mod steps;
 mod taint;
@@ -28,7 +26,7 @@ pub use finding::{
     Access, AccessKind, Allocation, Finding, FindingKind, Origin, Place, Problem, Racer, Use,
     WorkItem,
 };
-pub use format::ImageFormat;
+pub use image_format::ImageFormat;
 pub(crate) use instance::Code;
 pub use instance::Instance;
 pub use launch::{
@@ -38,3 +36,5 @@ pub use launch::{
 pub use memory::{Memory, Undefined};
 pub use settings::{Allowance, GroupOrder, Settings};
 pub use zeroed::OutOfMemory;
+
+pub use crate::ir::Space;

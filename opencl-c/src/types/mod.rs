@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 pub(crate) use record::{Member, Record};
 pub(crate) use scalar::Scalar;
 
-use crate::ir::{Arena, Id};
+use crate::arena::{Arena, Id};
 use crate::{ImageAccess, ImageKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -265,7 +265,7 @@ impl Types {
     }
 
     /// The size of what findings count in a variable of this type.
-    pub(crate) fn element_size(&self, ty: Type) -> u64 {
+    pub(crate) fn element_bytes(&self, ty: Type) -> u64 {
         self.size(self.innermost(ty)).unwrap_or(1).max(1)
     }
 

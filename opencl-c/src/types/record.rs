@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::{Qualified, Scalar, Type, Types};
+use crate::arena::Id;
 use crate::diagnostic::{Result, bail, past_limit};
-use crate::ir::Id;
 use crate::lex::{Symbol, Symbols};
 use crate::limits;
 use crate::source::Span;

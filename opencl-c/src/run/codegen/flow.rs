@@ -14,10 +14,11 @@ use cranelift_frontend::Switch;
 use super::Tables;
 use super::emitter::{Emitter, arguments};
 use super::value::Val;
-use crate::ir::{self, Id, Op, Space, Terminator, Var};
+use crate::arena::Id;
+use crate::ir::{self, Op, Space, Terminator, Var};
 use crate::run::abi::{Context, Operand, RETURNED, Site};
 use crate::run::cell::{Clock, PerSpace};
-use crate::run::plan::Source;
+use crate::run::plan::Backing;
 use crate::run::taint::splat;
 use crate::run::{Use, steps};
 
@@ -101,7 +102,7 @@ impl Emitter<'_> {
         }
         for id in plan.regions.filter(|region| region.used && region.space == Space::Private) {
             let region = &plan.regions[id];
-            if let Source::Argument(index) = region.source {
+            if let Backing::Argument(index) = region.backing {
                 let arguments = self.field(offset_of!(Context, arguments));
                 let from = self.plus(arguments, plan.arguments[index].start as u64);
                 let (to, size) =

@@ -12,7 +12,7 @@ use crate::ir::{Address, Space};
 use crate::run::AccessKind;
 use crate::run::abi::{AccessSite, Action, Context, Descriptor, MARK_READ, MARK_WRITTEN, Site};
 use crate::run::memory::PAGE;
-use crate::run::plan::{RegionId, Source, WIDEST_GRANULE};
+use crate::run::plan::{Backing, RegionId, WIDEST_GRANULE};
 use crate::run::taint::splat;
 
 /// One access in the making.
@@ -44,7 +44,6 @@ pub(super) struct Spot {
 impl Emitter<'_> {
     pub(super) fn guard(&mut self, address: &Address, pointer: Val, size: u64) -> Guard {
         let regions = &self.plan.regions;
-
         let only = self.plan.facts(address.pointer).region();
         let candidates = self.plan.candidates(address);
         let first = candidates.first().map(|&id| &regions[id]);
@@ -131,7 +130,7 @@ impl Emitter<'_> {
         let offset = guard.pointer.bits;
         let region = guard.only.map(|id| &self.plan.regions[id]);
         match region
-            .filter(|region| !matches!(region.source, Source::Argument(_)) || region.size > 0)
+            .filter(|region| !matches!(region.backing, Backing::Argument(_)) || region.size > 0)
         {
             Some(region) => {
                 let starts = (region.size + 1).saturating_sub(guard.size);

@@ -12,7 +12,7 @@ use super::value::{Taint, Val};
 use crate::ImageKind;
 use crate::ir::{Address, ImageQuery, Number, Rounding, Space, TexelKind, Var};
 use crate::run::abi::{Context, ImageShape, Site};
-use crate::run::format::Encoding;
+use crate::run::image_format::Encoding;
 use crate::run::plan::{Fixed, KnownImage};
 use crate::run::taint::splat;
 use crate::run::{AccessKind, Addressing, ImageFormat, Sampler, Use};

@@ -8,7 +8,7 @@ use super::{Job, Machine, pages::Pages};
 use crate::ir::{ParamKind, Space};
 use crate::run::abi::{self, Context, Descriptor, ImageShape, LARGEST_ACCESS, Operand};
 use crate::run::memory::lock_all;
-use crate::run::plan::{Region, RegionId, Regions, Source, WIDEST_GRANULE};
+use crate::run::plan::{Backing, Region, RegionId, Regions, WIDEST_GRANULE};
 use crate::run::zeroed::Zeroed;
 use crate::run::{Argument, Image, LaunchError, Memory, Permission, View, limits};
 
@@ -31,21 +31,21 @@ impl Layout {
 impl<'a> Job<'a> {
     /// The view behind a region in global memory.
     pub(super) fn view(&self, id: RegionId) -> Option<View<'a>> {
-        match self.plan.regions[id].source {
-            Source::Argument(index) => self.arguments[index].view().cloned(),
-            Source::Global { writable, .. } => {
+        match self.plan.regions[id].backing {
+            Backing::Argument(index) => self.arguments[index].view().cloned(),
+            Backing::Global { writable, .. } => {
                 let at = self.globals.binary_search_by_key(&id.index(), |global| global.0.index());
                 let permission =
                     if writable { Permission::ReadWrite } else { Permission::ReadOnly };
                 Some(View { permission, ..self.globals[at.ok()?].1.into() })
             }
-            Source::Nothing | Source::Slot => None,
+            Backing::Nothing | Backing::Slot => None,
         }
     }
 
     pub(super) fn size(&self, region: &Region) -> usize {
-        match region.source {
-            Source::Argument(index) => match &self.arguments[index] {
+        match region.backing {
+            Backing::Argument(index) => match &self.arguments[index] {
                 Argument::Local(size) => *size,
                 other => other.view().map_or(region.size as usize, |view| view.range.len()),
             },

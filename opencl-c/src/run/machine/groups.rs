@@ -3,7 +3,8 @@
 use std::{ptr, slice};
 
 use super::Machine;
-use crate::ir::{Id, Location, Op, Space};
+use crate::arena::Id;
+use crate::ir::{Location, Op, Space};
 use crate::run::abi::{NOT_STARTED, RETURNED, Site};
 use crate::run::{Problem, steps};
 

@@ -23,7 +23,7 @@ impl Machine<'_> {
                 let numbers = Numbers { ty: self.job.plan.function.vars[dst], number };
                 self.collective(function, numbers, args.len(), location);
             }
-            Op::AsyncCopy { element_size, .. } => self.start_copy(element_size, location),
+            Op::AsyncCopy { element_bytes, .. } => self.start_copy(element_bytes, location),
             _ => self.finish_copies(),
         }
     }

@@ -5,7 +5,6 @@ mod access;
 mod bind;
 mod geometry;
 mod groups;
-
 mod meeting;
 mod ordering;
 mod pages;
@@ -134,7 +133,6 @@ impl Machine<'_> {
             }
             Op::Fence { order } => self.fence(order),
             Op::Printf { ref args, .. } => self.printf(args, location),
-
             _ => unreachable!("generated code carries out {op:?} itself"),
         }
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::Machine;
 use crate::ir::{Location, Space};
 use crate::run::memory::DEFINED;
-use crate::run::plan::{RegionId, Source};
+use crate::run::plan::{Backing, RegionId};
 use crate::run::taint::{self, Cause};
 use crate::run::{
     AccessKind, Allocation, Allowance, Argument, Finding, Image, Origin, Place, Problem, Use, steps,
@@ -109,7 +109,7 @@ impl Machine<'_> {
     }
 
     fn image(&self, id: RegionId) -> Option<&Image<'_>> {
-        let Source::Argument(index) = self.job.plan.regions[id].source else {
+        let Backing::Argument(index) = self.job.plan.regions[id].backing else {
             return None;
         };
         match &self.job.arguments[index] {
@@ -134,15 +134,15 @@ impl Machine<'_> {
         Allocation {
             name: region.name.clone(),
             label: self.job.view(id).and_then(|view| view.label).map(Into::into),
-            argument: match region.source {
-                Source::Argument(index) => Some(index),
+            argument: match region.backing {
+                Backing::Argument(index) => Some(index),
                 _ => None,
             },
             space: region.space,
             bytes: self.job.size(region) as u64,
             element_bytes: self
                 .image(id)
-                .map_or(region.element_size, |it| it.format.texel_bytes() as u64),
+                .map_or(region.element_bytes, |it| it.format.texel_bytes() as u64),
         }
     }
 

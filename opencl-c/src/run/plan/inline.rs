@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use super::simplify::has_effect;
-use crate::ir::{Block, Function, Id, Location, Module, Op, Terminator, Var};
+use crate::arena::Id;
+use crate::ir::{Block, Function, Location, Module, Op, Terminator, Var};
 use crate::run::{LaunchError, limits};
 
 /// A call whose callee has yet to be copied.

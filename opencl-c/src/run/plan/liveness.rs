@@ -1,6 +1,7 @@
 //! Which variables hold a value that may yet be read.
 
-use crate::ir::{Block, Function, Id, Var};
+use crate::arena::Id;
+use crate::ir::{Block, Function, Var};
 use crate::run::{LaunchError, limits};
 
 /// The live variables at the start of each block, and the ways into it.

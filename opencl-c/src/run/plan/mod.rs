@@ -14,8 +14,7 @@ use std::ops::Range;
 
 pub(super) use facts::{Doubt, Facts, Fixed, divides};
 pub(super) use liveness::Liveness;
-pub(super) use regions::{Region, RegionId, Regions, Source, WIDEST_GRANULE};
-
+pub(super) use regions::{Backing, Region, RegionId, Regions, WIDEST_GRANULE};
 pub(super) use variant::Variant;
 
 use super::abi::ImageShape;
@@ -32,7 +31,6 @@ pub(super) struct Plan {
     pub function: Function,
     /// The live variables, less those that are fixed.
     pub liveness: Liveness,
-
     pub regions: Regions,
     pub variant: Variant,
     /// Where the value of each argument lies among the bytes of all of them.
@@ -117,7 +115,7 @@ impl Plan {
         let region = self.facts(var).region()?;
         let mut images = self.variant.images.iter();
         let &(index, kind, format) =
-            images.find(|image| self.regions[region].source == Source::Argument(image.0))?;
+            images.find(|image| self.regions[region].backing == Backing::Argument(image.0))?;
         Some(KnownImage { region, kind, format, shape: self.arguments[index].start })
     }
 
@@ -155,7 +153,7 @@ impl Plan {
                 region.frame_offset = self.private_bytes;
                 self.private_bytes += region.size.next_multiple_of(8);
             }
-            if matches!(region.source, Source::Argument(_) | Source::Slot) {
+            if matches!(region.backing, Backing::Argument(_) | Backing::Slot) {
                 region.taint = self.causes.taint(Cause::Region(id), region.space == Space::Global);
             }
         }
@@ -170,7 +168,8 @@ fn place_arguments(
     variant: &Variant,
 ) -> (Vec<Range<usize>>, Vec<Fixed>) {
     let (mut places, mut values) = (Vec::new(), Vec::new());
-    let mut own_regions = regions.filter(|it| matches!(it.source, Source::Argument(_))).into_iter();
+    let mut own_regions =
+        regions.filter(|it| matches!(it.backing, Backing::Argument(_))).into_iter();
     let mut end = 0;
     for (index, param) in kernel.params.iter().enumerate() {
         let start = end;

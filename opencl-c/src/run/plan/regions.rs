@@ -3,7 +3,8 @@
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
-use crate::ir::{Arena, Function, Global, Id, Kernel, Module, ParamKind, Slot, Space};
+use crate::arena::{Arena, Id};
+use crate::ir::{Function, Global, Kernel, Module, ParamKind, Slot, Space};
 use crate::run::{LaunchError, limits};
 
 /// The number of a [`Region`].
@@ -16,11 +17,11 @@ pub(in crate::run) const WIDEST_GRANULE: u64 = 16;
 #[derive(Debug)]
 pub(in crate::run) struct Region {
     pub name: Arc<str>,
-    pub source: Source,
+    pub backing: Backing,
     pub space: Space,
     /// The size, unless an argument gives it.
     pub size: u64,
-    pub element_size: u64,
+    pub element_bytes: u64,
     /// Whether the kernel may reach it.
     pub used: bool,
     /// Whether a pointer to it may pass through memory or an integer.
@@ -37,7 +38,7 @@ pub(in crate::run) struct Region {
 
 /// What provides a region's bytes.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(in crate::run) enum Source {
+pub(in crate::run) enum Backing {
     /// Nothing: a null or forged pointer.
     Nothing,
     Global {
@@ -50,14 +51,14 @@ pub(in crate::run) enum Source {
 }
 
 impl Region {
-    fn new(name: &Arc<str>, source: Source, space: Space, size: u64, element_size: u64) -> Self {
+    fn new(name: &Arc<str>, backing: Backing, space: Space, size: u64, element_bytes: u64) -> Self {
         Self {
             name: name.clone(),
-            source,
+            backing,
             space,
             size,
-            element_size,
-            used: matches!(source, Source::Argument(_)),
+            element_bytes,
+            used: matches!(backing, Backing::Argument(_)),
             escapes: false,
             contended: space == Space::Local,
             granule: WIDEST_GRANULE,
@@ -68,12 +69,12 @@ impl Region {
 
     /// Whether it is always defined and never written.
     pub(in crate::run) fn is_constant(&self) -> bool {
-        matches!(self.source, Source::Global { writable: false, .. })
+        matches!(self.backing, Backing::Global { writable: false, .. })
     }
 
     /// Whether it is a buffer or an image.
     pub(in crate::run) fn is_view(&self) -> bool {
-        matches!(self.source, Source::Argument(_)) && self.space == Space::Global
+        matches!(self.backing, Backing::Argument(_)) && self.space == Space::Global
     }
 }
 
@@ -98,35 +99,41 @@ impl Regions {
     ) -> Result<Self, LaunchError> {
         let mut all = Arena::default();
         for _ in [Self::NULL, Self::FORGED] {
-            all.push(Region::new(&Arc::default(), Source::Nothing, Space::Global, 0, 1));
+            all.push(Region::new(&Arc::default(), Backing::Nothing, Space::Global, 0, 1));
         }
         for (id, global) in module.globals.iter() {
-            let source = Source::Global { id, writable: global.writable };
+            let backing = Backing::Global { id, writable: global.writable };
             all.push(Region::new(
                 &global.name,
-                source,
+                backing,
                 Space::Global,
                 global.size,
-                global.element_size,
+                global.element_bytes,
             ));
         }
         for (index, param) in kernel.params.iter().enumerate() {
-            let (space, size, element_size) = match param.kind {
+            let (space, size, element_bytes) = match param.kind {
                 ParamKind::Lanes(_) | ParamKind::Sampler => continue,
                 ParamKind::Aggregate(size) => (Space::Private, size, size),
-                ParamKind::Pointer { space, element_size } => (space, 0, element_size),
+                ParamKind::Pointer { space, element_bytes } => (space, 0, element_bytes),
                 ParamKind::Image => (Space::Global, 0, 1),
             };
-            all.push(Region::new(&param.name, Source::Argument(index), space, size, element_size));
+            all.push(Region::new(
+                &param.name,
+                Backing::Argument(index),
+                space,
+                size,
+                element_bytes,
+            ));
         }
         let first_slot = all.len();
         for (_, slot) in flat.slots.iter() {
             all.push(Region::new(
                 &slot.name,
-                Source::Slot,
+                Backing::Slot,
                 slot.space,
                 slot.size,
-                slot.element_size,
+                slot.element_bytes,
             ));
         }
         if all.len() > limits::ALLOCATIONS {

@@ -5,7 +5,8 @@
 use std::mem;
 
 use super::Liveness;
-use crate::ir::{Arena, Block, Function, Id, Op, Terminator};
+use crate::arena::{Arena, Id};
+use crate::ir::{Block, Function, Op, Terminator};
 
 /// Keeps the reachable blocks, in reverse postorder, and joins each to its only predecessor.
 pub(super) fn order_blocks(function: &mut Function) {

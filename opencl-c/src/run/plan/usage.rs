@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::regions::{RegionId, Source, WIDEST_GRANULE};
+use super::regions::{Backing, RegionId, WIDEST_GRANULE};
 use super::{Fixed, Plan};
 use crate::ir::{Address, AtomicOp, Op, Space, Type};
 
@@ -31,7 +31,7 @@ fn touches(op: &Op, plan: &Plan) -> SmallVec<[Touch; 2]> {
         }
         Op::Zero { to, size } => smallvec![touch(to, size, true)],
         Op::Atomic { dst, op, at, .. } => smallvec![touch(at, size(&[dst]), op != AtomicOp::Load)],
-        Op::AsyncCopy { to, from, element_size: size, .. } => {
+        Op::AsyncCopy { to, from, element_bytes: size, .. } => {
             smallvec![touch(whole(to, size), size, true), touch(whole(from, size), size, false)]
         }
         Op::ReadImage { image, .. } | Op::WriteImage { image, .. } => {
@@ -49,7 +49,7 @@ impl Plan {
         let escaped = if facts.loaded { &self.escaped[..] } else { &[] };
         let possible = |id: &RegionId| {
             let region = &self.regions[*id];
-            region.source != Source::Nothing && address.space.is_none_or(|it| it == region.space)
+            region.backing != Backing::Nothing && address.space.is_none_or(|it| it == region.space)
         };
         facts.regions.iter().chain(escaped).copied().filter(possible).collect()
     }
@@ -73,7 +73,7 @@ impl Plan {
         // equal views share an address.
         if self.facts.iter().any(|facts| facts.loaded) {
             escaped.extend(self.regions.filter(|region| {
-                matches!(region.source, Source::Global { .. })
+                matches!(region.backing, Backing::Global { .. })
                     || self.variant.aliased && region.is_view()
             }));
         }

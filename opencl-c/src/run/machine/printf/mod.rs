@@ -1,11 +1,14 @@
 //! `printf`: its arguments and its output.
 
+mod conversion;
+
+use conversion::{Conversion, Wants};
+
 use super::Machine;
 use super::access::Target;
 use super::meeting::float_value;
 use crate::ir::{Location, Type, Var};
 use crate::run::abi::Operand;
-use crate::run::conversion::{Conversion, Wants};
 use crate::run::plan::RegionId;
 use crate::run::{Use, steps};
 
