@@ -83,6 +83,9 @@ impl Preprocessor<'_> {
         let token = tokens.pop().expect("the end marker is read last");
         let text = self.text(&token);
         match token.kind {
+            TokenKind::Word if tokens.last().is_some_and(|next| next.is(Punct::Open)) => {
+                bail!(token.span, "there is no macro `{text}` that takes arguments")
+            }
             TokenKind::Word => Ok((i128::from(text == "true"), Scalar::Long)),
             TokenKind::Character => {
                 Ok((literal::character(text, token.span)?.into(), Scalar::Long))
