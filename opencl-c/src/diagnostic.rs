@@ -121,6 +121,18 @@ pub(crate) fn past_limit(span: Span, what: &str, limit: impl fmt::Display) -> Bo
     report
 }
 
+pub(crate) fn nested_too_deeply(span: Span) -> Box<Report> {
+    past_limit(span, "nested too deeply", limits::NESTING)
+}
+
+pub(crate) fn object_too_large(span: Span) -> Box<Report> {
+    past_limit(span, "too many bytes in one object", limits::OBJECT_BYTES)
+}
+
+pub(crate) fn too_many_tokens(span: Span) -> Box<Report> {
+    past_limit(span, "too many tokens", limits::TOKENS)
+}
+
 /// The error for a call of `what` with the wrong number of arguments.
 pub(crate) fn wrong_count(span: Span, what: &str, expected: usize, given: usize) -> Box<Report> {
     let plural = if expected == 1 { "" } else { "s" };

@@ -40,6 +40,7 @@ mod program;
 pub mod run;
 mod signature;
 mod source;
+mod stack;
 mod target;
 mod tree;
 mod types;

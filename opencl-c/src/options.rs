@@ -35,8 +35,6 @@ pub struct Options {
     pub fast_relaxed_math: bool,
     /// `-cl-uniform-work-group-size`: the local size must divide the global size.
     pub uniform_work_groups: bool,
-    /// `-cl-kernel-arg-info`. Signatures are complete with or without it.
-    pub kernel_arg_info: bool,
     /// `-create-library`: the caller should link with [`link_library`](crate::link_library).
     pub create_library: bool,
 }
@@ -74,6 +72,7 @@ const RELAXATIONS: &[&str] = &[
 /// Compiler options that ask for what is done anyway, or allow what is never done.
 const HINTS: &[&str] = &[
     "-cl-fp32-correctly-rounded-divide-sqrt",
+    "-cl-kernel-arg-info",
     "-cl-mad-enable",
     "-cl-opt-disable",
     "-cl-strict-aliasing",
@@ -99,7 +98,6 @@ impl Options {
                 "-cl-fast-relaxed-math" => options.fast_relaxed_math = true,
                 "-cl-denorms-are-zero" => options.denorms_are_zero = true,
                 "-cl-uniform-work-group-size" => options.uniform_work_groups = true,
-                "-cl-kernel-arg-info" => options.kernel_arg_info = true,
                 word if RELAXATIONS.contains(&word) || HINTS.contains(&word) => {}
                 word if let Some(rest) = word.strip_prefix("-D") => {
                     options.definitions.push(value(rest)?);
@@ -124,9 +122,7 @@ impl Options {
             match word.as_str() {
                 "-create-library" => options.create_library = true,
                 "-enable-link-options" => needs_library = true,
-                "-cl-fast-relaxed-math" => options.fast_relaxed_math = true,
-                "-cl-kernel-arg-info" => options.kernel_arg_info = true,
-                "-cl-denorms-are-zero" => {}
+                "-cl-denorms-are-zero" | "-cl-fast-relaxed-math" | "-cl-kernel-arg-info" => {}
                 word if RELAXATIONS.contains(&word) => {}
                 _ => return Err(OptionError::Unknown(word)),
             }

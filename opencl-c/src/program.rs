@@ -1,21 +1,21 @@
 //! Compiling and linking: the way from source to a program.
 
-use std::path::{Path, PathBuf};
+use std::fmt;
 use std::sync::Arc;
-use std::{fmt, panic, thread};
 
 use crate::check::Checker;
 use crate::dialect::Dialect;
 use crate::preprocess::{Lookup, Session, preprocess};
 use crate::tree::Unit;
-use crate::{Diagnostics, Options, Signature, Source, Target, cache, ir, limits, parse, run};
+use crate::{
+    Diagnostics, Options, Signature, Source, Target, cache, ir, limits, parse, run, stack,
+};
 
 /// A compiled source or a library, ready to be linked. Clones are cheap.
 #[derive(Clone)]
 pub struct Object {
     units: Vec<Arc<Unit>>,
     warnings: Diagnostics,
-    lookups: Vec<Lookup>,
 }
 
 impl Object {
@@ -28,17 +28,14 @@ impl Object {
         Self {
             units: objects.iter().flat_map(|object| object.units.clone()).collect(),
             warnings: Diagnostics::default(),
-            lookups: objects.iter().flat_map(|object| object.lookups.clone()).collect(),
         }
     }
 
     fn link(&self) -> Result<Program, Diagnostics> {
         let (module, kernels) = crate::link::link(&self.units)?;
-        let found = self.lookups.iter().filter(|lookup| lookup.found.is_some());
         Ok(Program(Arc::new(Linked {
             kernels,
             warnings: self.warnings.clone(),
-            included: found.map(|lookup| lookup.path.clone()).collect(),
             module,
             code: run::Code::default(),
         })))
@@ -58,7 +55,6 @@ pub struct Program(Arc<Linked>);
 struct Linked {
     kernels: Vec<Signature>,
     warnings: Diagnostics,
-    included: Vec<PathBuf>,
     module: ir::Module,
     code: run::Code,
 }
@@ -88,11 +84,6 @@ impl Program {
     pub fn warnings(&self) -> &Diagnostics {
         &self.0.warnings
     }
-
-    /// The files that `#include` read.
-    pub fn included_files(&self) -> impl Iterator<Item = &Path> {
-        self.0.included.iter().map(PathBuf::as_path)
-    }
 }
 
 impl fmt::Debug for Program {
@@ -108,7 +99,7 @@ pub fn compile(
     options: &Options,
     target: &Target,
 ) -> Result<Object, Diagnostics> {
-    with_deep_stack(|| compile_here(source, headers, options, target))
+    with_deep_stack(|| Ok(compile_here(source, headers, options, target)?.0))
 }
 
 /// Links objects and libraries into a program.
@@ -162,19 +153,20 @@ pub fn build(source: &Source, options: &Options, target: &Target) -> Result<Prog
         return Ok(program);
     }
     with_deep_stack(|| {
-        let object = compile_here(source, &[], options, target)?;
+        let (object, lookups) = compile_here(source, &[], options, target)?;
         let program = object.link()?;
-        cache::insert(source, options, target, object.lookups, &program);
+        cache::insert(source, options, target, lookups, &program);
         Ok(program)
     })
 }
 
+/// Compiles on this thread, and also gives the files that `#include` looked for.
 fn compile_here(
     source: &Source,
     headers: &[Source],
     options: &Options,
     target: &Target,
-) -> Result<Object, Diagnostics> {
+) -> Result<(Object, Vec<Lookup>), Diagnostics> {
     let refuse = |message| Diagnostics::general(source.name(), message);
     let dialect = Dialect::new(options, target).map_err(refuse)?;
     if source.text().len() > limits::SOURCE_BYTES {
@@ -194,7 +186,7 @@ fn compile_here(
         log.error(*report);
     }
     let warnings = log.render(options, &unit.sources, &unit.symbols)?;
-    Ok(Object { units: vec![Arc::new(unit)], warnings, lookups })
+    Ok((Object { units: vec![Arc::new(unit)], warnings }, lookups))
 }
 
 /// Runs a step on a stack that holds the deepest source within the limits, even unoptimised.
@@ -204,14 +196,7 @@ fn with_deep_stack<T: Send>(
     step: impl FnOnce() -> Result<T, Diagnostics> + Send,
 ) -> Result<T, Diagnostics> {
     const STACK_BYTES: usize = 128 << 20;
-    thread::scope(|scope| {
-        let builder = thread::Builder::new().name("opencl-c".to_owned()).stack_size(STACK_BYTES);
-        match builder.spawn_scoped(scope, step) {
-            Ok(thread) => thread.join().unwrap_or_else(|payload| panic::resume_unwind(payload)),
-            Err(cause) => Err(Diagnostics::general(
-                "",
-                format!("cannot start the compiler's thread: {cause}"),
-            )),
-        }
+    stack::run_with(STACK_BYTES, step).unwrap_or_else(|cause| {
+        Err(Diagnostics::general("", format!("cannot start the compiler's thread: {cause}")))
     })
 }

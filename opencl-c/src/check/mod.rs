@@ -17,7 +17,7 @@ pub(crate) use scope::{Entity, Scopes, Tag};
 pub(crate) use variable::{Declared, Storage};
 
 use crate::arena::Id;
-use crate::diagnostic::{Log, Report, Result, bail, error, past_limit};
+use crate::diagnostic::{Log, Report, Result, bail, error, object_too_large, past_limit};
 use crate::dialect::{Dialect, Feature};
 use crate::lex::Symbol;
 use crate::lex::literal::{self, Number};
@@ -237,7 +237,7 @@ impl<'a> Checker<'a> {
         if self.size(element, span)?.max(1).saturating_mul(length.unwrap_or(0))
             > limits::OBJECT_BYTES
         {
-            return Err(past_limit(span, "too many bytes in one object", limits::OBJECT_BYTES));
+            return Err(object_too_large(span));
         }
         Ok(self.unit.types.array_of(element, length.map(|length| length as u32)))
     }

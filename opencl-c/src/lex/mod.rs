@@ -5,7 +5,7 @@ mod token;
 
 pub(crate) use token::{Punct, Symbol, Symbols, Token, TokenKind};
 
-use crate::diagnostic::{Result, bail, past_limit};
+use crate::diagnostic::{Result, bail, too_many_tokens};
 use crate::limits;
 use crate::source::Span;
 
@@ -26,7 +26,7 @@ pub(crate) fn tokenize(text: &str, offset: u32, symbols: &mut Symbols) -> Result
         let kind = lexer.token();
         let span = lexer.span(start, lexer.end);
         if tokens.len() == limits::TOKENS {
-            return Err(past_limit(span, "too many tokens", limits::TOKENS));
+            return Err(too_many_tokens(span));
         }
         let spelling = &text[start..lexer.end];
         let symbol = match kind {

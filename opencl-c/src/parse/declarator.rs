@@ -4,7 +4,7 @@ use super::attribute::Attributes;
 use super::specifier::Specifiers;
 use super::{Keyword, Parser};
 use crate::check::{Declared, ParameterDeclaration, Storage};
-use crate::diagnostic::{Result, bail, error, past_limit};
+use crate::diagnostic::{Result, bail, error, nested_too_deeply};
 use crate::lex::{Punct, Symbol, Token};
 use crate::limits;
 use crate::types::{Qualified, Qualifiers, Scalar, Type};
@@ -43,7 +43,7 @@ impl Parser<'_> {
         let mut parameters = None;
         for step in steps {
             if self.check.unit.types.depth(of.ty) >= limits::NESTING {
-                return Err(past_limit(span, "nested too deeply", limits::NESTING));
+                return Err(nested_too_deeply(span));
             }
             match step {
                 _ if parameters.is_some() => bail!(span, "OpenCL C has no pointers to functions"),

@@ -1,7 +1,7 @@
 //! Initialisers, with C's designators and its braces that may be left out.
 
 use super::Parser;
-use crate::diagnostic::{Result, bail, past_limit};
+use crate::diagnostic::{Result, bail, nested_too_deeply};
 use crate::lex::{Punct, Symbol, TokenKind};
 use crate::limits;
 use crate::source::Span;
@@ -163,7 +163,7 @@ impl Parser<'_> {
             bail!(span, "there is nothing here to initialise");
         };
         if levels.len() == limits::NESTING {
-            return Err(past_limit(span, "nested too deeply", limits::NESTING));
+            return Err(nested_too_deeply(span));
         }
         levels.push(Level { ty, offset, index: 0 });
         Ok(())

@@ -13,7 +13,7 @@ mod tagged;
 use keyword::Keyword;
 
 use crate::check::{Checker, Declared, Scopes};
-use crate::diagnostic::{Report, Result, bail, error, past_limit};
+use crate::diagnostic::{Report, Result, bail, error, nested_too_deeply};
 use crate::lex::{self, Punct, Token, TokenKind};
 use crate::source::Span;
 use crate::types::Type;
@@ -177,7 +177,7 @@ impl Parser<'_> {
     /// Runs one level of a recursion.
     fn nested<T>(&mut self, inside: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.nesting == limits::NESTING {
-            return Err(past_limit(self.peek().span, "nested too deeply", limits::NESTING));
+            return Err(nested_too_deeply(self.peek().span));
         }
         self.nesting += 1;
         let result = inside(self);

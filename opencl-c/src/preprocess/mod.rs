@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use include::Lookup;
 
-use crate::diagnostic::{Log, Result, bail, past_limit};
+use crate::diagnostic::{Log, Result, bail, nested_too_deeply, past_limit, too_many_tokens};
 use crate::dialect::Dialect;
 use crate::lex::{self, Punct, Symbols, Token, TokenKind};
 use crate::source::{SourceMap, Span};
@@ -140,7 +140,7 @@ impl Preprocessor<'_> {
     fn spend(&mut self, tokens: usize, span: Span) -> Result<()> {
         self.spent += tokens;
         if self.spent > limits::TOKENS {
-            return Err(past_limit(span, "too many tokens", limits::TOKENS));
+            return Err(too_many_tokens(span));
         }
         Ok(())
     }
@@ -148,7 +148,7 @@ impl Preprocessor<'_> {
     /// Runs one level of a recursion.
     fn nested<T>(&mut self, span: Span, run: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.nesting == limits::NESTING {
-            return Err(past_limit(span, "nested too deeply", limits::NESTING));
+            return Err(nested_too_deeply(span));
         }
         self.nesting += 1;
         let result = run(self);

@@ -44,19 +44,6 @@ pub enum FindingKind {
 }
 
 impl FindingKind {
-    /// Every kind.
-    pub const ALL: [Self; 9] = [
-        Self::OutOfBounds,
-        Self::InvalidPointer,
-        Self::Misaligned,
-        Self::Permission,
-        Self::DataRace,
-        Self::UndefinedValue,
-        Self::BarrierDivergence,
-        Self::StepBudget,
-        Self::InvalidCall,
-    ];
-
     /// The name for reports and options, such as `out-of-bounds`.
     pub fn name(self) -> &'static str {
         match self {

@@ -6,6 +6,7 @@ use std::f64::consts::PI;
 
 use crate::ir::Math;
 
+// SAFETY: these are the signatures that C gives them, and each is defined for every `float`.
 unsafe extern "C" {
     safe fn cosf(x: f32) -> f32;
     safe fn exp2f(x: f32) -> f32;

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Qualified, Scalar, Type, Types};
 use crate::arena::Id;
-use crate::diagnostic::{Result, bail, past_limit};
+use crate::diagnostic::{Result, bail, object_too_large};
 use crate::lex::{Symbol, Symbols};
 use crate::limits;
 use crate::source::Span;
@@ -86,7 +86,7 @@ impl Types {
             size = size.max(offset + bytes);
             record.align = record.align.max(align);
             if size.next_multiple_of(record.align) > limits::OBJECT_BYTES {
-                return Err(past_limit(span, "too many bytes in one object", limits::OBJECT_BYTES));
+                return Err(object_too_large(span));
             }
 
             let mut names = vec![name];

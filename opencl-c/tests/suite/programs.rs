@@ -50,7 +50,6 @@ fn includes_are_found_beside_their_file_and_then_on_the_path() {
     let source = Source::new(root.path().join("main.cl").to_str().unwrap(), text);
     let program = built(&source, &format!("-I \"{}\"", root.path().join("lib").display())).unwrap();
     assert_eq!(run(&program, 0), [321]);
-    assert!(program.included_files().any(|path| path == root.path().join("lib").join("a.h")));
 }
 
 #[test]

@@ -43,7 +43,7 @@ pub(super) struct Spot {
 
 impl Spot {
     pub(super) fn states(&mut self) -> &mut [u8] {
-        // SAFETY: `locate` checked the bounds, and the launch has the memory to itself.
+        // SAFETY: `Machine::spot` checked the bounds, and the launch has the memory to itself.
         unsafe { slice::from_raw_parts_mut(self.states, self.size) }
     }
 }
@@ -88,7 +88,7 @@ impl Machine<'_> {
             return taints.fill(0);
         };
         self.record(target, &spot, AccessKind::Read, None);
-        // SAFETY: `locate` checked the bounds.
+        // SAFETY: a spot is within its region, and `data` is not.
         unsafe { ptr::copy_nonoverlapping(spot.data, data[..spot.size].as_mut_ptr(), spot.size) }
         self.read_taints(target, &mut spot, taints);
     }
@@ -118,7 +118,7 @@ impl Machine<'_> {
             return self.write_astray(target, data);
         };
         self.record(target, &spot, AccessKind::Write, Some(data));
-        // SAFETY: `locate` checked the bounds.
+        // SAFETY: a spot is within its region, and `data` is not.
         unsafe { ptr::copy_nonoverlapping(data[..spot.size].as_ptr(), spot.data, spot.size) }
         self.write_taints(
             target,
@@ -249,9 +249,11 @@ impl Machine<'_> {
         Some(self.spot(id, pointer.bits as usize, size as usize))
     }
 
-    /// Some bytes of a region, which the caller has found to be within it.
+    /// Some bytes of a region, which must be within it.
     pub(super) fn spot(&self, id: RegionId, offset: usize, size: usize) -> Spot {
         let (plan, descriptor) = (self.job.plan, self.descriptor(id));
+        let extent = descriptor.readable.max(descriptor.writable) as usize;
+        assert!(offset <= extent && size <= extent - offset);
         let space = plan.regions[id].space;
         let (data, states) = if space == Space::Private {
             let data = self.frame(self.context.item).wrapping_add(descriptor.data.addr());

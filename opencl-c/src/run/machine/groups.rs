@@ -84,7 +84,8 @@ impl<'a> Machine<'a> {
         self.context.local_id = [0; 4];
         self.act_as(0);
         let entry = self.job.compiled.entry;
-        // SAFETY: the context was bound for this very code, and starts the machine, as `serve` needs.
+        // SAFETY: the context was bound for this very code. It is the machine's first field, and
+        // the pointer covers the whole machine, as `serve` needs.
         unsafe { entry(ptr::from_mut(self).cast()) }
         self.context.item = self.context.item.min(self.context.items - 1);
     }

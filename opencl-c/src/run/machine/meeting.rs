@@ -166,7 +166,7 @@ impl Machine<'_> {
     }
 }
 
-/// The arithmetic of one scalar type, on zero-extended bits.
+/// The arithmetic of one scalar type, on zero-extended bits. A `half` comes here as a `float`.
 #[derive(Clone, Copy)]
 struct Numbers {
     ty: Type,
@@ -206,7 +206,6 @@ impl Numbers {
 
     fn float_bits(self, value: f64) -> u64 {
         match self.ty {
-            Type::I16 => f16::from_f64(value).to_bits().into(),
             Type::F32 => (value as f32).to_bits().into(),
             _ => value.to_bits(),
         }

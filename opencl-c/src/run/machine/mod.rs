@@ -13,8 +13,6 @@ mod race;
 mod report;
 mod stray;
 
-use std::{panic, thread};
-
 use smallvec::SmallVec;
 
 pub(super) use self::geometry::Geometry;
@@ -25,6 +23,7 @@ use super::plan::{Plan, RegionId};
 use super::zeroed::Zeroed;
 use super::{Argument, LaunchError, Memory, OutOfMemory, Outcome, Settings, steps};
 use crate::ir::{Kernel, Location, Module, Op};
+use crate::stack;
 
 /// Code that takes more bytes of stack than this runs on a thread that is made for it.
 const CALLERS_STACK: usize = 16 << 10;
@@ -48,12 +47,7 @@ impl Job<'_> {
             return self.run_here();
         }
         let bytes = self.compiled.stack_bytes + (2 << 20);
-        thread::scope(|scope| {
-            let spawned =
-                thread::Builder::new().stack_size(bytes).spawn_scoped(scope, || self.run_here());
-            let ended = spawned.map_err(|_| OutOfMemory { bytes })?.join();
-            ended.unwrap_or_else(|payload| panic::resume_unwind(payload))
-        })
+        stack::run_with(bytes, || self.run_here()).map_err(|_| OutOfMemory { bytes })?
     }
 
     fn run_here(&self) -> Result<Outcome, LaunchError> {

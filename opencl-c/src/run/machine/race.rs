@@ -32,7 +32,7 @@ pub(super) struct Time {
 
 /// The address and width of a cell.
 #[derive(Clone, Copy)]
-pub(super) struct Cell(*mut u8, usize);
+struct Cell(*mut u8, usize);
 
 impl Cell {
     fn get(self) -> u64 {
