@@ -100,6 +100,7 @@ const TABLE: &[Deviation] = &[
         "a copy of a rectangle or of pixels crashes the process if it names a sub-buffer",
         &[
             "rects::a_rectangle_is_copied_between_sub_buffers",
+            "rects::a_box_is_copied_between_siblings_of_two_layouts",
             "images::pixels_are_copied_to_and_from_a_sub_buffer",
         ],
     ),

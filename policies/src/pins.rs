@@ -66,6 +66,18 @@ pub(crate) fn discard(next: &dyn Backend, object: impl Into<Object>) {
     }
 }
 
+/// The event to hand up, of a command that was given one whether or not it was `wanted`.
+pub(crate) fn keep_if(
+    wanted: bool,
+    next: &dyn Backend,
+    mut event: Option<EventId>,
+) -> Option<EventId> {
+    if let Some(unwanted) = event.take_if(|_| !wanted) {
+        discard(next, unwanted);
+    }
+    event
+}
+
 /// Waits for a layer's own event, and gives it up. It has ended even if it failed, which the
 /// program learns from its own events.
 pub(crate) fn outwait(next: &dyn Backend, event: EventId, site: Site) -> Result<()> {

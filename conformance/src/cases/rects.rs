@@ -12,7 +12,9 @@ cases! {
         a_box_is_copied_between_two_layouts,
         interleaved_rows_are_copied_within_one_buffer,
         a_rectangle_of_a_sub_buffer_counts_from_its_start;
-    ALWAYS.risking(Hazard::Process) => a_rectangle_is_copied_between_sub_buffers;
+    ALWAYS.risking(Hazard::Process) =>
+        a_rectangle_is_copied_between_sub_buffers,
+        a_box_is_copied_between_siblings_of_two_layouts;
 }
 
 const GRID: [usize; 3] = [7, 5, 4];
@@ -93,4 +95,19 @@ fn a_rectangle_is_copied_between_sub_buffers(lab: &Lab) -> Outcome {
     expected.copy_within(step + 4..step + 6, 2 * step + 3);
     expected.copy_within(step + 7..step + 9, 2 * step + 8);
     same_items(&lab.queue().read(&target)?, expected)
+}
+
+/// One buffer may not be given two layouts, but two of its parts may.
+fn a_box_is_copied_between_siblings_of_two_layouts(lab: &Lab) -> Outcome {
+    let ((parent, step), size) = (three_steps(lab)?, [2, 2, 2]);
+    let (from, to) = (parent.slice(step..2 * step)?, parent.slice(2 * step..)?);
+    let (narrow, wide) = ([3, 2, 2], [4, 2, 2]);
+    lab.queue().copy(from.rect(narrow, [1, 0, 0], size), to.rect(wide, [2, 0, 0], size))?;
+    let mut expected = numbers(3 * step);
+    for (from, to) in
+        indices(narrow, [1, 0, 0], size).into_iter().zip(indices(wide, [2, 0, 0], size))
+    {
+        expected[2 * step + to] = expected[step + from];
+    }
+    same_items(&lab.queue().read(&parent)?, expected)
 }

@@ -1,12 +1,17 @@
 //! Keeps sub-buffers out of the copies in which drivers mishandle them.
 
-use cladding_core::backend::{Area, Backend, Command, EventId, Layer, Region, Submission};
+use std::ops::Range;
+
+use cladding_core::backend::{Area, Backend, Block, Command, EventId, Layer, Region, Submission};
 use cladding_core::{Place, Policy, Result};
 
+use crate::gates::{Gates, watch_gates};
 use crate::memories::{Memories, watch_memories};
+use crate::pieces::enqueue_pieces;
 
 /// `copy-via-parent`: a copy of a rectangle, or to or from an image, names a sub-buffer's parent in
-/// place of the sub-buffer, unless the parent has been released.
+/// place of the sub-buffer, unless the parent has been released. Rectangles of two layouts in one
+/// parent are copied row by row, since one buffer may not be given two.
 pub fn copy_via_parent() -> Policy {
     Policy::new("copy-via-parent", |_| CopyViaParent::default()).at(Place::Driver)
 }
@@ -14,6 +19,7 @@ pub fn copy_via_parent() -> Policy {
 #[derive(Default)]
 struct CopyViaParent {
     memories: Memories,
+    gates: Gates,
 }
 
 impl CopyViaParent {
@@ -37,6 +43,25 @@ impl CopyViaParent {
     }
 }
 
+/// A copy for each row, if these are rectangles of one buffer with different pitches.
+fn rows_of_two_layouts<'a>(
+    from: Region,
+    to: Region,
+) -> Result<Option<impl Iterator<Item = Command<'a>>>> {
+    let (Area::Rect { origin: a, size, pitch: p }, Area::Rect { origin: b, pitch: q, .. }) =
+        (from.area, to.area)
+    else {
+        return Ok(None);
+    };
+    let (source, target) = (Block::new(a, size, p)?, Block::new(b, size, q)?);
+    let span = move |row: Range<usize>| Region::span(from.memory, row.start, row.len());
+    let copies = source
+        .rows()
+        .zip(target.rows())
+        .map(move |(from, to)| Command::Copy { from: span(from), to: span(to) });
+    Ok((from.memory == to.memory && source.pitch() != target.pitch()).then_some(copies))
+}
+
 impl Layer for CopyViaParent {
     fn enqueue(
         &self,
@@ -47,9 +72,13 @@ impl Layer for CopyViaParent {
             && !matches!((from.area, to.area), (Area::Span { .. }, Area::Span { .. }))
         {
             (*from, *to) = (self.in_parent(*from)?, self.in_parent(*to)?);
+            if let Some(rows) = rows_of_two_layouts(*from, *to)? {
+                return enqueue_pieces(next, &self.gates, &submission, rows);
+            }
         }
         next.enqueue(submission)
     }
 
+    watch_gates!();
     watch_memories!();
 }

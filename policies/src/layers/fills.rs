@@ -4,7 +4,8 @@ use cladding_core::backend::{Area, Backend, Command, EventId, Layer, Region, Sub
 use cladding_core::{Place, Policy, Result};
 
 use crate::gates::{Gates, watch_gates};
-use crate::pins::discard;
+use crate::pieces::enqueue_pieces;
+use crate::pins::keep_if;
 
 /// The longest pattern, of which every other is a divisor.
 const PATTERN_BYTES: usize = 128;
@@ -27,33 +28,6 @@ struct SplitFills {
     gates: Gates,
 }
 
-impl SplitFills {
-    #[cold]
-    fn split(
-        &self,
-        next: &dyn Backend,
-        whole: &Submission<'_>,
-        pieces: impl Iterator<Item = Region>,
-        pattern: &[u8],
-    ) -> Result<Option<EventId>> {
-        let mut previous: Option<EventId> = None;
-        for to in pieces {
-            let after = if previous.is_some() { previous.as_slice() } else { whole.after };
-            let command = Command::Fill { to, pattern };
-            let result = next.enqueue(Submission { command, after, wants_event: true, ..*whole });
-            if let Some(previous) = previous {
-                // The caller takes an error to mean that nothing is under way.
-                if result.is_err() && self.gates.may_block() {
-                    let _ = next.wait(&[previous], whole.site);
-                }
-                discard(next, previous);
-            }
-            previous = result?;
-        }
-        Ok(keep_if(whole.wants_event, next, previous))
-    }
-}
-
 impl Layer for SplitFills {
     watch_gates!();
 
@@ -63,19 +37,12 @@ impl Layer for SplitFills {
             && let Area::Span { offset, bytes } = to.area
             && bytes > self.piece_bytes
         {
-            let piece = |done: usize| {
-                Region::span(
-                    to.memory,
-                    offset.saturating_add(done),
-                    self.piece_bytes.min(bytes - done),
-                )
-            };
-            return self.split(
-                next,
-                &submission,
-                (0..bytes).step_by(self.piece_bytes).map(piece),
-                pattern,
-            );
+            let pieces = (0..bytes).step_by(self.piece_bytes).map(|done| {
+                let (offset, bytes) =
+                    (offset.saturating_add(done), self.piece_bytes.min(bytes - done));
+                Command::Fill { to: Region::span(to.memory, offset, bytes), pattern }
+            });
+            return enqueue_pieces(next, &self.gates, &submission, pieces);
         }
         next.enqueue(submission)
     }
@@ -90,11 +57,4 @@ impl Layer for FillEvents {
         let event = next.enqueue(Submission { wants_event, ..submission })?;
         Ok(keep_if(wanted, next, event))
     }
-}
-
-fn keep_if(wanted: bool, next: &dyn Backend, mut event: Option<EventId>) -> Option<EventId> {
-    if let Some(unwanted) = event.take_if(|_| !wanted) {
-        discard(next, unwanted);
-    }
-    event
 }

@@ -3,7 +3,7 @@
 use cladding_core::backend::{Backend, Command, EventId, Layer, QueueId, Site, Submission};
 use cladding_core::{Place, Policy, Result};
 
-use crate::pins::{discard, outwait};
+use crate::pins::{keep_if, outwait};
 
 /// `wait-by-event`: a finish waits for a marker, and a blocking command for its own event.
 pub fn wait_by_event() -> Policy {
@@ -28,7 +28,6 @@ impl Layer for WaitByEvent {
         }
         // Given the event, a backend returns only once that has ended.
         let event = next.enqueue(Submission { wants_event: true, ..submission })?;
-        event.into_iter().for_each(|event| discard(next, event));
-        Ok(None)
+        Ok(keep_if(false, next, event))
     }
 }
