@@ -1,7 +1,7 @@
 //! A case: its name, what it needs, what it risks, and its function.
 
 use cladding_core::QueueFlags;
-use cladding_core::info::{PartitionProperty, Version};
+use cladding_core::info::{DeviceInfo, PartitionProperty, Version};
 
 use crate::Subject;
 use crate::check::Outcome;
@@ -108,9 +108,8 @@ pub enum Need {
 }
 
 impl Need {
-    /// Why the subject does not meet the need, if it does not.
-    pub(crate) fn lack(self, subject: &Subject) -> Option<String> {
-        let info = subject.device.info();
+    /// Why a subject whose device has these facts does not meet the need, if it does not.
+    pub(crate) fn lack(self, subject: &Subject, info: &DeviceInfo) -> Option<String> {
         let splits = |how| {
             let mut known = info.partition_properties.iter().flatten();
             info.max_compute_units >= 2 && known.any(|&other| other == how)

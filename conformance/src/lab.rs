@@ -51,23 +51,22 @@ pub(crate) struct Lab<'a> {
 }
 
 impl<'a> Lab<'a> {
-    /// Runs a case, and gives the bench back if it is fit for another.
-    pub(crate) fn conduct(
-        subject: &'a Subject,
-        bench: Option<Bench>,
-        case: &Case,
-    ) -> Outcome<Bench> {
-        let bench = bench.map_or_else(|| Bench::open(subject), Ok)?;
+    /// Runs a case, and leaves a bench in `spare` if that is fit for another.
+    pub(crate) fn conduct(subject: &'a Subject, spare: &mut Option<Bench>, case: &Case) -> Outcome {
+        let bench = spare.take().map_or_else(|| Bench::open(subject), Ok)?;
         // Closing waits for commands, so after a failure it may never return.
         let lab = ManuallyDrop::new(Self { subject, bench, opened: RefCell::default() });
-        let outcome = (case.run)(&lab);
-        if let Err(failure @ Stop::Failed(_)) = outcome {
-            return Err(failure);
+        // A layer may hide what the driver gets wrong, so the facts are the context's.
+        let lack = case.needs().iter().find_map(|need| need.lack(subject, &lab.device_infos()[0]));
+        let outcome = lack.map_or_else(|| (case.run)(&lab), |why| Err(Stop::Skipped(why)));
+        if let Err(Stop::Failed(_)) = outcome {
+            return outcome;
         }
         lab.queue().finish()?;
         let Self { bench, opened, .. } = ManuallyDrop::into_inner(lab);
         opened.into_inner().into_iter().try_for_each(Context::close)?;
-        outcome.map(|()| bench)
+        *spare = Some(bench);
+        outcome
     }
 
     /// A context of the case's own, for what may spoil one. It is closed after the case.

@@ -50,16 +50,11 @@ impl Subject {
 
     /// Runs one case, whatever its hazard.
     pub fn run(&mut self, case: &Case) -> Verdict {
-        if let Some(why) = case.needs().iter().find_map(|need| need.lack(self)) {
-            return Verdict::Skipped(why);
-        }
-        let bench = self.bench.take();
-        let attempt = AssertUnwindSafe(|| Lab::conduct(self, bench, case));
-        match catch_unwind(attempt) {
-            Ok(Ok(bench)) => {
-                self.bench = Some(bench);
-                Verdict::Passed
-            }
+        let mut bench = self.bench.take();
+        let outcome = catch_unwind(AssertUnwindSafe(|| Lab::conduct(self, &mut bench, case)));
+        self.bench = bench;
+        match outcome {
+            Ok(Ok(())) => Verdict::Passed,
             Ok(Err(Stop::Skipped(why))) => Verdict::Skipped(why),
             Ok(Err(Stop::Failed(how))) => Verdict::Failed(how),
             Err(panic) => {

@@ -11,7 +11,7 @@ use std::time::Duration;
 use std::{env, io};
 
 use cladding::mock::{Kind, Mock, default_device};
-use cladding::{Device, Place, Policy, Stack};
+use cladding::{Device, Match, Place, Policy, Stack, layers};
 use cladding_conformance::{
     Case, Deviation, Hazard, Isolated, Need, Report, Subject, Verdict, serve,
 };
@@ -66,7 +66,11 @@ pub(crate) fn serve_if_child() {
 }
 
 pub(crate) fn trials() -> Vec<Trial> {
-    let mut trials = plain![every_deviation_names_cases_that_exist, a_broken_backend_fails];
+    let mut trials = plain![
+        every_deviation_names_cases_that_exist,
+        a_broken_backend_fails,
+        what_a_layer_hides_is_skipped
+    ];
     for case in Case::all() {
         trials.extend(support::on_or_skip(
             ALL,
@@ -211,5 +215,14 @@ fn a_broken_backend_fails() -> support::Outcome {
         let verdict = Subject::new(device).under(doing(harm)).run(Case::named(name).ok_or(name)?);
         assert!(verdict.is_fault(), "{name} {verdict}");
     }
+    Ok(())
+}
+
+fn what_a_layer_hides_is_skipped() -> support::Outcome {
+    let hide =
+        layers::amend_devices("hide", Match::always(), |device| device.image_support = false);
+    let mut subject = Subject::new(&Mock::new().devices()[0]).under(Stack::new().with(hide));
+    let case = Case::named("images::a_2d_image_transfers").ok_or("there is no such case")?;
+    assert_eq!(subject.run(case), Verdict::Skipped("it needs images".into()));
     Ok(())
 }
