@@ -15,6 +15,7 @@ pub(crate) fn trials() -> Vec<Trial> {
         &[On::Mock, On::Pocl, On::Rusticl] => a_failed_command_is_drawn_with_its_status;
         &[On::Mock] =>
             a_long_run_is_written_as_it_goes,
+            a_failed_command_does_not_hold_back_later_ones,
             contexts_share_a_file_that_replaces_an_older_one,
             an_unwritable_file_is_reported_at_once,
             tracing_gives_no_times_that_were_not_asked_for,
@@ -92,6 +93,19 @@ fn a_long_run_is_written_as_it_goes(subject: &Subject) -> Outcome {
     assert!(named(&events(file.path())?, "fill a").count() > 2000);
     gpu.close()?;
     assert_eq!(named(&events(file.path())?, "fill a").count(), 3000);
+    Ok(())
+}
+
+fn a_failed_command_does_not_hold_back_later_ones(subject: &Subject) -> Outcome {
+    let file = tempfile::NamedTempFile::new()?;
+    let gpu = subject.startup().layer(layers::trace_to(file.path())).open()?;
+    let (buffer, gate) = (gpu.buffer::<u32>(1)?.labelled("a"), gpu.user_event()?);
+    let marker = gpu.new_queue(QueueFlags::empty())?.after([gate.event()]).marker()?;
+    drop(gate);
+    assert!(marker.wait().is_err());
+    (0..1000).try_for_each(|value| gpu.queue().fill(&buffer, value))?;
+    gpu.queue().finish()?;
+    assert!(named(&events(file.path())?, "fill a").count() > 0);
     Ok(())
 }
 

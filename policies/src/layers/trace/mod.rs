@@ -5,6 +5,7 @@ mod timeline;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -42,6 +43,7 @@ pub fn trace_to(path: impl Into<PathBuf>) -> Policy {
     let make = move |next: &dyn Backend| Trace {
         timeline: Mutex::new(Timeline::new(Arc::clone(&path), next.devices().ok())),
         collecting: Mutex::new(()),
+        has_seen_failure: AtomicBool::new(false),
     };
     Policy::new("trace", make).at(Place::Trace)
 }
@@ -50,6 +52,7 @@ struct Trace {
     /// Never held across a call to the next backend, which may run callbacks.
     timeline: Mutex<Timeline>,
     collecting: Mutex<()>,
+    has_seen_failure: AtomicBool,
 }
 
 impl Trace {
@@ -63,6 +66,12 @@ impl Trace {
     ) -> Result<T> {
         let start = Instant::now();
         let outcome = in_span(span, call);
+        if outcome
+            .as_ref()
+            .is_err_and(|error| error.code() == Code::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)
+        {
+            self.has_seen_failure.store(true, Ordering::Relaxed);
+        }
         self.timeline.lock().host(name, start, site, outcome.as_ref().err());
         outcome
     }
@@ -70,15 +79,19 @@ impl Trace {
     /// Draws the oldest commands, as far as they have ended.
     ///
     /// Asking for times, unlike asking for a status, orders nothing. So the mock still sees a race
-    /// that the program left in.
+    /// that the program left in. But a command that has failed never gets times.
     fn collect(&self, next: &dyn Backend) {
         let Some(_alone) = self.collecting.try_lock() else {
             return;
         };
         self.drain(next, |event, waiting| match next.profile(event) {
             Ok(profile) => Some(Ending::Timed(profile)),
-            Err(_) if waiting < MOST_PENDING => None,
-            Err(_) => Some(Ending::Untimed(next.status(event).ok())),
+            Err(_) if waiting >= MOST_PENDING => Some(Ending::Untimed(next.status(event).ok())),
+            Err(_) if self.has_seen_failure.load(Ordering::Relaxed) => match next.status(event) {
+                Ok(failed @ Status::Failed(_)) => Some(Ending::Untimed(Some(failed))),
+                _ => None,
+            },
+            Err(_) => None,
         });
     }
 
@@ -192,6 +205,7 @@ impl Layer for Trace {
         outcome: Result<(), Code>,
         site: Site,
     ) -> Result<()> {
+        self.has_seen_failure.fetch_or(outcome.is_err(), Ordering::Relaxed);
         // First, since what waits for the event may be drawn as soon as it is set.
         self.timeline.lock().set_user_event(event, site);
         next.set_user_event(event, outcome, site)
