@@ -35,7 +35,10 @@ const LEFT_MAPPED: [&str; 2] =
     ["maps::a_forgotten_guard_leaves_the_buffer_locked", "closing::a_guard_outlives_the_closing"];
 
 /// The cases that a layer fails by design on drivers other than the one that it is for.
-const UNSUITED: [(&str, &str); 5] = [
+const UNSUITED: &[(&str, &str)] = &[
+    ("refuse-linked-binaries", "linking::the_binary_of_a_linked_program_loads"),
+    ("refuse-linked-binaries", "linking::the_binary_of_an_object_is_linked"),
+    ("refuse-sub-buffers", "sub_buffers::a_kernel_sees_only_the_part"),
     ("refuse-images", "images::a_buffer_image_transfers"),
     ("scale-profiles", "profiling::times_are_nanoseconds"),
     ("defer-flush", "callbacks::a_callback_sets_a_user_event"),

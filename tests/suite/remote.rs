@@ -43,10 +43,21 @@ fn what_the_driver_would_get_wrong_is_refused() -> Outcome {
         device.version = format!("OpenCL 3.0 PoCL {version}");
         let step = device.sub_buffer_align_bytes();
         let gpu = Startup::new().driver(Mock::builder().devices([device]).build()).open()?;
-        let buffer = gpu.buffer::<u8>(2 * step)?;
-        buffer.slice(..step)?;
-        assert_eq!(buffer.slice(step..).err().map(|error| error.code()), refusal);
-        assert_eq!(gpu.image([2, 2], ImageFormat::RGBA8).err().map(|error| error.code()), refusal);
+        let code = |outcome: Result<()>| outcome.err().map(|error| error.code());
+        assert_eq!(code(gpu.image([2, 2], ImageFormat::RGBA8).map(drop)), refusal);
+
+        let (buffer, whole) = (gpu.zeros::<u32>(2 * step)?, gpu.build(SPIN)?);
+        let (spin, low, high) =
+            (whole.only_kernel()?, buffer.slice(..step)?, buffer.slice(step..)?);
+        // SAFETY: it reads one element, which is zero.
+        let launch = |part| unsafe { gpu.queue().launch(&spin, (), (part,)) };
+        assert_eq!([&low, &high].map(launch).map(code), [None, refusal]);
+        assert_eq!(gpu.queue().read(&high)?, vec![0; step]);
+
+        let object = gpu.program(SPIN).compile()?;
+        let programs = [whole, gpu.link([&object]).build()?, object];
+        let saved = programs.map(|program| code(program.binary(gpu.device()).map(drop)));
+        assert_eq!(saved, [None, refusal, refusal]);
     }
     Ok(())
 }

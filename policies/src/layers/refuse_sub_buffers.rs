@@ -1,29 +1,38 @@
-//! Refuses the sub-buffers whose offset a driver's kernels would ignore.
+//! Refuses kernels the sub-buffers whose offset a driver would ignore.
 
-use cladding_core::backend::{Backend, Layer, MemoryId, NewMemory, Shape};
+use cladding_core::backend::{Arg, Backend, Command, EventId, Layer, Submission};
 use cladding_core::{Place, Policy, Result, error};
 
-use crate::Match;
+use crate::memories::{Memories, watch_memories};
 
-/// `refuse-sub-buffers`: a context with a matching device has sub-buffers only at offset 0.
-pub fn refuse_sub_buffers(matches: Match) -> Policy {
-    let make = move |_: &dyn Backend| RefuseSubBuffers(matches.clone());
-    Policy::new("refuse-sub-buffers", make).at(Place::Driver)
+/// `refuse-sub-buffers`: a launch fails if it is given a sub-buffer that starts past the start of
+/// its parent. Other commands take any.
+pub fn refuse_sub_buffers() -> Policy {
+    Policy::new("refuse-sub-buffers", |_| RefuseSubBuffers::default()).at(Place::Driver)
 }
 
-struct RefuseSubBuffers(Match);
+#[derive(Default)]
+struct RefuseSubBuffers {
+    memories: Memories,
+}
 
 impl Layer for RefuseSubBuffers {
-    fn create_memory(&self, next: &dyn Backend, new: NewMemory<'_>) -> Result<MemoryId> {
-        if matches!(new.info.shape, Shape::SubBuffer { offset: 1.., .. })
-            && next.devices()?.iter().any(|device| self.0.holds(device))
-        {
-            return Err(error!(
-                INVALID_OPERATION,
-                "the driver's kernels ignore a sub-buffer's offset"
-            )
-            .with_cure("transfer a range of the buffer, and pass kernels the offset"));
+    fn enqueue(&self, next: &dyn Backend, submission: Submission<'_>) -> Result<Option<EventId>> {
+        if let Command::Launch(launch) = &submission.command {
+            for (index, arg) in launch.args().iter().enumerate() {
+                if let Arg::Memory(id) = *arg
+                    && self.memories.catalog().memory(id)?.offset > 0
+                {
+                    let error = error!(
+                        INVALID_OPERATION,
+                        "the driver would ignore the offset of the sub-buffer in argument {index}"
+                    );
+                    return Err(error.with_cure("pass the kernel the parent and the offset"));
+                }
+            }
         }
-        next.create_memory(new)
+        next.enqueue(submission)
     }
+
+    watch_memories!();
 }

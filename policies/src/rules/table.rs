@@ -19,7 +19,7 @@ const HASHCAT: &str = "hashcat/hashcat, `src/backend.c`";
 const LITERT: &str = "google-ai-edge/LiteRT, `tflite/delegates/gpu/cl/inference_context.cc`";
 
 pub(super) fn rules() -> Vec<Rule> {
-    [general(), events(), threads(), submission(), memory(), limits(), options(), choice()].concat()
+    [general(), events(), threads(), submission(), memory(), limits(), builds(), choice()].concat()
 }
 
 fn general() -> Vec<Rule> {
@@ -131,10 +131,13 @@ fn submission() -> Vec<Rule> {
             .except(valhall())
             .adds(layers::throttle_launches(256))
             .evidence(Reported, LITERT),
-        Rule::new("amd-unflushed-read", "a non-blocking read that stays unflushed stalls the device")
-            .on(amd() & gpu())
-            .adds(layers::flush_every(1, Read))
-            .evidence(Reported, "https://github.com/openmm/openmm/pull/3973"),
+        Rule::new(
+            "amd-unflushed-read",
+            "a non-blocking read that stays unflushed stalls the device",
+        )
+        .on(amd() & gpu())
+        .adds(layers::flush_every(1, Read))
+        .evidence(Reported, "https://github.com/openmm/openmm/pull/3973"),
         Rule::new("apple-profile-ticks", "profiling times are about 42 times too short")
             .on(apple() & Text::Device.starts_with("Apple M"))
             .adds(layers::scale_profiles(125, MACH_TICKS))
@@ -156,7 +159,7 @@ fn memory() -> Vec<Rule> {
             .evidence(Seen, "PoCL-Remote 6.0"),
         Rule::new("remote-sub-buffers", "a kernel that is given a sub-buffer works on the start of its parent")
             .on(pocl_remote())
-            .adds(layers::refuse_sub_buffers(pocl_remote()))
+            .adds(layers::refuse_sub_buffers())
             .evidence(Seen, "PoCL-Remote 6.0"),
         Rule::new("remote-images", "image arrays and mapped images hold wrong pixels")
             .on(pocl_remote())
@@ -218,23 +221,39 @@ fn limits() -> Vec<Rule> {
             .on(apple())
             .adds(layers::limit_allocations(Match::always(), 0x7FFF_FFFF))
             .evidence(Reported, HASHCAT),
-        Rule::new("apple-cpu-groups", "kernels with local memory refuse groups of more than one work-item")
-            .on(apple() & cpu())
-            .adds(layers::limit_work_groups(cpu(), 1))
-            .evidence(Reported, "boostorg/compute, `test/quirks.hpp`"),
-        Rule::new("apple-radeon-local", "a kernel that takes more than 32 KiB of local memory fails")
-            .on(apple() & radeon.clone())
-            .adds(layers::limit_local_memory(radeon, 32 << 10))
-            .evidence(Reported, HASHCAT),
+        Rule::new(
+            "apple-cpu-groups",
+            "kernels with local memory refuse groups of more than one work-item",
+        )
+        .on(apple() & cpu())
+        .adds(layers::limit_work_groups(cpu(), 1))
+        .evidence(Reported, "boostorg/compute, `test/quirks.hpp`"),
+        Rule::new(
+            "apple-radeon-local",
+            "a kernel that takes more than 32 KiB of local memory fails",
+        )
+        .on(apple() & radeon.clone())
+        .adds(layers::limit_local_memory(radeon, 32 << 10))
+        .evidence(Reported, HASHCAT),
     ]
 }
 
-fn options() -> Vec<Rule> {
+fn builds() -> Vec<Rule> {
     vec![
-        Rule::new("parameterless-kernel", "with argument info, a kernel that has no parameters fails to assemble")
-            .on(nvidia())
-            .adds(layers::spare_arg_info())
-            .evidence(Seen, "NVIDIA 580"),
+        Rule::new(
+            "parameterless-kernel",
+            "with argument info, a kernel that has no parameters fails to assemble",
+        )
+        .on(nvidia())
+        .adds(layers::spare_arg_info())
+        .evidence(Seen, "NVIDIA 580"),
+        Rule::new(
+            "remote-linked-binary",
+            "loading the binary of an object or a linked program crashes the server or the client",
+        )
+        .on(pocl_remote())
+        .adds(layers::refuse_linked_binaries())
+        .evidence(Seen, "PoCL-Remote 6.0"),
         Rule::new("amd-rejects-w", "the standard option `-w` is refused")
             .on(Match::extension("cl_amd_compile_options") | (amd() & !amd_since_app()))
             .adds(layers::drop_option("-w"))
@@ -262,7 +281,9 @@ fn choice() -> Vec<Rule> {
             .ranks(Standing::Last)
             .evidence(Seen, "Oclgrind 21.10"),
         Rule::new("unreliable-driver", "kernels crash or give wrong results")
-            .on(Text::Platform.starts_with("Clover") | Text::DeviceVersion.contains("beignet") | old_pocl)
+            .on(Text::Platform.starts_with("Clover")
+                | Text::DeviceVersion.contains("beignet")
+                | old_pocl)
             .ranks(Standing::Last)
             .evidence(Reported, HASHCAT),
         Rule::new("second-listing", "it lists GPUs again, over Direct3D")
