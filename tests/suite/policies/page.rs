@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::{env, fs};
 
-use cladding::{Evidence, Remedy, Result, Rule, Rules, Standing};
+use cladding::{Evidence, Policy, Remedy, Result, Rule, Rules, Stack, Standing};
 use libtest_mimic::Trial;
 
 use crate::support::plain;
@@ -12,7 +12,7 @@ const INTRODUCTION: &str = "\
 # Workarounds
 
 Start-up applies every rule that matches a device of the context; `cladding devices` shows which do.
-`CLADDING_LAYERS=-NAME` switches off a rule or a layer, and `+NAME` switches one on for any device.
+`CLADDING_LAYERS=-NAME` switches off a rule or a layer, and `+NAME` adds its layer on any device.
 Strings match in any letter case. No rule changes numerical results. [Layers](layers.md) describes each
 layer, and how to write a rule.
 
@@ -39,7 +39,10 @@ const SECTIONS: [(Evidence, &str, &str); 4] = [
 ];
 
 pub(super) fn trials() -> Vec<Trial> {
-    plain![the_page_of_workarounds_is_current, the_page_of_layers_lists_the_whole_catalogue]
+    plain![
+        the_page_of_workarounds_is_current,
+        the_page_of_layers_lists_the_catalogue_in_the_order_of_a_stack
+    ]
 }
 
 fn row(rule: &Rule) -> String {
@@ -78,13 +81,13 @@ fn the_page_of_workarounds_is_current() -> Result<()> {
     Ok(())
 }
 
-fn the_page_of_layers_lists_the_whole_catalogue() -> Result<()> {
-    for layer in Rules::builtin().layers() {
-        let row = format!("| `{}` | {:?} |", layer.name(), layer.place());
-        assert!(
-            include_str!("../../../docs/layers.md").contains(&row),
-            "docs/layers.md lacks {row}"
-        );
-    }
+fn the_page_of_layers_lists_the_catalogue_in_the_order_of_a_stack() -> Result<()> {
+    let stack: Stack = Rules::builtin().layers().iter().cloned().collect();
+    let row = |layer: &Policy| format!("| `{}` | {:?} ", layer.name(), layer.place());
+    let page = include_str!("../../../docs/layers.md").lines();
+    let table = page.skip_while(|line| !line.starts_with("| Layer |")).skip(2);
+    let rows = table.take_while(|line| !line.is_empty());
+    let listed = rows.map(|row| row.split('|').take(3).collect::<Vec<_>>().join("|"));
+    assert_eq!(Vec::from_iter(listed), Vec::from_iter(stack.policies().iter().map(row)));
     Ok(())
 }
