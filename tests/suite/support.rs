@@ -164,7 +164,7 @@ macro_rules! plain {
 
 pub(crate) use {cases, plain};
 
-/// Makes rusticl list its software device, and keeps the developer's settings out of the tests.
+/// Makes rusticl list its software device, and keeps the developer's settings and cache out of the tests.
 ///
 /// # Safety
 ///
@@ -176,6 +176,9 @@ pub(crate) unsafe fn prepare_environment() {
     unsafe {
         if env::var_os("RUSTICL_ENABLE").is_none() {
             env::set_var("RUSTICL_ENABLE", "llvmpipe");
+        }
+        if env::var_os("CLADDING_CACHE_DIR").is_none() {
+            env::set_var("CLADDING_CACHE_DIR", concat!(env!("CARGO_TARGET_TMPDIR"), "/programs"));
         }
         for setting in settings {
             env::remove_var(format!("CLADDING_{setting}"));
