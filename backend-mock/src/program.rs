@@ -27,7 +27,7 @@ enum Step {
     Link(Vec<Arc<Recipe>>),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 enum Product {
     Unlinked(ProgramKind, Object),
     Executable(Arc<Instance>),
@@ -58,7 +58,14 @@ impl Program {
             let model = (models.get(device))
                 .ok_or_else(|| error!(INVALID_DEVICE, "the context has no device {device}"))?;
             let recipe = Arc::new(Recipe::of(&build, parts, position)?);
-            let made = recipe.make(&model.target);
+            let made = match build.input {
+                // The files that the parts included may have changed since they were compiled.
+                Input::Link(_) => {
+                    let products = parts.iter().map(|part| Ok(part.on(device)?.product.clone()));
+                    link(products, &recipe.options)
+                }
+                _ => recipe.make(&model.target),
+            };
             let text = match &made {
                 Ok(product) => product.warnings().to_string(),
                 Err(error) => error.logs().iter().map(|log| &*log.text).collect(),
@@ -182,27 +189,25 @@ impl Recipe {
                     .map(|object| Product::Unlinked(ProgramKind::Object, object))
                     .map_err(failure(Code::COMPILE_PROGRAM_FAILURE, "compile"))
             }
-            Step::Link(parts) => {
-                let options = Options::parse_link(&self.options);
-                let options = options.map_err(refusal(Code::INVALID_LINKER_OPTIONS))?;
-                ensure!(!parts.is_empty(), INVALID_VALUE, "there is nothing to link");
-                let object = |part: &Arc<Self>| match part.make(target)? {
-                    Product::Unlinked(_, object) => Ok(object),
-                    Product::Executable(_) => {
-                        Err(error!(INVALID_OPERATION, "an executable cannot be linked"))
-                    }
-                };
-                let objects: Vec<_> = parts.iter().map(object).collect::<Result<_>>()?;
-                let linked = if options.create_library {
-                    compiler::link_library(&objects)
-                        .map(|library| Product::Unlinked(ProgramKind::Library, library))
-                } else {
-                    compiler::link(&objects).map(Product::executable)
-                };
-                linked.map_err(failure(Code::LINK_PROGRAM_FAILURE, "link"))
-            }
+            Step::Link(parts) => link(parts.iter().map(|part| part.make(target)), &self.options),
         }
     }
+}
+
+fn link(parts: impl Iterator<Item = Result<Product>>, options: &str) -> Result<Product> {
+    let options = Options::parse_link(options).map_err(refusal(Code::INVALID_LINKER_OPTIONS))?;
+    let object = |part: Result<Product>| match part? {
+        Product::Unlinked(_, object) => Ok(object),
+        Product::Executable(_) => Err(error!(INVALID_OPERATION, "an executable cannot be linked")),
+    };
+    let objects: Vec<_> = parts.map(object).collect::<Result<_>>()?;
+    ensure!(!objects.is_empty(), INVALID_VALUE, "there is nothing to link");
+    let linked = if options.create_library {
+        compiler::link_library(&objects).map(|it| Product::Unlinked(ProgramKind::Library, it))
+    } else {
+        compiler::link(&objects).map(Product::executable)
+    };
+    linked.map_err(failure(Code::LINK_PROGRAM_FAILURE, "link"))
 }
 
 fn refusal(code: Code) -> impl Fn(compiler::OptionError) -> Error {
