@@ -77,11 +77,9 @@ impl<'a> Checks<'a> {
         let touch = Touch { op, bytes, writes };
         let rivals = object.storage.usage.lock().history.record(touch, self.clock);
         for (rival, bytes) in rivals {
-            if rival.op.node != self.op.node {
-                let mut pair = [(&*rival.op, rival.writes), (&**self.op, writes)];
-                pair.sort_by_key(|(op, _)| op.node);
-                self.findings.push(missing_wait(object, bytes, pair));
-            }
+            let mut pair = [(&*rival.op, rival.writes), (&**self.op, writes)];
+            pair.sort_by_key(|(op, _)| op.node);
+            self.findings.push(missing_wait(object, bytes, pair));
         }
     }
 

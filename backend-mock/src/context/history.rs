@@ -85,7 +85,8 @@ impl History {
     }
 
     /// Notes a use by a command that comes after all that `clock` covers. Returns the earlier
-    /// uses that conflict with it and are not ordered, each with the first bytes in dispute.
+    /// uses that conflict with it and are not ordered, each with the first bytes in dispute. Of
+    /// those that would fold into one finding, it returns only the first.
     pub(super) fn record(&mut self, touch: Touch, clock: &Clock) -> Vec<(Touch, Range<usize>)> {
         let hull = touch.bytes.hull.clone();
         self.split(hull.start);
@@ -95,10 +96,13 @@ impl History {
         for (&start, segment) in self.0.range_mut(hull.clone()) {
             let window = start..segment.end;
             segment.touches.retain(|earlier| {
-                if clock.covers(earlier.op.stamp) {
+                // A launch makes one touch for each argument, and these may overlap.
+                if clock.covers(earlier.op.stamp) || earlier.op.node == touch.op.node {
                     return !touch.supersedes(earlier);
                 }
-                let is_known = |(rival, _): &(Touch, _)| rival.op.site == earlier.op.site;
+                let is_known = |(rival, _): &(Touch, _)| {
+                    rival.op.site == earlier.op.site && rival.op.kernel == earlier.op.kernel
+                };
                 if (touch.writes || earlier.writes)
                     && rivals.len() < MOST_TOUCHES
                     && !rivals.iter().any(is_known)

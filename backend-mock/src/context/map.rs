@@ -87,11 +87,12 @@ impl Map {
     }
 
     pub(super) fn end(&self, checks: &mut Checks<'_>) {
+        let part = &self.part;
+        // Noted even if the map has yet to run, which then finds that nothing orders the two.
+        checks.maps(part, self.access.writes());
         if !self.forget() {
             return;
         }
-        let part = &self.part;
-        checks.maps(part, self.access.writes());
         match self.shown.lock().take() {
             // SAFETY: the rows are ours or vouched for, and the host has given them up.
             None => unsafe { self.rows.send(part.memory(), part.block) },
