@@ -72,8 +72,10 @@ impl FromStr for Schedule {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let parsed = match text.trim().split_once(':') {
-            None => text.trim().parse().map(Self::Seed).ok(),
+        // A saved case is often the first line of a file, and so behind its byte order mark.
+        let text = text.trim_start_matches('\u{feff}').trim();
+        let parsed = match text.split_once(':') {
+            None => text.parse().map(Self::Seed).ok(),
             Some(("v1", choices)) => {
                 let choices = choices.split_terminator('.').map(|it| it.parse().ok());
                 choices.collect::<Option<_>>().map(Self::Choices)
