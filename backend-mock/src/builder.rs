@@ -9,8 +9,9 @@ use cladding_core::info::DeviceInfo;
 use cladding_opencl_c::run::Settings;
 
 use crate::device::Model;
+use crate::persona::Defects;
 use crate::stub::Body;
-use crate::{Allowance, Finding, Mock, Reporter, Schedule, Stub};
+use crate::{Allowance, Finding, Mock, Persona, Reporter, Schedule, Stub};
 
 /// What becomes of a context once a command has failed, which OpenCL leaves to the driver.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -20,7 +21,7 @@ pub enum AfterFailure {
     Continues,
     /// So do the commands that were already behind it in its queue.
     FailsQueue,
-    /// Every command that has not yet run fails, and no new one is accepted.
+    /// Every command that has not yet run fails, and no new one is accepted but an unmap.
     Poisoned,
 }
 
@@ -33,11 +34,12 @@ type Sink<T> = Arc<dyn Fn(&T) + Send + Sync>;
 pub struct MockBuilder {
     pub(crate) devices: Vec<Arc<Model>>,
     pub(crate) schedule: Schedule,
-    pub(crate) after_failure: AfterFailure,
+    pub(crate) after_failure: Option<AfterFailure>,
     pub(crate) patience: Duration,
     pub(crate) allowed: Vec<Allowance>,
     pub(crate) settings: Settings,
     pub(crate) stubs: Vec<(String, Body)>,
+    pub(crate) defects: Defects,
     pub(crate) bugs: Vec<Bug>,
     pub(crate) on_finding: Option<Sink<Finding>>,
     pub(crate) on_print: Option<Sink<[u8]>>,
@@ -51,11 +53,12 @@ impl Default for MockBuilder {
         Self {
             devices: vec![Model::standard()],
             schedule: Schedule::default(),
-            after_failure: AfterFailure::default(),
+            after_failure: None,
             patience: Duration::from_secs(3),
             allowed: Vec::new(),
             settings: Settings::default(),
             stubs: Vec::new(),
+            defects: Defects::default(),
             bugs: Vec::new(),
             on_finding: None,
             on_print: None,
@@ -74,6 +77,12 @@ impl MockBuilder {
         self
     }
 
+    /// Plays a persona: has its devices and its defects, in place of any others.
+    pub fn persona(mut self, persona: &Persona) -> Self {
+        self.defects = Defects::of(persona.devices());
+        self.devices(persona.devices().iter().cloned())
+    }
+
     /// Changes the facts of each device.
     pub fn amend_devices(self, mut amend: impl FnMut(&mut DeviceInfo)) -> Self {
         let mut devices: Vec<_> = self.devices.iter().map(|it| it.info().clone()).collect();
@@ -87,9 +96,9 @@ impl MockBuilder {
         self
     }
 
-    /// Sets what a failed command does to its context.
+    /// Sets what a failed command does to its context, whatever a persona says.
     pub fn after_failure(mut self, after_failure: AfterFailure) -> Self {
-        self.after_failure = after_failure;
+        self.after_failure = Some(after_failure);
         self
     }
 
@@ -131,7 +140,7 @@ impl MockBuilder {
     }
 
     /// Puts a layer inside the driver, around each backend that it opens, to model a defect.
-    /// Such layers are ordered among themselves as in a [`Stack`](cladding_core::Stack).
+    /// Such layers are ordered as in a [`Stack`](cladding_core::Stack), after those of a persona.
     pub fn bug(mut self, make: impl Fn(Reporter) -> Policy + Send + Sync + 'static) -> Self {
         self.bugs.push(Arc::new(make));
         self

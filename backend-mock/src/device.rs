@@ -60,7 +60,7 @@ fn target(info: &DeviceInfo) -> Target {
     }
 }
 
-fn versioned(names: &[&str], version: Version) -> Option<Vec<NamedVersion>> {
+pub(crate) fn versioned(names: &[&str], version: Version) -> Option<Vec<NamedVersion>> {
     let named = |name: &&str| NamedVersion { name: (*name).to_owned(), version };
     Some(names.iter().map(named).collect())
 }

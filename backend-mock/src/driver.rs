@@ -10,6 +10,7 @@ use cladding_core::{Result, Stack, ensure, error};
 use crate::Mock;
 use crate::context::Context;
 use crate::device::Model;
+use crate::shared::OVERHEAD_NS;
 
 /// The root devices, numbered from 0, and the sub-devices that have not been released.
 #[derive(Debug)]
@@ -72,7 +73,8 @@ impl Driver for Mock {
         contexts.push(context);
         drop(contexts);
         let bugs = shared.recipe.bugs.iter().map(|make| make(self.reporter()));
-        Ok(bugs.collect::<Stack>().apply(backend))
+        let layers = shared.recipe.defects.layers(self.reporter()).chain(bugs);
+        Ok(layers.collect::<Stack>().apply(backend))
     }
 
     fn partition(&self, device: DeviceId, how: &Partition) -> Result<Vec<(DeviceId, DeviceInfo)>> {
@@ -106,7 +108,8 @@ impl Driver for Mock {
             INVALID_OPERATION,
             "the platform has no timers"
         );
-        let now = self.0.shared.spend(1000);
+        self.0.shared.await_late_callbacks();
+        let now = self.0.shared.spend(OVERHEAD_NS);
         Ok(Timers { device_ns: now, host_ns: now })
     }
 }

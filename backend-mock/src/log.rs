@@ -120,8 +120,11 @@ impl Log {
         if let Action::Enqueue(_) = record.action {
             self.counts[Self::slot(Operation::Enqueue.into())] += 1;
         }
-        if self.latest.len() == self.capacity && self.latest.pop_front().is_none() {
+        if self.capacity == 0 {
             return;
+        }
+        if self.latest.len() == self.capacity {
+            self.latest.pop_front();
         }
         self.latest.push_back(record);
     }

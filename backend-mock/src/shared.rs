@@ -1,21 +1,25 @@
 //! What the contexts of one mock share: its recipe, schedule, clock, log and findings.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
+use crate::context::Context;
+use crate::hold::Trap;
 use crate::ledger::Ledger;
 use crate::log::Log;
 use crate::schedule::Chooser;
-use crate::script::Trap;
 use crate::{Finding, MockBuilder, Record};
+
+/// What a call or a command costs on the virtual clock, beside its work.
+pub(crate) const OVERHEAD_NS: u64 = 1000;
 
 /// How much of what kernels print is kept.
 const MOST_PRINTED: usize = 1 << 20;
 
-/// No other lock is taken while one of these is held.
+/// While one of its locks is held, no other is taken.
 #[derive(Debug)]
 pub(crate) struct Shared {
     pub(crate) recipe: MockBuilder,
@@ -24,6 +28,8 @@ pub(crate) struct Shared {
     pub(crate) chooser: Mutex<Chooser>,
     pub(crate) traps: Mutex<Vec<Arc<Trap>>>,
     pub(crate) printed: Mutex<Vec<u8>>,
+    /// The context that has left callbacks for later, if one has.
+    pub(crate) late: Mutex<Weak<Context>>,
     now_ns: AtomicU64,
 }
 
@@ -35,6 +41,7 @@ impl Shared {
             chooser: Mutex::new(Chooser::new(recipe.schedule.clone())),
             traps: Mutex::default(),
             printed: Mutex::default(),
+            late: Mutex::default(),
             now_ns: AtomicU64::new(0),
             recipe,
         }

@@ -17,8 +17,8 @@ use super::Context;
 use super::memory::{Aligned, MemoryObject};
 use super::objects::tagged;
 use crate::Record;
+use crate::kernel::Kernel;
 use crate::program::Program;
-use crate::signature::Kernel;
 
 #[derive(Clone)]
 pub(super) struct MockBackend(Arc<Owner>);
@@ -79,12 +79,8 @@ impl Backend for MockBackend {
                 "the context has no device {device}"
             );
             self.forbid_in_callback(state, "queue made", site);
-            if let Some(lane) = state.graph.overdue_lane() {
-                let pending = Vec::from_iter(state.graph.lanes[lane].pending.iter().copied());
-                self.force(state, &pending);
-                state.graph.write_off(lane);
-            }
-            let lane = state.graph.open_lane(info);
+            let graph = &mut state.graph;
+            let lane = graph.lanes.open(info, &mut graph.host);
             let queue = state.objects.queues.add(tagged(lane, site));
             Ok(self.log(Operation::CreateQueue, queue, Some(site)))
         })
@@ -109,7 +105,7 @@ impl Backend for MockBackend {
             let lane = state.objects.lane(queue)?;
             self.log(Operation::Finish, queue, Some(site));
             Context::flush(self, state, lane);
-            let goals = Vec::from_iter(state.graph.lanes[lane].pending.iter().copied());
+            let goals = Vec::from_iter(state.graph.lanes[lane].pending());
             let outcome = self.blocking_call(state, &goals, "finish", site);
             let graph = &mut state.graph;
             graph.host.join(&graph.lanes[lane].ended);

@@ -18,6 +18,7 @@ use parking_lot::MutexGuard;
 use super::clock::Clock;
 use super::{Context, Guard};
 use crate::Finding;
+use crate::shared::Shared;
 
 /// How long a late callback waits for the host's next call.
 const LATENESS: Duration = Duration::from_millis(1);
@@ -64,6 +65,27 @@ pub(super) struct Courier {
     overruns: u32,
 }
 
+impl Courier {
+    /// Whether callbacks are running or about to.
+    pub(super) fn is_delivering(&self) -> bool {
+        self.turn.is_some()
+    }
+}
+
+impl Shared {
+    /// Lets the late callbacks of any context run before the host's next call, since all contexts
+    /// draw on one schedule and one clock. The caller holds no context's lock.
+    pub(crate) fn await_late_callbacks(&self) {
+        if is_in_callback() {
+            return;
+        }
+        let late = std::mem::take(&mut *self.late.lock());
+        if let Some(context) = late.upgrade() {
+            context.catch_up(&mut context.state.lock());
+        }
+    }
+}
+
 impl Context {
     pub(super) fn start_courier(self: &Arc<Self>, state: &mut Guard<'_>) -> Result<()> {
         if !state.courier.has_started {
@@ -92,6 +114,7 @@ impl Context {
         let may_be_late = courier.turn.is_none() && courier.late_gaps < MOST_LATE_GAPS;
         if may_be_late && self.start_courier(state).is_ok() && self.shared.choose(2) == 1 {
             state.courier.late_gaps += 1;
+            *self.shared.late.lock() = Arc::downgrade(self);
             state.courier.turn = Some(Instant::now() + LATENESS);
             self.bell.notify_one();
         } else {
@@ -129,11 +152,7 @@ impl Context {
         }
     }
 
-    /// Whether callbacks are running or about to.
-    pub(super) fn is_delivering(state: &Guard<'_>) -> bool {
-        state.courier.turn.is_some()
-    }
-
+    /// The life of the thread, which ends with the context.
     fn serve(self: &Arc<Self>) {
         IS_IN_CALLBACK.set(true);
         let mut state = self.state.lock();
@@ -162,6 +181,7 @@ impl Context {
         state.courier.has_started = false;
     }
 
+    /// Makes one due callback, if there is one.
     fn deliver(&self, state: &mut Guard<'_>) -> bool {
         let index = self.shared.choose(state.graph.due.len().min(WINDOW));
         let Some(due) = state.graph.due.remove(index) else {

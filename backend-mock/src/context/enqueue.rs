@@ -7,7 +7,6 @@ use cladding_core::backend::{
     Area, Claim, Command, EventId, Migration, Pitch, QueueFlags, Site, Source, Submission, Target,
 };
 use cladding_core::{Result, ensure, error};
-use cladding_opencl_c::run::ImageFormat;
 use smallvec::SmallVec;
 
 use super::graph::Op;
@@ -17,10 +16,10 @@ use super::launch::Launch;
 use super::map::Map;
 use super::memory::Part;
 use super::objects::{Event, tagged};
-use super::progress::OVERHEAD_NS;
 use super::work::{Lent, Work};
 use super::{Context, Guard, NodeId, State};
 use crate::Action;
+use crate::shared::OVERHEAD_NS;
 
 /// Like a driver whose ring is full, the mock starts a queue's commands once this many wait.
 const BACKLOG: usize = 4096;
@@ -31,8 +30,9 @@ impl Context {
         state: &mut Guard<'_>,
         submission: &mut Submission<'_>,
     ) -> Result<Option<EventId>> {
+        // Refusing an unmap would blame the program for a mapping that it cannot end.
         ensure!(
-            !state.graph.is_poisoned,
+            !state.graph.is_poisoned || matches!(submission.command, Command::Unmap(_)),
             OUT_OF_RESOURCES,
             "the context is unusable since a command failed"
         );
@@ -50,9 +50,7 @@ impl Context {
 
         let node = state.graph.add_command(Arc::clone(&op), work, &waits);
         node.profile.queued_ns = self.shared.spend(OVERHEAD_NS);
-        if let Some(trap) = self.shared.spring_trap(op.kind, op.kernel.as_deref()) {
-            node.held = trap.caught.set((Arc::downgrade(self), id)).is_ok();
-        }
+        node.held = self.shared.spring_trap(op.kind, op.kernel.as_deref(), (self, id));
         let flags = state.graph.lanes[lane].info.flags;
         let event = submission
             .wants_event
@@ -91,10 +89,11 @@ impl Context {
         outcome.and_then(|()| status.check())
     }
 
+    /// Starts a queue whose ring is full.
     fn relieve(&self, state: &mut Guard<'_>, lane: usize) {
         let lane = &state.graph.lanes[lane];
-        if lane.pending.len() >= BACKLOG && lane.enqueued.is_multiple_of(BACKLOG as u64) {
-            let latest = Vec::from_iter(lane.pending.iter().rev().take(2 * BACKLOG).copied());
+        if lane.pending().len() >= BACKLOG && lane.enqueued.is_multiple_of(BACKLOG as u64) {
+            let latest = Vec::from_iter(lane.pending().rev().take(2 * BACKLOG));
             self.force(state, &latest);
         }
     }
@@ -224,7 +223,8 @@ impl State {
         Lent {
             rows,
             _claim: claim,
-            // SAFETY: the caller has vouched for unmanaged memory.
+            // SAFETY: the caller has vouched for unmanaged memory, and no command of this context
+            // is filling it.
             snapshot: is_watched.then(|| unsafe { rows.snapshot() }),
         }
     }
@@ -239,8 +239,7 @@ fn host_pitch(area: Area, pitch: Pitch) -> Pitch {
 
 /// The bytes to repeat: the pattern itself, or for an image the texel of that colour.
 fn fill_pattern(to: &Part, pattern: &[u8]) -> Result<SmallVec<[u8; 16]>> {
-    let format = to.object.info.image().map(|image| image.format);
-    let Some(format) = format.and_then(|it| ImageFormat::new(it.order.0, it.channel.0)) else {
+    let Some(format) = to.object.format else {
         ensure!(!pattern.is_empty(), INVALID_VALUE, "the pattern is empty");
         return Ok(SmallVec::from_slice(pattern));
     };

@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use cladding_core::Code;
 use cladding_core::backend::{
-    Callback, CommandKind, HandleMap, Profile, QueueId, QueueInfo, Site, Stage, Status,
+    Callback, CommandKind, HandleMap, Profile, QueueId, Site, Stage, Status,
 };
 use smallvec::SmallVec;
 
 use super::clock::{Clock, Stamp};
 use super::courier::Due;
+use super::lanes::Lanes;
 use super::work::Work;
 use crate::{Action, AfterFailure, Involved, Record};
 
@@ -139,31 +140,11 @@ impl Node {
     }
 }
 
-/// How many released queues are remembered whose end the host has not seen.
-const MOST_RETIRED: usize = 64;
-
-/// The commands of a queue. It outlives the queue, and may then serve another.
-#[derive(Default)]
-pub(super) struct Lane {
-    pub(super) info: QueueInfo,
-    pub(super) pending: BTreeSet<NodeId>,
-    /// All that has ended here, and what came before that.
-    pub(super) ended: Clock,
-    pub(super) enqueued: u64,
-    unflushed: Vec<NodeId>,
-    /// The latest command that all later ones wait for, until it ends.
-    fence: Option<NodeId>,
-    fenced: Clock,
-    /// The latest command that waits for all earlier ones.
-    gather: NodeId,
-}
-
 #[derive(Default)]
 pub(super) struct Graph {
     nodes: HandleMap<NodeId, Box<Node>>,
     made: NodeId,
-    pub(super) lanes: Vec<Lane>,
-    retired: VecDeque<usize>,
+    pub(super) lanes: Lanes,
     /// Every command that has not ended.
     pub(super) pending: BTreeSet<NodeId>,
     /// The commands that can run, the needed ones first.
@@ -214,35 +195,6 @@ impl Graph {
         self.host.join(&self.nodes[&id].clock);
     }
 
-    /// A lane for a new queue. Reusing those that the host has seen end keeps clocks small.
-    pub(super) fn open_lane(&mut self, info: QueueInfo) -> usize {
-        let is_over = |lane: &Lane| lane.pending.is_empty() && self.host.covers_all(&lane.ended);
-        let index = match self.retired.pop_front() {
-            Some(index) if is_over(&self.lanes[index]) => index,
-            busy => {
-                self.retired.extend(busy);
-                self.lanes.push(Lane::default());
-                self.lanes.len() - 1
-            }
-        };
-        self.lanes[index].info = info;
-        index
-    }
-
-    /// The oldest lane of a released queue, once so many are unseen that they would slow every clock.
-    pub(super) fn overdue_lane(&self) -> Option<usize> {
-        self.retired.front().copied().filter(|_| self.retired.len() >= MOST_RETIRED)
-    }
-
-    /// Counts what has ended in a lane as seen by the host, which may hide a race but invents none.
-    pub(super) fn write_off(&mut self, lane: usize) {
-        self.host.join(&self.lanes[lane].ended);
-    }
-
-    pub(super) fn retire_lane(&mut self, lane: usize) {
-        self.retired.push_back(lane);
-    }
-
     /// The names that the next command of a lane will have.
     pub(super) fn next_command(&self, lane: usize) -> (NodeId, Stamp) {
         (self.made + 1, Stamp::new(lane, self.lanes[lane].enqueued))
@@ -259,21 +211,7 @@ impl Graph {
         let id = op.node;
         let lane = &mut self.lanes[op.stamp.lane()];
         let mut node = Box::new(Node::new(Status::Queued, op.site, self.host.clone()));
-        let mut earlier = SmallVec::<[NodeId; 2]>::from_iter(lane.fence);
-        node.clock.join(&lane.fenced);
-        let is_marker = matches!(op.kind, CommandKind::Marker | CommandKind::Barrier);
-        if is_marker && waits.is_empty() && !lane.info.is_in_order() {
-            earlier.extend(lane.pending.range(lane.gather..).copied());
-            node.clock.join(&lane.ended);
-            lane.gather = id;
-        }
-        if lane.info.is_in_order() || op.kind == CommandKind::Barrier {
-            lane.fence = Some(id);
-        }
-        lane.enqueued += 1;
-        lane.pending.insert(id);
-        lane.unflushed.push(id);
-
+        let earlier = lane.admit(id, op.kind, !waits.is_empty(), &mut node.clock);
         let fails_queue = self.after_failure == AfterFailure::FailsQueue;
         let implicit = earlier.into_iter().map(|other| (other, fails_queue));
         for (other_id, shares_fate) in implicit.chain(waits.iter().map(|&other| (other, true))) {
@@ -296,7 +234,7 @@ impl Graph {
     }
 
     pub(super) fn flush(&mut self, lane: usize, now_ns: u64) {
-        for id in std::mem::take(&mut self.lanes[lane].unflushed) {
+        for id in self.lanes[lane].flush() {
             let node = self.nodes.get_mut(&id).expect("it has not run");
             node.profile.submitted_ns = now_ns;
             node.reach(Status::Submitted, &mut self.due);
@@ -354,6 +292,7 @@ impl Graph {
         self.cone_where(goals, |_| true)
     }
 
+    /// The same, without those that `enters` refuses and what only they wait for.
     pub(super) fn cone_where(
         &self,
         goals: &[NodeId],
@@ -368,17 +307,13 @@ impl Graph {
         cone
     }
 
+    /// Ends a node, which makes its callbacks due and may make those that wait for it ready.
     pub(super) fn end(&mut self, id: NodeId, outcome: Result<(), Code>) {
         let node = self.nodes.get_mut(&id).expect("it has not ended");
         match &node.op {
             Some(op) => {
                 node.clock.add(op.stamp);
-                let lane = &mut self.lanes[op.stamp.lane()];
-                lane.pending.remove(&id);
-                lane.ended.join(&node.clock);
-                if lane.fence.take_if(|fence| *fence == id).is_some() {
-                    lane.fenced.join(&node.clock);
-                }
+                self.lanes[op.stamp.lane()].end(id, &node.clock);
                 self.pending.remove(&id);
                 self.is_poisoned |=
                     outcome.is_err() && self.after_failure == AfterFailure::Poisoned;

@@ -109,11 +109,13 @@ impl HostRows {
 
     /// Whether the rows still hold what [`snapshot`](Self::snapshot) saw.
     pub(super) unsafe fn equals(&self, mut snapshot: &[u8]) -> bool {
-        // SAFETY: the caller vouches for the rows.
-        runs(self.block)
-            .all(|run| snapshot.split_off(..run.len()) == Some(unsafe { self.run(run) }))
+        runs(self.block).all(|run| {
+            // SAFETY: the caller vouches for the rows.
+            snapshot.split_off(..run.len()) == Some(unsafe { self.run(run) })
+        })
     }
 
+    /// One of the [`runs`] of the rows, or a part of one.
     unsafe fn run(&self, run: Range<usize>) -> &[u8] {
         // SAFETY: the caller vouches for the rows, and `run` is within them.
         unsafe { slice::from_raw_parts(self.memory.cast().add(run.start).as_ptr(), run.len()) }

@@ -14,8 +14,8 @@ use super::history::Bytes;
 use super::memory::MemoryObject;
 use super::objects::Objects;
 use super::work::Reach;
+use crate::kernel::{Entry, Kernel, image_kind};
 use crate::shared::Shared;
-use crate::signature::{Entry, Kernel, image_kind};
 use crate::{Finding, Kind};
 
 /// The most work-items in a group whose size the mock picks.
@@ -43,7 +43,7 @@ enum Captured {
     Memory {
         object: Arc<MemoryObject>,
         label: Option<Arc<str>>,
-        image: Option<(ImageKind, run::ImageFormat)>,
+        image: Option<ImageKind>,
         may_write: bool,
     },
 }
@@ -221,13 +221,10 @@ fn capture(arg: Arg<'_>, parameter: &Parameter, objects: &Objects) -> Result<Cap
         }
         (ParameterKind::Sampler, ..) => refusal(Code::INVALID_SAMPLER, "a sampler"),
         (ParameterKind::Image(kind, access), _, Some(object))
-            if let Some(image) = image
-                && image.kind == image_kind(kind)
-                && let Some(format) =
-                    run::ImageFormat::new(image.format.order.0, image.format.channel.0) =>
+            if image.is_some_and(|image| image.kind == image_kind(kind)) =>
         {
             let may_write = access != ImageAccess::ReadOnly;
-            Ok(captured(object, Some((kind, format)), may_write))
+            Ok(captured(object, Some(kind), may_write))
         }
         (ParameterKind::Image(..), ..) => refusal(Code::INVALID_MEM_OBJECT, "such an image"),
     }
@@ -270,7 +267,8 @@ impl Captured {
             },
             label: label.as_deref(),
         };
-        let Some(((kind, format), info)) = image.zip(object.info.image()) else {
+        let (Some(kind), Some(format), Some(info)) = (*image, object.format, object.info.image())
+        else {
             return Argument::Buffer(view);
         };
         let row = info.size[0] * format.texel_bytes();

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use cladding_core::backend::{
-    Area, Block, Contents, HostMemory, MemoryInfo, NewMemory, Pitch, Shape, Site,
+    Area, Block, Contents, HostMemory, ImageInfo, MemoryInfo, NewMemory, Pitch, Site,
 };
 use cladding_core::{Code, Error, Result, ensure, error};
 use cladding_opencl_c::run::{self, ImageFormat, OutOfMemory};
@@ -65,6 +65,8 @@ pub(super) struct MemoryObject {
     pub(super) info: MemoryInfo,
     pub(super) storage: Arc<Storage>,
     pub(super) offset: usize,
+    /// An image's format, as the executor names it.
+    pub(super) format: Option<ImageFormat>,
     /// The caller's memory under `CL_MEM_USE_HOST_PTR`. As on a discrete GPU the device works on
     /// a copy, which only maps and unmaps bring up to date.
     pub(super) host: Option<HostRows>,
@@ -76,15 +78,13 @@ impl MemoryObject {
     pub(super) fn new(new: NewMemory<'_>, parent: Option<&Self>, budget: &Budget) -> Result<Self> {
         let mut info = new.info;
         let bytes = info.bytes();
-        if let Shape::Image(image) = info.shape {
-            let (order, channel) = (image.format.order, image.format.channel);
-            ensure!(
-                ImageFormat::new(order.0, channel.0).is_some(),
-                IMAGE_FORMAT_NOT_SUPPORTED,
-                "the device has no images in {}",
-                image.format
-            );
-        }
+        let texels = |image: &ImageInfo| {
+            let format = image.format;
+            ImageFormat::new(format.order.0, format.channel.0).ok_or_else(|| {
+                error!(IMAGE_FORMAT_NOT_SUPPORTED, "the device has no images in {format}")
+            })
+        };
+        let format = info.image().map(texels).transpose()?;
         ensure!(bytes > 0, INVALID_BUFFER_SIZE, "it would be empty");
         let (storage, offset, host) = match parent.zip(info.parent()) {
             Some((parent, (_, start))) => {
@@ -102,7 +102,7 @@ impl MemoryObject {
                 (storage, 0, host)
             }
         };
-        Ok(Self { info, storage, offset, host, label: Mutex::default(), site: new.site })
+        Ok(Self { info, storage, offset, format, host, label: Mutex::default(), site: new.site })
     }
 
     /// Its bytes within the storage.
@@ -143,11 +143,7 @@ fn initialise(
 
 impl fmt::Display for MemoryObject {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let noun = match self.info.shape {
-            Shape::Buffer { .. } => "buffer",
-            Shape::SubBuffer { .. } => "sub-buffer",
-            Shape::Image(_) => "image",
-        };
+        let noun = self.info.shape.noun();
         match self.label() {
             Some(label) => write!(f, "{noun} `{label}`"),
             None => write!(f, "the {noun} made at {}", self.site),

@@ -12,6 +12,7 @@ mod enqueue;
 mod graph;
 mod history;
 mod host;
+mod lanes;
 mod launch;
 mod map;
 mod memory;
@@ -81,6 +82,7 @@ struct State {
 }
 
 impl State {
+    /// Whether this thread is not plainly one of a layer's own, which only watches.
     fn may_be_host_thread(&self) -> bool {
         let is_this = |first| first == thread::current().id();
         self.has_several_threads || self.first_thread.is_none_or(is_this)
@@ -105,7 +107,8 @@ impl Context {
         };
         let memory = devices.iter().map(|device| device.global_mem_bytes);
         let mut state = State::default();
-        state.graph.after_failure = shared.recipe.after_failure;
+        let recipe = &shared.recipe;
+        state.graph.after_failure = recipe.after_failure.unwrap_or(recipe.defects.after_failure());
         let context = Arc::new(Self {
             budget: Arc::new(memory.fold(0, u64::saturating_add).into()),
             shared,
@@ -129,6 +132,7 @@ impl Context {
     /// Runs a call that changes something. Callbacks that were left for later come before it, and
     /// what it has made runnable for someone who waits comes after it.
     fn call<T>(self: &Arc<Self>, body: impl FnOnce(&mut Guard<'_>) -> Result<T>) -> Result<T> {
+        self.shared.await_late_callbacks();
         let mut state = self.state.lock();
         self.confirm_suspicion(&mut state);
         self.catch_up(&mut state);
@@ -139,6 +143,7 @@ impl Context {
         result
     }
 
+    /// Runs what someone waits for, and lets the callbacks of that be made.
     fn settle(self: &Arc<Self>, state: &mut Guard<'_>) {
         // A blocked thread will run what is needed, and must not be kept by the work of others.
         while state.blocked == 0 && self.run_needed(state) {}

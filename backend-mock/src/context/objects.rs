@@ -11,8 +11,8 @@ use cladding_core::backend::{
 use super::NodeId;
 use super::map::Map;
 use super::memory::{MemoryObject, Part};
+use crate::kernel::Kernel;
 use crate::program::Program;
-use crate::signature::Kernel;
 
 #[derive(Clone)]
 pub(super) struct Tag {

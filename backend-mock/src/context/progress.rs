@@ -11,6 +11,7 @@ use super::checks::Checks;
 use super::graph::Need;
 use super::stall::Stall;
 use super::{Context, Guard, NodeId};
+use crate::shared::OVERHEAD_NS;
 use crate::{Action, Finding, Record};
 
 /// Among how many ready commands the schedule chooses.
@@ -18,9 +19,6 @@ const WINDOW: usize = 16;
 
 /// How many earlier commands are searched for one that a command overtakes.
 const LOOKBACK: usize = 32;
-
-/// What a command costs on the virtual clock, beside its work.
-pub(super) const OVERHEAD_NS: u64 = 1000;
 
 /// What a test decides about a held command.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -106,6 +104,7 @@ impl Context {
 
     /// Answers a poll. Polling makes a flushed command run, though not always at the first time.
     pub(super) fn poll(self: &Arc<Self>, event: EventId) -> Result<Status> {
+        self.shared.await_late_callbacks();
         let state = &mut self.lock()?;
         self.catch_up(state);
         let id = state.objects.node(event)?;

@@ -79,7 +79,7 @@ impl Context {
         if state.activity != before {
             return;
         }
-        let is_alone = !state.has_several_threads && !Self::is_delivering(state);
+        let is_alone = !state.has_several_threads && !state.courier.is_delivering();
         if is_alone && self.flush_for(state, goal, stall) {
             return;
         }
@@ -209,6 +209,7 @@ impl Context {
         }
     }
 
+    /// At the start of a call, blames a host that was waiting for a rescued callback.
     pub(super) fn confirm_suspicion(&self, state: &mut State) {
         if let Some((finding, since)) = state.stalls.suspicion.take_if(|_| !super::is_in_callback())
             && since.elapsed() < PROMPT_ANSWER

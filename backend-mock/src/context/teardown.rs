@@ -33,7 +33,8 @@ impl Context {
             Object::Queue(id) => {
                 let lane = state.objects.lane(id)?;
                 self.flush(state, lane);
-                state.graph.retire_lane(lane);
+                let overdue = state.graph.lanes.retire(lane);
+                self.force(state, &overdue);
             }
             _ => {}
         }
@@ -67,6 +68,7 @@ impl Context {
 
     /// Closes a context that the test should have dropped.
     pub(crate) fn close_if_forgotten(self: &Arc<Self>) {
+        self.shared.await_late_callbacks();
         let mut state = self.state.lock();
         if state.courier.has_started && !state.is_closed {
             // A callback may own the last objects.
@@ -83,6 +85,7 @@ impl Context {
         self.await_callbacks(&mut self.state.lock());
     }
 
+    /// Runs every command and callback, and then fails the user events that are still unset.
     fn drain(self: &Arc<Self>, state: &mut Guard<'_>) {
         // Callbacks may enqueue more, but must not keep the context open for ever.
         let deadline = Instant::now() + self.shared.recipe.patience;
@@ -117,9 +120,9 @@ impl Context {
     /// Waits longer for callbacks than a call does, since their findings and releases count.
     fn await_callbacks(self: &Arc<Self>, state: &mut Guard<'_>) {
         self.hand_over(state);
-        if Self::is_delivering(state) && !is_in_callback() {
+        if state.courier.is_delivering() && !is_in_callback() {
             let deadline = Instant::now() + self.shared.recipe.patience;
-            while Self::is_delivering(state)
+            while state.courier.is_delivering()
                 && !self.changed.wait_until(state, deadline).timed_out()
             {}
         }

@@ -8,7 +8,7 @@ mod runnable;
 use cladding_core::info::DeviceInfo;
 use cladding_core::{Result, error};
 
-use crate::MockBuilder;
+pub(crate) use defects::Defects;
 
 /// A real driver, as the mock plays it.
 ///
@@ -90,18 +90,10 @@ impl Persona {
     /// Its defects. Each has the id of the rule that cures it, where there is one, and that rule
     /// says whether the symptom was seen, reported or assumed.
     pub fn defects(&self) -> impl Iterator<Item = &'static str> {
-        defects::of(&self.devices).map(|defect| defect.id)
+        Defects::of(&self.devices).ids()
     }
 
     fn built_in(facts: &facts::Facts) -> Self {
         Self { assumed: facts.assumed, ..Self::new(facts.name, [facts.device()]) }
-    }
-}
-
-impl MockBuilder {
-    /// Plays a persona: has its devices in place of any others, and adds its defects.
-    pub fn persona(self, persona: &Persona) -> Self {
-        let builder = self.devices(persona.devices.iter().cloned());
-        defects::of(&persona.devices).fold(builder, |builder, defect| (defect.add)(builder))
     }
 }

@@ -6,7 +6,7 @@ use cladding_core::info::{
 };
 use cladding_opencl_c::Target;
 
-use crate::default_device;
+use crate::device::{default_device, versioned};
 
 /// Tells a persona from the driver that it plays, so that no cache hands one the other's binaries.
 const MARK: &str = "cl_cladding_mock";
@@ -46,7 +46,5 @@ pub(super) fn runnable(mut info: DeviceInfo) -> DeviceInfo {
 }
 
 fn listed(names: &[&str]) -> (String, Option<Vec<NamedVersion>>) {
-    let versioned =
-        |name: &&str| NamedVersion { name: (*name).into(), version: Version::new(1, 0) };
-    (names.join(" "), Some(names.iter().map(versioned).collect()))
+    (names.join(" "), versioned(names, Version::new(1, 0)))
 }

@@ -1,7 +1,7 @@
 //! What a test can do with the mock: stubs, holds, steps, the log and the clock.
 
 use cladding::backend::{CommandKind, Operation};
-use cladding::mock::{Action, AfterFailure, Kind, Mock, default_device};
+use cladding::mock::{Action, AfterFailure, Kind, Mock, Persona, default_device};
 use cladding::{Code, Local, NdRange, QueueFlags, Status};
 use libtest_mimic::Trial;
 
@@ -21,6 +21,8 @@ pub(super) fn trials() -> Vec<Trial> {
         the_virtual_clock_counts_work,
         what_kernels_print_is_kept,
         device_memory_runs_out_and_comes_back,
+        a_link_needs_no_file_that_its_objects_included,
+        a_persona_takes_the_place_of_an_earlier_one,
     ]
 }
 
@@ -174,5 +176,27 @@ fn device_memory_runs_out_and_comes_back() -> Outcome {
     assert_eq!(error.code(), Code::MEM_OBJECT_ALLOCATION_FAILURE);
     gpu.queue().finish()?;
     gpu.buffer::<u8>(1000)?;
+    Ok(())
+}
+
+fn a_link_needs_no_file_that_its_objects_included() -> Outcome {
+    const SOURCE: &str = "#include <answer.h>\nkernel void k(global int *out) { *out = ANSWER; }";
+    let ((_, gpu), folder) = (bare(Mock::builder())?, tempfile::tempdir()?);
+    let header = folder.path().join("answer.h");
+    std::fs::write(&header, "#define ANSWER 1")?;
+    let object = gpu.program(SOURCE).include_dir(&folder).compile()?;
+    std::fs::write(&header, "#define ANSWER 2")?;
+    let (linked, out) = (gpu.link([&object]).build()?, gpu.buffer::<i32>(1)?);
+    // SAFETY: it writes one element.
+    unsafe { gpu.queue().launch(&linked.only_kernel()?, 1, (&out,)) }?;
+    assert_eq!(gpu.queue().read(&out)?, [1]);
+    Ok(())
+}
+
+fn a_persona_takes_the_place_of_an_earlier_one() -> Outcome {
+    let recipe = Mock::builder().persona(&Persona::named("amd-app")?);
+    let builds = |recipe| bare(recipe).map(|it| it.1.program("").options("-w").build().is_ok());
+    assert!(!builds(recipe.clone())?);
+    assert!(builds(recipe.persona(&Persona::named("mali")?))?);
     Ok(())
 }

@@ -4,9 +4,11 @@ use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::mpsc;
 
-use cladding::backend::{Command, Pitch, Region, Source, Submission, Target, Unmanaged};
-use cladding::mock::{Allowance, Finding, Kind, Mock};
-use cladding::{Event, QueueFlags};
+use cladding::backend::{
+    Command, MapAccess, MapRequest, Pitch, Region, Source, Submission, Target, Unmanaged,
+};
+use cladding::mock::{AfterFailure, Allowance, Finding, Kind, Mock};
+use cladding::{Code, Event, QueueFlags};
 use libtest_mimic::Trial;
 use proptest::prelude::*;
 
@@ -19,6 +21,10 @@ pub(super) fn trials() -> Vec<Trial> {
         a_race_fails_the_call_that_it_spoils_and_names_both_commands,
         a_sink_hears_findings_that_fail_no_call,
         a_kernel_may_be_allowed_one_kind_of_fault,
+        launches_from_one_line_race_though_the_arguments_of_one_overlap,
+        an_allowed_race_hides_none_of_another_kernel_from_the_same_line,
+        an_unmap_that_overtakes_its_map_is_a_race,
+        a_poisoned_context_still_lets_a_mapping_end,
         padding_is_not_blamed_on_read_back,
         host_memory_that_a_read_will_fill_may_feed_a_write,
         a_race_is_found_exactly_when_a_plain_model_has_one,
@@ -63,6 +69,62 @@ fn a_kernel_may_be_allowed_one_kind_of_fault() -> Outcome {
         assert_eq!(mock.finish().err().unwrap_or_default().kinds(), found);
     }
     Ok(())
+}
+
+fn launches_from_one_line_race_though_the_arguments_of_one_overlap() -> Outcome {
+    const SOURCE: &str = "kernel void mark(global int *a, global int *b) { a[0] = b[1] = 1; }";
+    let (mock, gpu) = bare(Mock::builder())?;
+    let (mark, both) = (gpu.build(SOURCE)?.only_kernel()?, gpu.buffer::<i32>(2)?);
+    for first in [gpu.buffer::<i32>(1)?, both.slice(..1)?] {
+        // SAFETY: each buffer has the element that is written.
+        unsafe { gpu.new_queue(QueueFlags::empty())?.launch(&mark, 1, (&first, &both)) }?;
+    }
+    gpu.close()?;
+    assert_eq!(mock.findings().kinds(), [Kind::MissingWait]);
+    Ok(())
+}
+
+fn an_allowed_race_hides_none_of_another_kernel_from_the_same_line() -> Outcome {
+    const SOURCE: &str = "
+        kernel void benign(global int *out, global int *x) { *out = *x; }
+        kernel void harmful(global int *out, global int *x) { *out = *x; }";
+    let allowance = Allowance::new(Kind::MissingWait).in_kernel("benign");
+    let (mock, gpu) = bare(Mock::builder().allow(allowance))?;
+    let (program, x) = (gpu.build(SOURCE)?, gpu.upload(&[0])?);
+    for name in ["benign", "harmful"] {
+        let (queue, out) = (gpu.new_queue(QueueFlags::empty())?, gpu.buffer::<i32>(1)?);
+        // SAFETY: each buffer has an element.
+        unsafe { queue.launch(&program.kernel(name)?, 1, (&out, &x)) }?;
+    }
+    gpu.new_queue(QueueFlags::empty())?.fill(&x, 1)?;
+    gpu.close()?;
+    let findings = mock.findings();
+    assert_eq!(findings.kinds(), [Kind::MissingWait]);
+    assert_eq!(findings[0].calls[0].kernel.as_deref(), Some("harmful"));
+    Ok(())
+}
+
+fn an_unmap_that_overtakes_its_map_is_a_race() -> Outcome {
+    let (_, gpu) = bare(Mock::builder())?;
+    let (bytes, other) = (gpu.upload(&[0_u8; 4])?, gpu.new_queue(QueueFlags::empty())?);
+    let (region, mut mapped) = (Region::span(bytes.id(), 0, 4), None);
+    let request = MapRequest { region, access: MapAccess::Write, blocking: false };
+    let map = Command::Map { request, mapping: &mut mapped };
+    gpu.backend().enqueue(Submission::new(other.id(), map))?;
+    gpu.backend().enqueue(Submission::new(gpu.queue().id(), Command::Unmap(&mut mapped)))?;
+    let error = gpu.queue().finish().unwrap_err();
+    assert_eq!(error.payload().map(|it: &Finding| it.kind), Some(Kind::MissingWait));
+    Ok(())
+}
+
+fn a_poisoned_context_still_lets_a_mapping_end() -> Outcome {
+    let (mock, gpu) = bare(Mock::builder().after_failure(AfterFailure::Poisoned))?;
+    let (mapped, gate) = (gpu.queue().map(&gpu.upload(&[1])?)?, gpu.user_event()?);
+    let doomed = gpu.queue().after([gate.event()]).marker()?;
+    gate.fail(Code(-1))?;
+    assert!(doomed.wait().is_err());
+    drop((mapped, doomed, gpu));
+    Ok(mock.finish()?)
 }
 
 fn padding_is_not_blamed_on_read_back() -> Outcome {

@@ -4,9 +4,11 @@ use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 use std::time::Duration;
 
-use cladding::backend::CommandKind;
-use cladding::mock::{Action, Mock};
-use cladding::{QueueFlags, Status};
+use cladding::backend::{
+    Command, CommandKind, DeviceId, Driver, NewMemory, QueueInfo, Region, Site, Submission,
+};
+use cladding::mock::{Action, Kind, Mock, Schedule};
+use cladding::{Context, QueueFlags, Stack, Status};
 use libtest_mimic::Trial;
 
 use super::bare;
@@ -17,6 +19,9 @@ pub(super) fn trials() -> Vec<Trial> {
     plain![
         unflushed_work_does_not_start,
         a_long_backlog_starts_by_itself_and_the_log_stays_bounded,
+        a_queue_for_each_job_leaves_a_bounded_backlog,
+        a_race_with_one_of_the_last_64_released_queues_is_found,
+        a_late_callback_comes_before_a_call_of_another_context,
         another_thread_may_set_the_event_or_flush_the_queue_late,
         a_callback_may_open_the_gate_that_the_host_waits_behind,
         a_callback_may_need_a_lock_that_the_host_holds,
@@ -49,6 +54,43 @@ fn a_long_backlog_starts_by_itself_and_the_log_stays_bounded() -> Outcome {
         assert_eq!(queue.read(&bytes)?, [1; 10_000]);
     }
     Ok(())
+}
+
+fn a_queue_for_each_job_leaves_a_bounded_backlog() -> Outcome {
+    let room_for_a_hundred = Mock::builder().amend_devices(|it| it.global_mem_bytes = 100);
+    let (mock, gpu) = bare(room_for_a_hundred)?;
+    for _ in 0..1000 {
+        gpu.new_queue(QueueFlags::empty())?.fill(&gpu.buffer::<u8>(1)?, 1)?;
+    }
+    assert_eq!(mock.count(Action::Run(CommandKind::Fill)), 1000 - 64);
+    Ok(())
+}
+
+fn a_race_with_one_of_the_last_64_released_queues_is_found() -> Outcome {
+    // Beneath the typed API, which polls the queues that have used a buffer once there are many.
+    let mock = Mock::new();
+    let (backend, site) = (mock.open(&[DeviceId(0)])?, Site::here());
+    let bytes = backend.create_memory(NewMemory::buffer(200))?;
+    for byte in (0..200).chain([200 - 64]) {
+        let queue = backend.create_queue(QueueInfo::default(), site)?;
+        let fill = Command::Fill { to: Region::span(bytes, byte, 1), pattern: &[1] };
+        backend.enqueue(Submission::new(queue, fill))?;
+        backend.release(queue.into(), site)?;
+    }
+    backend.release(bytes.into(), site)?;
+    assert_eq!(mock.finish().unwrap_err().kinds(), [Kind::MissingWait]);
+    Ok(())
+}
+
+fn a_late_callback_comes_before_a_call_of_another_context() -> Outcome {
+    let (mock, first) = bare(Mock::builder().schedule(Schedule::Choices(vec![1])))?;
+    let second = Context::new(&mock.devices(), Stack::new())?;
+    let (marker, (sender, called)) = (first.queue().marker()?, mpsc::channel());
+    marker.wait()?;
+    marker.on_complete(move |_| _ = sender.send(()))?;
+    assert_eq!(mock.choices().map(|made| Schedule::replaying(&made)), "v1:1".parse().ok());
+    second.queue().flush()?;
+    Ok(called.try_recv()?)
 }
 
 fn another_thread_may_set_the_event_or_flush_the_queue_late() -> Outcome {

@@ -11,7 +11,7 @@ use cladding_core::backend::{
 use parking_lot::{Condvar, Mutex};
 
 use super::Alarm;
-use super::references::{Notes, count_references};
+use super::notes::{Notes, count_references};
 use crate::Kind;
 
 /// How long nobody may notice a failure whose callback was dropped, before that counts as a hang.
@@ -60,9 +60,8 @@ impl Layer for ReleasedInline {
         let was_live = self.notes.get(event).is_some();
         callback(stage.into());
         if was_live && self.notes.get(event).is_none() {
-            return Err(self
-                .alarm
-                .crash("the event was freed while its callback was being registered", site));
+            let symptom = "the event was freed while its callback was being registered";
+            return Err(self.alarm.crash(symptom, site));
         }
         Ok(())
     }
@@ -131,7 +130,7 @@ impl Unnoticed {
             if events.contains_key(&event) {
                 drop(events);
                 let symptom = "the event has failed, and the driver never makes its callback";
-                self.alarm.reporter.report(&self.alarm.finding(Kind::DriverHang, symptom, site));
+                self.alarm.report(Kind::DriverHang, symptom, site);
                 deliver();
                 self.forget_one(event);
             }

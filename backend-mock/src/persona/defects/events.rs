@@ -9,7 +9,8 @@ use cladding_core::{Code, Result};
 use parking_lot::Mutex;
 
 use super::Alarm;
-use super::references::{Notes, count_references};
+use super::notes::{Gates, Notes, count_references};
+use crate::Kind;
 
 /// A command stays queued for ever if its wait list holds an event that has failed already.
 pub(super) struct WaitAfterFailure(pub(super) Alarm);
@@ -55,19 +56,19 @@ impl Layer for FailureShownAsComplete {
     }
 }
 
+/// A command's event, if it has one, and its call.
 type Waiter = (Option<EventId>, Site);
 
 /// The process crashes if a command fails with a user event, and nobody holds the command's event.
 pub(super) struct FreedOnFailure {
     alarm: Alarm,
-    /// For each unset user event, the events of the commands that wait for it, and their calls.
-    unset: Mutex<HandleMap<EventId, Vec<Waiter>>>,
+    gates: Gates<Waiter>,
     notes: Notes<()>,
 }
 
 impl FreedOnFailure {
     pub(super) fn new(alarm: Alarm) -> Self {
-        Self { alarm, unset: Mutex::default(), notes: Notes::default() }
+        Self { alarm, gates: Gates::default(), notes: Notes::default() }
     }
 }
 
@@ -75,17 +76,14 @@ impl Layer for FreedOnFailure {
     count_references!();
 
     fn create_user_event(&self, next: &dyn Backend, site: Site) -> Result<EventId> {
-        next.create_user_event(site)
-            .inspect(|&event| drop(self.unset.lock().insert(event, Vec::new())))
+        next.create_user_event(site).inspect(|&event| self.gates.add(event))
     }
 
     fn enqueue(&self, next: &dyn Backend, submission: Submission<'_>) -> Result<Option<EventId>> {
         let (after, site) = (submission.after, submission.site);
         let event = next.enqueue(submission)?;
         self.notes.add(event, ());
-        for &gate in after {
-            self.unset.lock().entry(gate).and_modify(|waiters| waiters.push((event, site)));
-        }
+        self.gates.note(after, (event, site));
         Ok(event)
     }
 
@@ -96,15 +94,13 @@ impl Layer for FreedOnFailure {
         outcome: Result<(), Code>,
         site: Site,
     ) -> Result<()> {
-        let waiters = self.unset.lock().remove(&event).filter(|_| outcome.is_err());
+        let waiters = self.gates.open(event);
         let is_freed = |waiter: &Waiter| waiter.0.and_then(|event| self.notes.get(event)).is_none();
-        if let Some((_, site)) = waiters.into_iter().flatten().find(is_freed) {
+        if outcome.is_err()
+            && let Some((_, site)) = waiters.into_iter().find(is_freed)
+        {
             let symptom = "the command fails, and the driver uses its event after freeing it";
-            self.alarm.reporter.report(&self.alarm.finding(
-                crate::Kind::DriverCrash,
-                symptom,
-                site,
-            ));
+            self.alarm.report(Kind::DriverCrash, symptom, site);
         }
         next.set_user_event(event, outcome, site)
     }
@@ -116,13 +112,13 @@ impl Layer for FreedOnFailure {
 }
 
 /// The next command crashes if a read's event was freed soon after the read was enqueued.
-pub(super) struct EarlyRelease {
+pub(super) struct ReadEventFreed {
     alarm: Alarm,
     notes: Notes<Instant>,
     freed_at: Mutex<Option<Site>>,
 }
 
-impl EarlyRelease {
+impl ReadEventFreed {
     const SOON: Duration = Duration::from_millis(900);
 
     pub(super) fn new(alarm: Alarm) -> Self {
@@ -130,18 +126,19 @@ impl EarlyRelease {
     }
 }
 
-impl Layer for EarlyRelease {
+impl Layer for ReadEventFreed {
     count_references!();
 
     fn enqueue(&self, next: &dyn Backend, submission: Submission<'_>) -> Result<Option<EventId>> {
         if let Some(site) = self.freed_at.lock().take() {
-            return Err(self
-                .alarm
-                .crash("the event of a read was freed while the driver still used it", site));
+            let symptom = "the event of a read was freed while the driver still used it";
+            return Err(self.alarm.crash(symptom, site));
         }
         let started = (submission.command.kind() == CommandKind::Read).then(Instant::now);
         let event = next.enqueue(submission)?;
-        started.into_iter().for_each(|started| self.notes.add(event, started));
+        if let Some(started) = started {
+            self.notes.add(event, started);
+        }
         Ok(event)
     }
 
@@ -156,20 +153,18 @@ impl Layer for EarlyRelease {
 /// A flush runs the queue on the caller's thread, and so never gets past an unset user event.
 pub(super) struct BlockingFlush {
     alarm: Alarm,
-    /// For each unset user event, the queues that wait for it, and since which call.
-    unset: Mutex<HandleMap<EventId, Vec<(QueueId, Site)>>>,
+    gates: Gates<(QueueId, Site)>,
 }
 
 impl BlockingFlush {
     pub(super) fn new(alarm: Alarm) -> Self {
-        Self { alarm, unset: Mutex::default() }
+        Self { alarm, gates: Gates::default() }
     }
 }
 
 impl Layer for BlockingFlush {
     fn create_user_event(&self, next: &dyn Backend, site: Site) -> Result<EventId> {
-        next.create_user_event(site)
-            .inspect(|&event| drop(self.unset.lock().insert(event, Vec::new())))
+        next.create_user_event(site).inspect(|&event| self.gates.add(event))
     }
 
     fn set_user_event(
@@ -179,28 +174,20 @@ impl Layer for BlockingFlush {
         outcome: Result<(), Code>,
         site: Site,
     ) -> Result<()> {
-        self.unset.lock().remove(&event);
+        self.gates.open(event);
         next.set_user_event(event, outcome, site)
     }
 
     fn enqueue(&self, next: &dyn Backend, submission: Submission<'_>) -> Result<Option<EventId>> {
-        for &event in submission.after {
-            self.unset
-                .lock()
-                .entry(event)
-                .and_modify(|waiters| waiters.push((submission.queue, submission.site)));
-        }
+        self.gates.note(submission.after, (submission.queue, submission.site));
         next.enqueue(submission)
     }
 
     fn flush(&self, next: &dyn Backend, queue: QueueId) -> Result<()> {
-        let gated = self.unset.lock().values().flatten().find(|waiter| waiter.0 == queue).copied();
-        match gated {
-            Some((_, site)) => Err(self
-                .alarm
-                .hang("a flush never returns, since a command waits for a user event", site)),
-            None => next.flush(queue),
-        }
+        let Some((_, site)) = self.gates.find(|waiter| waiter.0 == queue) else {
+            return next.flush(queue);
+        };
+        Err(self.alarm.hang("a flush never returns, since a command waits for a user event", site))
     }
 }
 

@@ -10,6 +10,8 @@ use cladding_core::{Code, Error, Result, ensure};
 use parking_lot::Mutex;
 
 use super::Alarm;
+use super::notes::Gates;
+use crate::Kind;
 
 const TWO_GIB: usize = 1 << 31;
 
@@ -35,11 +37,7 @@ impl Layer for EventlessFill {
         if matches!(submission.command, Command::Fill { .. }) && !submission.wants_event {
             let symptom =
                 "the driver would not make later commands wait for a fill without an event";
-            self.0.reporter.report(&self.0.finding(
-                crate::Kind::MissingWait,
-                symptom,
-                submission.site,
-            ));
+            self.0.report(Kind::MissingWait, symptom, submission.site);
         }
         next.enqueue(submission)
     }
@@ -169,9 +167,8 @@ impl Layer for SubBufferCopy {
             && !matches!((from.area, to.area), (Area::Span { .. }, Area::Span { .. }))
             && [from, to].iter().any(|end| self.sub_buffers.lock().contains_key(&end.memory.into()))
         {
-            return Err(self
-                .alarm
-                .crash("the driver loses its way in a sub-buffer", submission.site));
+            let symptom = "the driver loses its way in a sub-buffer";
+            return Err(self.alarm.crash(symptom, submission.site));
         }
         next.enqueue(submission)
     }
@@ -183,11 +180,15 @@ impl Layer for SubBufferCopy {
 }
 
 /// Releasing a sub-buffer crashes while another that overlaps it is alive.
-pub(super) struct Overlaps(Alarm, Mutex<Vec<(MemoryId, MemoryId, Block)>>);
+pub(super) struct Overlaps {
+    alarm: Alarm,
+    /// Each live sub-buffer's parent, and its bytes there.
+    parts: Mutex<HandleMap<Object, (MemoryId, Block)>>,
+}
 
 impl Overlaps {
     pub(super) fn new(alarm: Alarm) -> Self {
-        Self(alarm, Mutex::default())
+        Self { alarm, parts: Mutex::default() }
     }
 }
 
@@ -195,41 +196,51 @@ impl Layer for Overlaps {
     fn create_memory(&self, next: &dyn Backend, new: NewMemory<'_>) -> Result<MemoryId> {
         let id = next.create_memory(new)?;
         if let Shape::SubBuffer { parent, offset, bytes } = new.info.shape {
-            self.1.lock().push((id, parent, Block::span(offset, bytes)?));
+            self.parts.lock().insert(id.into(), (parent, Block::span(offset, bytes)?));
         }
         Ok(id)
     }
 
     fn release(&self, next: &dyn Backend, object: Object, site: Site) -> Result<()> {
-        let mut parts = self.1.lock();
-        let crashes = parts.iter().position(|part| object == part.0.into()).is_some_and(|index| {
-            let (_, parent, block) = parts.remove(index);
-            parts.iter().any(|other| other.1 == parent && other.2.overlaps(&block))
+        let mut parts = self.parts.lock();
+        let crashes = parts.remove(&object).is_some_and(|(parent, block)| {
+            parts.values().any(|(other, bytes)| *other == parent && bytes.overlaps(&block))
         });
         drop(parts);
         next.release(object, site)?;
         if crashes {
-            return Err(self.0.crash("the driver follows a freed sub-buffer", site));
+            return Err(self.alarm.crash("the driver follows a freed sub-buffer", site));
         }
         Ok(())
     }
 }
 
 /// A migration crashes if its wait list holds a user event that is not yet set.
-pub(super) struct GatedMigration(pub(super) Alarm, pub(super) Mutex<HandleMap<EventId, ()>>);
+pub(super) struct GatedMigration {
+    alarm: Alarm,
+    gates: Gates<()>,
+}
+
+impl GatedMigration {
+    pub(super) fn new(alarm: Alarm) -> Self {
+        Self { alarm, gates: Gates::default() }
+    }
+}
 
 impl Layer for GatedMigration {
     fn enqueue(&self, next: &dyn Backend, submission: Submission<'_>) -> Result<Option<EventId>> {
         if let Command::Migrate(..) = submission.command
-            && submission.after.iter().any(|event| self.1.lock().contains_key(event))
+            && self.gates.note(submission.after, ())
         {
-            return Err(self.0.crash("the driver migrates behind a user event", submission.site));
+            return Err(self
+                .alarm
+                .crash("the driver migrates behind a user event", submission.site));
         }
         next.enqueue(submission)
     }
 
     fn create_user_event(&self, next: &dyn Backend, site: Site) -> Result<EventId> {
-        next.create_user_event(site).inspect(|&event| _ = self.1.lock().insert(event, ()))
+        next.create_user_event(site).inspect(|&event| self.gates.add(event))
     }
 
     fn set_user_event(
@@ -239,7 +250,7 @@ impl Layer for GatedMigration {
         outcome: Result<(), Code>,
         site: Site,
     ) -> Result<()> {
-        self.1.lock().remove(&event);
+        self.gates.open(event);
         next.set_user_event(event, outcome, site)
     }
 }

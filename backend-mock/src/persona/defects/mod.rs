@@ -2,24 +2,66 @@
 //!
 //! The drivers are recognised here without the rules' help, so that a wrong rule fails a test.
 
+mod alarm;
 mod callbacks;
 mod events;
 mod memory;
+mod notes;
 mod programs;
-mod references;
 mod threads;
 mod timing;
 
-use cladding_core::backend::{CommandKind, Layer, Operation, Site};
+use cladding_core::Policy;
+use cladding_core::backend::{CommandKind, Layer, Operation};
 use cladding_core::info::{DeviceInfo, DeviceType};
-use cladding_core::{Error, Policy};
 
-use crate::{AfterFailure, Finding, Kind, MockBuilder, Reporter};
+use crate::{AfterFailure, Reporter};
+use alarm::Alarm;
 
-pub(super) struct Defect {
-    pub(super) id: &'static str,
+/// The defects of one mock, in the order of the table.
+#[derive(Clone, Default)]
+pub(crate) struct Defects(Vec<&'static Defect>);
+
+impl Defects {
+    /// Those of whichever drivers the strings of these devices name.
+    pub(crate) fn of(devices: &[DeviceInfo]) -> Self {
+        let is_theirs = |defect: &&Defect| {
+            let is_affected = |it| driver(it).is_some_and(|driver| (defect.affects)(driver, it));
+            devices.iter().any(is_affected)
+        };
+        Self(TABLE.iter().filter(is_theirs).collect())
+    }
+
+    pub(crate) fn ids(self) -> impl Iterator<Item = &'static str> {
+        self.0.into_iter().map(|defect| defect.id)
+    }
+
+    /// Fresh layers, to put around one backend of the mock.
+    pub(crate) fn layers(&self, reporter: Reporter) -> impl Iterator<Item = Policy> {
+        self.0.iter().filter_map(move |defect| match defect.effect {
+            Effect::Layer(make) => Some(make(Alarm { id: defect.id, reporter: reporter.clone() })),
+            Effect::AfterFailure(_) => None,
+        })
+    }
+
+    pub(crate) fn after_failure(&self) -> AfterFailure {
+        let stated = self.0.iter().find_map(|defect| match defect.effect {
+            Effect::AfterFailure(after_failure) => Some(after_failure),
+            Effect::Layer(_) => None,
+        });
+        stated.unwrap_or_default()
+    }
+}
+
+struct Defect {
+    id: &'static str,
     affects: fn(Driver, &DeviceInfo) -> bool,
-    pub(super) add: fn(MockBuilder) -> MockBuilder,
+    effect: Effect,
+}
+
+enum Effect {
+    Layer(fn(Alarm) -> Policy),
+    AfterFailure(AfterFailure),
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -56,50 +98,11 @@ fn driver(device: &DeviceInfo) -> Option<Driver> {
     })
 }
 
-pub(super) fn of(devices: &[DeviceInfo]) -> impl Iterator<Item = &'static Defect> {
-    TABLE.iter().filter(|defect| {
-        let is_affected =
-            |device| driver(device).is_some_and(|driver| (defect.affects)(driver, device));
-        devices.iter().any(is_affected)
-    })
+fn policy<L: Layer>(alarm: Alarm, make: fn(Alarm) -> L) -> Policy {
+    Policy::new(alarm.id, move |_| make(alarm.clone()))
 }
 
-/// Raises the findings of one defect.
-#[derive(Clone)]
-struct Alarm {
-    id: &'static str,
-    reporter: Reporter,
-}
-
-impl Alarm {
-    fn cure(&self) -> String {
-        format!("keep the layer of the rule `{}` in the stack", self.id)
-    }
-
-    fn finding(&self, kind: Kind, symptom: &str, site: Site) -> Finding {
-        Finding::new(kind, symptom).at("the call", site).with_cure(self.cure())
-    }
-
-    fn crash(&self, symptom: &str, site: Site) -> Error {
-        self.reporter.fail(self.finding(Kind::DriverCrash, symptom, site))
-    }
-
-    fn hang(&self, symptom: &str, site: Site) -> Error {
-        self.reporter.fail(self.finding(Kind::DriverHang, symptom, site))
-    }
-}
-
-fn with_layer<L: Layer>(
-    builder: MockBuilder,
-    id: &'static str,
-    make: fn(Alarm) -> L,
-) -> MockBuilder {
-    builder.bug(move |reporter| {
-        Policy::new(id, move |_| make(Alarm { id, reporter: reporter.clone() }))
-    })
-}
-
-/// Each row has an id, the drivers, perhaps a condition, and a layer or a change to the recipe.
+/// Each row has an id, the drivers, perhaps a condition, and an [`Effect`].
 macro_rules! defects {
     ($($id:literal: $drivers:pat $(, if |$device:ident| $condition:expr)? => $how:ident $make:expr;)*) => {
         const TABLE: &[Defect] = {
@@ -107,12 +110,12 @@ macro_rules! defects {
             &[$(Defect {
                 id: $id,
                 affects: |driver, _device| matches!(driver, $drivers) $(&& { let $device = _device; $condition })?,
-                add: defects!(@$how $id $make),
+                effect: defects!(@$how $make),
             }),*]
         };
     };
-    (@layer $id:literal $make:expr) => { |builder| with_layer(builder, $id, $make) };
-    (@recipe $id:literal $make:expr) => { $make };
+    (@layer $make:expr) => { Effect::Layer(|alarm| policy(alarm, $make)) };
+    (@after_failure $what:expr) => { Effect::AfterFailure($what) };
 }
 
 fn is_gpu(device: &DeviceInfo) -> bool {
@@ -144,10 +147,10 @@ defects! {
     "failure-shown-as-complete": Intel, if |it| !is_gpu(it) => layer |_| events::FailureShownAsComplete::default();
     "failed-event-freed": Pocl => layer events::FreedOnFailure::new;
     "early-finish": Rusticl => layer |_| events::EarlyFinish::default();
-    "early-event-release": AmdApp => layer events::EarlyRelease::new;
+    "early-event-release": AmdApp => layer events::ReadEventFreed::new;
     "blocking-flush": Oclgrind => layer events::BlockingFlush::new;
-    "failure-spreads-along-a-queue": Pocl => recipe |builder| builder.after_failure(AfterFailure::FailsQueue);
-    "failure-ends-the-context": Minimal => recipe |builder| builder.after_failure(AfterFailure::Poisoned);
+    "failure-spreads-along-a-queue": Pocl => after_failure AfterFailure::FailsQueue;
+    "failure-ends-the-context": Minimal => after_failure AfterFailure::Poisoned;
 
     "mali-long-batch": Mali => layer |_| timing::LongBatch::new(24, CommandKind::Launch);
     "mobile-long-batch": PowerVr => layer |_| timing::LongBatch::new(16, CommandKind::Launch);
@@ -158,7 +161,7 @@ defects! {
 
     "nvidia-large-fill": Nvidia => layer memory::LargeFill;
     "late-allocation": Nvidia => layer |_| memory::LateAllocation::default();
-    "fatal-migration": Nvidia => layer |alarm| memory::GatedMigration(alarm, Default::default());
+    "fatal-migration": Nvidia => layer memory::GatedMigration::new;
     "overlapping-sub-buffers": Nvidia => layer memory::Overlaps::new;
     "callback-told-of-success": Nvidia => layer |_| callbacks::AlwaysSuccess;
     "parameterless-kernel": Nvidia => layer |_| programs::Misassembly;

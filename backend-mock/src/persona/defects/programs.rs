@@ -34,6 +34,7 @@ impl Layer for Dialect {
             ensure!(!is_refused, INVALID_BUILD_OPTIONS, "the driver refuses the option {word}");
             match self {
                 Self::EscapesSpaces if is_path => *word = word.replace("\\ ", "\" \""),
+                // The mock's compiler strips quotes, so the folder is spoiled in another way.
                 Self::KeepsQuotes if is_path && word.contains('"') => word.push_str("%22"),
                 _ => {}
             }
@@ -142,11 +143,7 @@ impl Layer for WideAddresses {
         {
             let symptom =
                 "the kernel was built for 32-bit offsets, and would silently use the wrong bytes";
-            self.alarm.reporter.report(&self.alarm.finding(
-                Kind::OutOfBounds,
-                symptom,
-                submission.site,
-            ));
+            self.alarm.report(Kind::OutOfBounds, symptom, submission.site);
         }
         next.enqueue(submission)
     }

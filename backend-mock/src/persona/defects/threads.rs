@@ -8,7 +8,6 @@ use cladding_core::backend::{Around, Interceptor, Operation};
 use parking_lot::Mutex;
 
 use super::Alarm;
-use crate::{Finding, Kind};
 
 /// How long a call lingers once several threads make it, so that a missing lock shows.
 const WINDOW: Duration = Duration::from_millis(2);
@@ -40,7 +39,9 @@ impl Interceptor for Race {
         }
         let (mut callers, me) = (self.callers.lock(), thread::current().id());
         if callers.inside > 0 {
-            return Err(crash(&self.alarm, format!("two threads are in `{operation}` at once")));
+            return Err(self
+                .alarm
+                .crash(&format!("two threads are in `{operation}` at once"), None));
         }
         callers.inside += 1;
         let is_alone = *callers.first.get_or_insert(me) == me;
@@ -62,16 +63,9 @@ pub(super) struct Reentry {
 impl Interceptor for Reentry {
     fn around<T>(&self, operation: Operation, call: impl FnOnce() -> Result<T>) -> Result<T> {
         if self.alarm.reporter.is_in_callback() && self.operations.contains(&operation) {
-            return Err(crash(
-                &self.alarm,
-                format!("`{operation}` was called from inside a callback"),
-            ));
+            let symptom = format!("`{operation}` was called from inside a callback");
+            return Err(self.alarm.crash(&symptom, None));
         }
         call()
     }
-}
-
-/// An interceptor does not see where its call came from.
-fn crash(alarm: &Alarm, symptom: String) -> cladding_core::Error {
-    alarm.reporter.fail(Finding::new(Kind::DriverCrash, symptom).with_cure(alarm.cure()))
 }

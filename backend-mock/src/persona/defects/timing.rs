@@ -7,7 +7,7 @@ use cladding_core::backend::{
 use cladding_core::{Result, ensure};
 use parking_lot::Mutex;
 
-use super::references::{Notes, count_references};
+use super::notes::{Notes, count_references};
 
 /// A command behind too many unflushed ones of some kind takes longer, by its profile.
 pub(super) struct LongBatch {
@@ -79,10 +79,15 @@ impl Backlog {
     const MOST: u64 = 4096;
 
     fn seen(&self, (queue, launches): (QueueId, u64)) {
-        self.queues
-            .lock()
-            .entry(queue)
-            .and_modify(|counts| counts.1 = counts.1.max(launches.min(counts.0)));
+        if let Some((all, seen)) = self.queues.lock().get_mut(&queue) {
+            *seen = launches.clamp(*seen, *all);
+        }
+    }
+
+    fn seen_event(&self, event: EventId) {
+        if let Some(position) = self.notes.get(event) {
+            self.seen(position);
+        }
     }
 }
 
@@ -118,20 +123,15 @@ impl Layer for Backlog {
 
     fn wait(&self, next: &dyn Backend, events: &[EventId], site: Site) -> Result<()> {
         let result = next.wait(events, site);
-        events
-            .iter()
-            .filter_map(|&event| self.notes.get(event))
-            .for_each(|position| self.seen(position));
+        events.iter().for_each(|&event| self.seen_event(event));
         result
     }
 
     fn status(&self, next: &dyn Backend, event: EventId) -> Result<Status> {
         let status = next.status(event)?;
-        self.notes
-            .get(event)
-            .filter(|_| status.has_ended())
-            .into_iter()
-            .for_each(|position| self.seen(position));
+        if status.has_ended() {
+            self.seen_event(event);
+        }
         Ok(status)
     }
 

@@ -1,4 +1,4 @@
-//! Notes on events that last as long as the events do.
+//! What defects remember about events: for as long as one lives, or until a user event is set.
 
 use cladding_core::backend::{EventId, HandleMap, Object};
 use parking_lot::Mutex;
@@ -50,3 +50,39 @@ macro_rules! count_references {
 }
 
 pub(super) use count_references;
+
+/// The user events that are not yet set, each with a value for every command that waits for it.
+pub(super) struct Gates<T>(Mutex<HandleMap<EventId, Vec<T>>>);
+
+impl<T> Default for Gates<T> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<T: Copy> Gates<T> {
+    pub(super) fn add(&self, gate: EventId) {
+        self.0.lock().insert(gate, Vec::new());
+    }
+
+    /// Notes a command with this wait list, and says whether that holds a gate.
+    pub(super) fn note(&self, after: &[EventId], waiter: T) -> bool {
+        let (mut gates, mut is_gated) = (self.0.lock(), false);
+        for event in after {
+            if let Some(waiters) = gates.get_mut(event) {
+                waiters.push(waiter);
+                is_gated = true;
+            }
+        }
+        is_gated
+    }
+
+    pub(super) fn find(&self, is_meant: impl Fn(&T) -> bool) -> Option<T> {
+        self.0.lock().values().flatten().copied().find(is_meant)
+    }
+
+    /// Forgets a user event that is being set, and returns what waited for it.
+    pub(super) fn open(&self, gate: EventId) -> Vec<T> {
+        self.0.lock().remove(&gate).unwrap_or_default()
+    }
+}

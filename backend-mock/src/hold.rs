@@ -1,4 +1,4 @@
-//! Scripted control: a test holds a command back, then completes or fails it.
+//! Holds: a test holds a command back, then completes or fails it.
 
 use std::sync::{Arc, OnceLock, Weak};
 
@@ -13,17 +13,23 @@ use crate::shared::Shared;
 pub(crate) struct Trap {
     kind: CommandKind,
     kernel: Option<String>,
-    pub(crate) caught: OnceLock<(Weak<Context>, NodeId)>,
+    caught: OnceLock<(Weak<Context>, NodeId)>,
 }
 
 impl Shared {
-    /// Takes the oldest trap that waits for such a command.
-    pub(crate) fn spring_trap(&self, kind: CommandKind, kernel: Option<&str>) -> Option<Arc<Trap>> {
+    /// Springs the oldest trap that waits for such a command, and says whether there was one.
+    pub(crate) fn spring_trap(
+        &self,
+        kind: CommandKind,
+        kernel: Option<&str>,
+        (context, node): (&Arc<Context>, NodeId),
+    ) -> bool {
+        // Under one lock, so that a hold that is being dropped finds its trap either set or sprung.
         let mut traps = self.traps.lock();
         let index = traps.iter().position(|trap| {
             trap.kind == kind && (trap.kernel.is_none() || trap.kernel.as_deref() == kernel)
-        })?;
-        Some(traps.remove(index))
+        });
+        index.is_some_and(|it| traps.remove(it).caught.set((Arc::downgrade(context), node)).is_ok())
     }
 }
 
