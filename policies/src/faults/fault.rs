@@ -150,8 +150,8 @@ impl Fault {
             }
     }
 
-    pub(super) fn refuses_memory(&self, bytes: u64) -> bool {
-        matches!(self.trigger, Trigger::MemoryLimit(limit) if bytes > limit)
+    pub(super) fn refuses_memory(&self, bytes: u128) -> bool {
+        matches!(self.trigger, Trigger::MemoryLimit(limit) if bytes > limit.into())
     }
 
     pub(super) fn error(self) -> Error {
@@ -207,7 +207,7 @@ impl FromStr for Fault {
     fn from_str(text: &str) -> Result<Self> {
         let malformed = || {
             error!(INVALID_VALUE, "`{text}` is no fault").with_cure(
-                "write CALL@N or CALL@PERCENT%SEED or memory-limit=BYTES, \
+                "write CALL@N with N from 1, or CALL@PERCENT%SEED, or memory-limit=BYTES, \
                  then perhaps :first-use, :event or :lost, and :CL_CODE",
             )
         };

@@ -9,7 +9,7 @@ use cladding_core::backend::{
     MemoryId, MemoryInfo, NewMemory, Object, ProgramId, QueueId, QueueInfo, SamplerId, SamplerInfo,
     Site, Stage, Status, Submission,
 };
-use parking_lot::{Mutex, RecursiveRwLock};
+use parking_lot::{Mutex, MutexGuard, RecursiveRwLock};
 
 use super::fault::Manner;
 use super::{Call, Fault, Faults};
@@ -25,7 +25,8 @@ pub(super) struct Injector {
 #[derive(Default)]
 struct State {
     catalog: Catalog,
-    bytes_in_use: u64,
+    /// It counts the objects that are being made too, whose sizes nobody has checked yet.
+    bytes_in_use: u128,
     /// The memory objects that will fail at their first use.
     unbacked: HandleMap<MemoryId, Fault>,
     /// A failed command that no blocking call has reported yet.
@@ -47,8 +48,7 @@ impl Injector {
     fn fault(&self, call: Call) -> Option<Fault> {
         let mut state = self.state.lock();
         let fault = state.lost.or_else(|| self.faults.strike(call));
-        state.lost = fault.filter(|fault| fault.manner == Manner::Lost);
-        fault
+        fault.inspect(|&fault| state.suffer(fault))
     }
 
     fn admit(&self, call: Call) -> Result<()> {
@@ -80,6 +80,12 @@ impl Injector {
 }
 
 impl State {
+    fn suffer(&mut self, fault: Fault) {
+        if fault.manner == Manner::Lost {
+            self.lost.get_or_insert(fault);
+        }
+    }
+
     /// The earlier failure that spreads to a command of this thread.
     fn spreading(&self, after: &[EventId]) -> Option<Fault> {
         let own = || self.untold.get(&thread::current().id()).copied();
@@ -97,6 +103,7 @@ impl State {
         self.doomed.get(&event).map(|(fault, _)| *fault)
     }
 
+    /// The fault of a memory object that this command is the first to use.
     fn first_use(&mut self, command: &Command<'_>) -> Option<Fault> {
         let mut fault = None;
         if !self.unbacked.is_empty() {
@@ -110,12 +117,13 @@ impl State {
     }
 }
 
+/// The status of an event that `fault` has doomed.
 fn failed(status: Status, fault: Fault) -> Status {
     if status.has_ended() { Status::Failed(fault.code()) } else { status }
 }
 
-fn own_bytes(info: &MemoryInfo) -> u64 {
-    info.parent().map_or(info.bytes() as u64, |_| 0)
+fn own_bytes(info: &MemoryInfo) -> u128 {
+    info.parent().map_or(info.bytes() as u128, |_| 0)
 }
 
 impl Layer for Injector {
@@ -155,15 +163,16 @@ impl Layer for Injector {
 
     fn create_memory(&self, next: &dyn Backend, new: NewMemory<'_>) -> Result<MemoryId> {
         let bytes = own_bytes(&new.info);
-        let wanted = self.state.lock().bytes_in_use.saturating_add(bytes);
-        let fault = (self.fault(Call::CreateMemory)).or_else(|| self.faults.overflow(wanted));
+        let struck = self.fault(Call::CreateMemory);
+        let mut state = self.state.lock();
+        let fault = struck.or_else(|| self.faults.overflow(state.bytes_in_use + bytes));
         if let Some(fault) = fault.filter(|fault| fault.manner != Manner::FirstUse) {
-            self.state.lock().lost = Some(fault).filter(|fault| fault.manner == Manner::Lost);
+            state.suffer(fault);
             return Err(fault.error());
         }
-        let memory = next.create_memory(new)?;
-        let mut state = self.state.lock();
-        state.bytes_in_use = state.bytes_in_use.saturating_add(bytes);
+        state.bytes_in_use += bytes;
+        let made = MutexGuard::unlocked(&mut state, || next.create_memory(new));
+        let memory = made.inspect_err(|_| state.bytes_in_use -= bytes)?;
         state.catalog.add_memory(memory, new.info);
         state.unbacked.extend(fault.map(|fault| (memory, fault)));
         Ok(memory)
@@ -188,7 +197,7 @@ impl Layer for Injector {
         if let Object::Memory(memory) = object
             && let Ok(record) = state.catalog.memory(memory)
         {
-            state.bytes_in_use = state.bytes_in_use.saturating_sub(own_bytes(&record.info));
+            state.bytes_in_use -= own_bytes(&record.info);
             state.unbacked.remove(&memory);
         }
         if let Object::Event(event) = object

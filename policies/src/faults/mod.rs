@@ -81,7 +81,7 @@ impl Faults {
     }
 
     /// The memory limit that `bytes` in use would exceed.
-    fn overflow(&self, bytes: u64) -> Option<Fault> {
+    fn overflow(&self, bytes: u128) -> Option<Fault> {
         let fault = self.0.faults.iter().find(|it| it.refuses_memory(bytes))?;
         self.0.tally.lock().struck += 1;
         Some(*fault)
