@@ -114,7 +114,6 @@ impl fmt::Display for Case {
         for fault in &self.faults {
             write!(f, "/fault={fault}")?;
         }
-
         if !self.layers.is_empty() {
             write!(f, "/layers={}", self.layers)?;
         }
@@ -142,7 +141,6 @@ impl FromStr for Case {
         for part in parts {
             match part.split_once('=').unwrap_or((part, "")) {
                 ("fault", fault) => case.faults.push(fault.parse()?),
-
                 ("layers", edits) => case.layers = edits.into(),
                 (key, value) => case.limits.set(key, value).ok_or_else(|| {
                     error!(INVALID_VALUE, "`{part}` is no part of a saved case").with_cure(

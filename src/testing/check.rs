@@ -1,12 +1,12 @@
 //! The ways to run a test: under seeds, every order, faults and personas.
 
-use cladding_core::{Context, Policy, Stack, error};
+use cladding_core::{Context, Policy, Stack};
 use cladding_mock::{Allowance, MockBuilder, Persona, Schedule};
 use cladding_policies::faults::Fault;
 
 use super::environment::Environment;
-use super::runner::{Run, Runner, Test};
-use super::shrink::shrink;
+use super::runner::{Runner, Test};
+use super::search::Search;
 use super::{Case, Failure, Outcome};
 use crate::Startup;
 
@@ -182,19 +182,23 @@ impl Check {
         let environment = Environment::read(self.startup.settings())?;
         let mut summary = Summary::default();
         if let Some(case) = &environment.replay {
-            let case = &self.with_own_faults(case.clone());
-            let replay = self.clone().case(case.clone());
-            let mut search = replay.search(case, &mut test, &mut summary)?;
+            let case = &self.with_standing_faults(case.clone());
+            let mut search = self.search(case, &mut test, &mut summary)?;
+            search.shrinks = false;
             return search.run(case).map(|_| summary);
         }
         let personas = self.personas.iter().cloned().map(Some);
         for persona in [self.base.persona.clone()].into_iter().chain(personas) {
-            let base = self.with_own_faults(Case { persona, ..self.base.clone() });
+            let mut base = self.with_standing_faults(Case { persona, ..self.base.clone() });
+            if let Schedules::Every(_) = self.schedules {
+                // A walk from any other would leave out the orders before it.
+                base.schedule = Schedule::default();
+            }
             let mut search = self.search(&base, &mut test, &mut summary)?;
             let first = search.run(&base)?;
             match self.schedules {
                 Schedules::Seeds(count) => {
-                    for seed in environment.share(1..=environment.seeds.unwrap_or(count)) {
+                    for seed in environment.own_seeds(count) {
                         search.run_under(&base, Schedule::Seed(seed))?;
                     }
                 }
@@ -202,7 +206,7 @@ impl Check {
                 Schedules::Given => {}
             }
             if self.sweeps {
-                for fault in environment.share(first.faults.points()) {
+                for fault in environment.own_faults(first.faults.points()) {
                     let mut case = base.clone();
                     case.faults.push(fault);
                     search.run(&case)?;
@@ -212,8 +216,8 @@ impl Check {
         Ok(summary)
     }
 
-    /// A saved case has them already, and a bare seed does not.
-    fn with_own_faults(&self, mut case: Case) -> Case {
+    /// Adds the faults of every run. A saved case has them already, and a bare seed does not.
+    fn with_standing_faults(&self, mut case: Case) -> Case {
         for fault in &self.faults {
             if !case.faults.contains(fault) {
                 case.faults.push(*fault);
@@ -228,54 +232,9 @@ impl Check {
         test: Test<'a>,
         summary: &'a mut Summary,
     ) -> cladding_core::Result<Search<'a>> {
-        Ok(Search {
-            runner: Runner::new(self.recipe.clone(), &self.startup, case, test)?,
-            shrinks: !matches!(self.schedules, Schedules::Given),
-            summary,
-        })
-    }
-}
-
-/// Runs cases until one fails.
-struct Search<'a> {
-    runner: Runner<'a>,
-    shrinks: bool,
-    summary: &'a mut Summary,
-}
-
-impl Search<'_> {
-    fn run(&mut self, case: &Case) -> Result<Run, Box<Failure>> {
-        let mut run = self.runner.run(case);
-        let Some(mut failure) = run.failure.take() else {
-            self.summary.runs += 1;
-            self.summary.faulted += u64::from(run.faults.struck() > 0);
-            return Ok(run);
-        };
-        match run.choices {
-            Some(choices) if self.shrinks => failure = shrink(&mut self.runner, failure, choices),
-            Some(choices) => failure.case.schedule = Schedule::replaying(&choices),
-            None => {}
-        }
-        failure.passed = self.summary.runs;
-        Err(failure)
-    }
-
-    fn run_under(&mut self, base: &Case, schedule: Schedule) -> Result<Run, Box<Failure>> {
-        self.run(&Case { schedule, ..base.clone() })
-    }
-
-    fn walk(&mut self, base: &Case, first: &Run, most: u64) -> Result<(), Box<Failure>> {
-        let mut choices = first.choices.clone();
-        for _ in 0..most {
-            let Some(made) = choices else { break };
-            let Some(schedule) = Schedule::following(&made) else {
-                return Ok(());
-            };
-            choices = self.run_under(base, schedule)?.choices;
-        }
-        let error = error!(INVALID_VALUE, "the test has more than {most} orders");
-        Err(error
-            .with_cure("make it smaller, try seeds, or allow more with `every_order_within`")
-            .into())
+        // What has no saved form, such as a fault in call 0, tests nothing and could not be replayed.
+        case.to_string().parse::<Case>()?;
+        let runner = Runner::new(self.recipe.clone(), &self.startup, case, test)?;
+        Ok(Search { runner, shrinks: !matches!(self.schedules, Schedules::Given), summary })
     }
 }

@@ -1,13 +1,14 @@
 //! What whoever runs the tests asks for: one case, more seeds, or a share of them.
 
 use cladding_core::{Result, error};
+use cladding_policies::faults::Fault;
 
 use super::Case;
 use crate::startup::Variables;
 
 pub(super) struct Environment {
     pub(super) replay: Option<Case>,
-    pub(super) seeds: Option<u64>,
+    seeds: Option<u64>,
     /// This machine's number, from 0, and the number of machines.
     shard: (u64, u64),
 }
@@ -25,11 +26,20 @@ impl Environment {
         })
     }
 
-    /// This machine's share of some cases.
-    pub(super) fn share<T>(&self, cases: impl IntoIterator<Item = T>) -> impl Iterator<Item = T> {
+    /// This machine's share of the seeds, of which the test asks for `count`.
+    pub(super) fn own_seeds(&self, count: u64) -> impl Iterator<Item = u64> {
+        (1..=self.seeds.unwrap_or(count)).filter(|seed| self.owns(seed - 1))
+    }
+
+    /// This machine's share of a sweep. It goes by each fault's text and not by its position, since
+    /// a test with threads makes a few calls more on one machine than on another.
+    pub(super) fn own_faults(&self, faults: Vec<Fault>) -> impl Iterator<Item = Fault> {
+        faults.into_iter().filter(|fault| self.owns(fault.to_string().bytes().map(u64::from).sum()))
+    }
+
+    fn owns(&self, number: u64) -> bool {
         let (own, machines) = self.shard;
-        let numbered = (0_u64..).zip(cases);
-        numbered.filter_map(move |(number, case)| (number % machines == own).then_some(case))
+        number % machines == own
     }
 }
 

@@ -59,7 +59,8 @@ impl fmt::Display for Failure {
         if let Some(panic) = &self.panic {
             write!(f, "{panic}\n\n")?;
         }
-        write!(f, "replay with CLADDING_SEED='{}'", self.case)
+        // The path of a persona may hold a quote, which must not end the shell's.
+        write!(f, "replay with CLADDING_SEED='{}'", self.case.to_string().replace('\'', r"'\''"))
     }
 }
 

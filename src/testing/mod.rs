@@ -28,6 +28,7 @@ mod check;
 mod environment;
 mod failure;
 mod runner;
+mod search;
 mod shrink;
 #[cfg(feature = "proptest")]
 pub mod strategies;

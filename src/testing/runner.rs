@@ -9,6 +9,8 @@ use cladding_policies::faults::Faults;
 use super::{Case, Failure, Limits, Outcome};
 use crate::Startup;
 
+const PROGRAM_CACHE: &str = "program-cache";
+
 pub(super) type Test<'a> = &'a mut dyn FnMut(&Context) -> Outcome;
 
 /// Runs one test in cases that differ only in their schedule and faults.
@@ -41,7 +43,7 @@ impl<'a> Runner<'a> {
         let startup = startup.clone().with_layers(&case.layers)?;
         let mut stack = startup.on(&devices).plan()?.stack;
         // Its files would carry state from one run to the next, and so change the calls.
-        if !case.layers.contains(PROGRAM_CACHE) {
+        if !case.layers.to_ascii_lowercase().contains(PROGRAM_CACHE) {
             stack = stack.without(PROGRAM_CACHE);
         }
         Ok(Self { recipe, stack, test })
@@ -74,8 +76,7 @@ impl<'a> Runner<'a> {
     }
 }
 
-const PROGRAM_CACHE: &str = "program-cache";
-
+/// `is_excused` says that a fault has struck, so that the test may return an error.
 fn judge(
     case: &Case,
     mock: &Mock,

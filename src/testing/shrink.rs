@@ -8,6 +8,9 @@ use super::{Case, Failure};
 /// How often the test is run again, at most.
 const MOST_RUNS: usize = 200;
 
+/// Among how many of the first options a plainer one is sought. A shuffle has thousands.
+const MOST_LOWER_OPTIONS: u32 = 8;
+
 struct Shrinker<'a, 'b> {
     runner: &'a mut Runner<'b>,
     smallest: Box<Failure>,
@@ -32,9 +35,6 @@ pub(super) fn shrink(
 impl Shrinker<'_, '_> {
     /// Keeps these choices if the test fails under them in the same way.
     fn attempt(&mut self, choices: &[Choice]) -> bool {
-        if self.runs == MOST_RUNS {
-            return false;
-        }
         self.runs += 1;
         let case = Case { schedule: Schedule::replaying(choices), ..self.smallest.case.clone() };
         let run = self.runner.run(&case);
@@ -52,9 +52,10 @@ impl Shrinker<'_, '_> {
         let mut length = self.choices.len().next_power_of_two();
         while length > 0 {
             for start in (0..self.choices.len()).step_by(length).rev() {
-                let mut plainer = self.choices.clone();
-                (plainer.iter_mut().skip(start).take(length)).for_each(|choice| choice.taken = 0);
-                if plainer != self.choices {
+                let mut stretch = self.choices.iter().skip(start).take(length);
+                if self.runs < MOST_RUNS && stretch.any(|choice| choice.taken != 0) {
+                    let mut plainer = self.choices.clone();
+                    plainer[start..].iter_mut().take(length).for_each(|choice| choice.taken = 0);
                     self.attempt(&plainer);
                 }
             }
@@ -62,10 +63,14 @@ impl Shrinker<'_, '_> {
         }
     }
 
+    /// Takes an earlier option where the first will not do.
     fn lower_choices(&mut self) {
         for index in 0..self.choices.len() {
             let taken = self.choices.get(index).map_or(0, |choice| choice.taken);
-            for lower in 1..taken.min(8) {
+            for lower in 1..taken.min(MOST_LOWER_OPTIONS) {
+                if self.runs >= MOST_RUNS {
+                    return;
+                }
                 let mut plainer = self.choices.clone();
                 plainer[index].taken = lower;
                 if self.attempt(&plainer) {

@@ -4,18 +4,18 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use cladding::backend::{CommandKind, NdRange};
-use cladding::faults::{Call, Fault, Faults, Injected};
+use cladding::backend::NdRange;
+use cladding::faults::{Call, Fault, Injected};
 use cladding::mock::{Action, Allowance, Kind, Mock, Persona, Schedule};
-use cladding::testing::{self, Case};
-use cladding::{Code, Context, QueueFlags, Status};
+use cladding::testing::{self, Case, Failure};
+use cladding::{Context, QueueFlags, Status};
 use libtest_mimic::Trial;
 
 use super::{kernel, sealed, under};
-use crate::support::{ALL, Outcome, Subject, cases, plain};
+use crate::support::{Outcome, plain};
 
 pub(super) fn trials() -> Vec<Trial> {
-    let mut trials = plain![
+    plain![
         a_swallowed_finding_still_fails,
         the_faults_of_a_check_strike_under_any_seed_or_case,
         a_panic_in_a_callback_fails_the_check,
@@ -23,21 +23,18 @@ pub(super) fn trials() -> Vec<Trial> {
         an_allowance_covers_only_its_own_buffer,
         every_order_is_tried_once,
         a_test_with_too_many_orders_is_refused,
+        a_case_that_could_not_be_replayed_is_refused,
         a_failing_seed_shrinks_to_one_choice_and_replays,
+        a_run_of_very_many_choices_is_replayed_by_its_seed,
+        the_replay_line_keeps_a_path_in_one_word,
         a_callback_may_run_after_the_wait_returns,
         machines_share_the_seeds_without_gap_or_overlap,
+        machines_share_a_sweep_though_their_runs_make_different_calls,
         a_bad_variable_fails_the_check_and_is_named,
         one_call_tries_every_persona,
         cases_saved_by_version_1_keep_their_meaning,
-    ];
-    trials.extend(cases![ALL =>
-        a_call_fails_at_once_and_the_next_succeeds,
-        an_allocation_fails_at_its_first_use,
-        a_command_fails_through_its_event,
-        a_lost_device_stays_lost,
-        a_memory_limit_counts_live_buffers,
-    ]);
-    trials
+        a_case_reads_alike_from_any_editor,
+    ]
 }
 
 fn a_swallowed_finding_still_fails() -> Outcome {
@@ -107,12 +104,14 @@ fn orders(gpu: &Context) -> Result<String, Box<dyn std::error::Error>> {
 }
 
 fn every_order_is_tried_once() -> Outcome {
-    let mut seen = BTreeSet::new();
-    let summary = sealed().manual_ordering().every_order().try_run(|gpu| {
-        seen.insert(orders(gpu)?);
-        Ok(())
-    })?;
-    assert_eq!((summary.runs, seen.len()), (6 * 6, 6 * 6));
+    for check in [sealed(), sealed().case(Schedule::Seed(1).into())] {
+        let mut seen = BTreeSet::new();
+        let summary = check.manual_ordering().every_order().try_run(|gpu| {
+            seen.insert(orders(gpu)?);
+            Ok(())
+        })?;
+        assert_eq!((summary.runs, seen.len()), (6 * 6, 6 * 6));
+    }
     Ok(())
 }
 
@@ -120,6 +119,23 @@ fn a_test_with_too_many_orders_is_refused() -> Outcome {
     let check = sealed().manual_ordering().every_order_within(20);
     let report = check.try_run(|gpu| orders(gpu).map(drop)).unwrap_err().to_string();
     assert!(report.contains("more than 20 orders"), "{report}");
+    Ok(())
+}
+
+fn a_case_that_could_not_be_replayed_is_refused() -> Outcome {
+    let mut no_room = Case::default();
+    no_room.limits.max_group_size = Some(0);
+    let checks = [
+        (sealed().fault(Fault::nth(Call::Build, 0)), "build@0"),
+        (sealed().case(no_room), "group=0"),
+    ];
+    for (check, part) in checks {
+        let report = check.try_run(|_| Ok(())).unwrap_err().to_string();
+        assert!(
+            report.starts_with("the check cannot be made") && report.contains(part),
+            "{report}"
+        );
+    }
     Ok(())
 }
 
@@ -135,6 +151,32 @@ fn a_failing_seed_shrinks_to_one_choice_and_replays() -> Outcome {
     let replay = under([("CLADDING_SEED", &*saved)]).manual_ordering();
     let again = replay.try_run(trusts_the_order).unwrap_err();
     assert_eq!((again.passed, again.to_string()), (0, failure.to_string()));
+    Ok(())
+}
+
+fn a_run_of_very_many_choices_is_replayed_by_its_seed() -> Outcome {
+    // Each first poll is a choice, and only the last of them decides.
+    let trusts_the_last_poll = |gpu: &Context| {
+        let mut status = None;
+        for _ in 0..300 {
+            let marker = gpu.queue().marker()?;
+            gpu.queue().flush()?;
+            status = Some(marker.status()?);
+            gpu.queue().finish()?;
+        }
+        if status == Some(Status::Complete) { Err("it has ended".into()) } else { Ok(()) }
+    };
+    let failure = sealed().manual_ordering().try_run(trusts_the_last_poll).unwrap_err();
+    assert_eq!(failure.case.schedule, Schedule::Seed(failure.passed));
+    let replay = under([("CLADDING_SEED", &*failure.case.to_string())]).manual_ordering();
+    assert_eq!(replay.try_run(trusts_the_last_poll).unwrap_err().to_string(), failure.to_string());
+    Ok(())
+}
+
+fn the_replay_line_keeps_a_path_in_one_word() -> Outcome {
+    let mut failure = Failure::default();
+    failure.case.persona = Some("Ann's GPU.json".into());
+    assert_eq!(failure.to_string(), r"replay with CLADDING_SEED='v1:/persona=Ann'\''s GPU.json'");
     Ok(())
 }
 
@@ -165,6 +207,28 @@ fn machines_share_the_seeds_without_gap_or_overlap() -> Outcome {
     all.sort();
     shares.sort();
     assert_eq!((all.len(), all), (10, shares));
+    Ok(())
+}
+
+fn machines_share_a_sweep_though_their_runs_make_different_calls() -> Outcome {
+    let struck = |shard, flushes| {
+        let mut faults = Vec::new();
+        under([("CLADDING_SHARD", shard)]).seeds(0).sweep().run(|gpu| {
+            // As a test with threads does, from one run to the next.
+            (0..flushes).try_for_each(|_| gpu.queue().flush())?;
+            let refused = (0..4).find_map(|_| gpu.queue().marker().err());
+            let fault = refused.as_ref().and_then(|error| error.payload::<Injected>());
+            faults.extend(fault.map(|it| it.0.to_string()).filter(|it| it.starts_with("marker")));
+            Ok(())
+        });
+        faults
+    };
+    let shares = [struck("1/2", 1), struck("2/2", 2)];
+    assert!(shares.iter().all(|share| share.len() >= 4), "{shares:?}");
+    let (mut all, mut shares) = (struck("1/1", 1), shares.concat());
+    all.sort();
+    shares.sort();
+    assert_eq!((all.len(), all), (4 * 3, shares));
     Ok(())
 }
 
@@ -221,57 +285,9 @@ fn cases_saved_by_version_1_keep_their_meaning() -> Outcome {
     Ok(())
 }
 
-fn with_fault(subject: &Subject, fault: Fault) -> cladding::Result<Context> {
-    let startup = subject.startup().layer(Faults::new([fault]).policy());
-    startup.edit_stack(|stack| stack.without("buffer-pool")).open()
-}
-
-fn a_call_fails_at_once_and_the_next_succeeds(subject: &Subject) -> Outcome {
-    let fault = Fault::nth(Call::Build, 2);
-    let gpu = with_fault(subject, fault)?;
-    let build = |n| gpu.build(format!("kernel void k{n}(int unused) {{}}"));
-    build(1)?;
-    let error = build(2).unwrap_err();
-    assert_eq!(
-        (error.code(), error.payload()),
-        (Code::BUILD_PROGRAM_FAILURE, Some(&Injected(fault)))
-    );
-    build(3)?;
-    Ok(())
-}
-
-fn an_allocation_fails_at_its_first_use(subject: &Subject) -> Outcome {
-    let gpu = with_fault(subject, Fault::nth(Call::CreateMemory, 2).at_first_use())?;
-    let (first, second) = (gpu.buffer::<i32>(4)?, gpu.buffer::<i32>(4)?);
-    gpu.queue().fill(&first, 1)?;
-    let error = gpu.queue().copy(&first, &second).unwrap_err();
-    assert_eq!(error.code(), Code::MEM_OBJECT_ALLOCATION_FAILURE);
-    Ok(gpu.close()?)
-}
-
-fn a_command_fails_through_its_event(subject: &Subject) -> Outcome {
-    let gpu = with_fault(subject, Fault::nth(CommandKind::Fill, 1).through_event())?;
-    let numbers = gpu.upload(&[1; 4])?;
-    let filled = gpu.queue().with_event().fill(&numbers, 2)?;
-    assert!(pollster::block_on(filled.clone()).is_err());
-    assert_eq!(filled.status()?, Status::Failed(Code::OUT_OF_RESOURCES));
-    assert_eq!(gpu.queue().read(&numbers).unwrap_err().code(), Code::OUT_OF_RESOURCES);
-    Ok(())
-}
-
-fn a_lost_device_stays_lost(subject: &Subject) -> Outcome {
-    let gpu = with_fault(subject, Fault::nth(CommandKind::Fill, 1).losing_device())?;
-    let numbers = gpu.upload(&[1; 4])?;
-    assert!(gpu.queue().fill(&numbers, 2).is_err());
-    assert!(gpu.queue().read(&numbers).is_err() && gpu.buffer::<u8>(1).is_err());
-    Ok(())
-}
-
-fn a_memory_limit_counts_live_buffers(subject: &Subject) -> Outcome {
-    let gpu = with_fault(subject, Fault::memory_limit(1000))?;
-    let first = gpu.buffer::<u8>(600)?;
-    assert_eq!(gpu.buffer::<u8>(600).unwrap_err().code(), Code::MEM_OBJECT_ALLOCATION_FAILURE);
-    drop(first);
-    gpu.buffer::<u8>(1000)?;
+fn a_case_reads_alike_from_any_editor() -> Outcome {
+    for saved in ["17", "v1:0.2/fault=launch@2:event/group=64", "v1:/persona=mali"] {
+        assert_eq!(format!("\u{feff}{saved}\r\n").parse::<Case>()?.to_string(), saved);
+    }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! `cladding::testing`: the kit itself, the bugs that it must find, and the library under it.
 
 mod determinism;
+mod faults;
 mod kit;
 mod planted;
 mod properties;
@@ -14,6 +15,7 @@ use libtest_mimic::Trial;
 pub(crate) fn trials() -> Vec<Trial> {
     let topics = [
         determinism::trials,
+        faults::trials,
         kit::trials,
         planted::trials,
         properties::trials,
