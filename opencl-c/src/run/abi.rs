@@ -129,7 +129,7 @@ pub(super) const UNBOUNDED: [i64; 2] = [i64::MIN, i64::MAX];
 
 /// The memory of one work-item: its private variables, their taints, the operands of its current
 /// meeting, and the variables that live across that meeting.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct FrameLayout {
     pub operands: usize,
     pub size: usize,

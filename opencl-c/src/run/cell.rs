@@ -28,6 +28,11 @@ pub(super) const SHARED: u64 = 4;
 pub(super) const MORE: u64 = 8;
 const FLAG_BITS: u32 = 4;
 
+/// The bytes in a cell of global memory, for as long as a launch's stamps fit.
+pub(super) const NARROW: usize = 4;
+/// The bytes in one from then on, and in every cell of local memory.
+pub(super) const WIDE: usize = 8;
+
 /// The flags that stand for `kind`.
 pub(super) fn flags(kind: AccessKind) -> u64 {
     match kind {

@@ -5,11 +5,10 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-use super::abi;
 use super::codegen::Compiled;
 use super::machine::{Geometry, Job};
 use super::plan::{Backing, Plan, Regions, Variant};
-use super::{Argument, LaunchError, Memory, NdRange, OutOfMemory, Outcome, Settings};
+use super::{Argument, LaunchError, Memory, NdRange, OutOfMemory, Outcome, Settings, abi, cell};
 use crate::Program;
 use crate::ir::Global;
 
@@ -35,8 +34,10 @@ pub(crate) struct Code {
 struct Entry {
     variant: Variant,
     plan: Lazy<Plan>,
-    /// The code with cells of 4 bytes, and that with cells of 8 for launches too long for those.
-    compiled: [Lazy<Compiled>; 2],
+    /// The code that every launch starts with.
+    narrow: Lazy<Compiled>,
+    /// The same with wide cells, for a launch that runs out of narrow stamps.
+    wide: Lazy<Compiled>,
 }
 
 impl Code {
@@ -52,7 +53,8 @@ impl Code {
         if entries.len() == VARIANTS {
             entries.remove(0);
         }
-        let entry = Arc::new(Entry { variant, plan: Lazy::new(), compiled: Default::default() });
+        let entry =
+            Arc::new(Entry { variant, plan: Lazy::new(), narrow: Lazy::new(), wide: Lazy::new() });
         entries.push(entry.clone());
         entry
     }
@@ -109,8 +111,8 @@ impl Instance {
         let geometry = &Geometry::new(range, &settings.group_order)?;
         let entry = self.program.code().entry(number, Variant::of(arguments));
         let plan = force(&entry.plan, || Plan::new(module, kernel, entry.variant.clone()))?;
-        let (slot, cell_bytes) = if geometry.fits_narrow_cells(plan) { (0, 4) } else { (1, 8) };
-        let compiled = force(&entry.compiled[slot], || Compiled::new(plan, cell_bytes))?;
+        let compiled = force(&entry.narrow, || Compiled::new(plan, cell::NARROW))?;
+        let wide = &|| force(&entry.wide, || Compiled::new(plan, cell::WIDE));
 
         let mut globals = SmallVec::<[_; 4]>::new();
         for (id, region) in plan.regions.iter().filter(|(_, region)| region.used) {
@@ -120,8 +122,8 @@ impl Instance {
                 globals.push((id, memory.as_ref().map_err(|error| *error)?));
             }
         }
-        Job { module, kernel, plan, compiled, geometry, arguments, globals: &globals, settings }
-            .run()
+        let globals = &globals;
+        Job { module, kernel, plan, compiled, wide, geometry, arguments, globals, settings }.run()
     }
 }
 

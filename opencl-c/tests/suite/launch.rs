@@ -179,6 +179,36 @@ fn writes_of_one_value_race_on_request() {
 }
 
 #[test]
+fn races_are_judged_alike_however_many_barriers_lie_between() {
+    // With over 256 places, the stamps of these 2,200 barriers outgrow narrow cells.
+    let places = "if (id < 0) data[9] = 0;".repeat(260);
+    let source = format!(
+        "kernel void k(global int *data, global int *out) {{
+            int id = get_global_id(0);
+            if (id == 3) data[0] = 1, data[1] = 1;
+            if (id == 259) data[2] = 1;
+            barrier(CLK_GLOBAL_MEM_FENCE);
+            if (id == 5) out[0] = data[0] + data[1];
+            if (id >= 256) for (int pass = 0; pass < 2200; pass++) {{
+                if (id == 256 + pass % 256) data[3]++;
+                barrier(CLK_GLOBAL_MEM_FENCE);
+            }}
+            if (id == 300) out[1] = data[1] + data[2];
+            {places}
+        }}"
+    );
+    let (data, out) = (memory(&[0; 4]), memory(&[0; 2]));
+    let (range, arguments) = (NdRange::new([512], [256]), [(&data).into(), (&out).into()]);
+    let outcome = load(&source).launch(0, &range, &arguments, &Settings::default()).unwrap();
+    let [finding] = &outcome.findings[..] else { panic!("{:#?}", outcome.findings) };
+    let Problem::DataRace { access, other } = &finding.problem else { panic!("{finding}") };
+    assert_eq!((access.element(), finding.work_item.global[0], finding.count), (1, 300, 1));
+    assert_eq!((other.place.line, other.work_item.unwrap().global[0]), (3, 3));
+    assert_eq!(contents::<i32>(&data), [1, 1, 1, 2200]);
+    assert_eq!(format!("{:?}", outcome.footprints[0].written), "[0..16]");
+}
+
+#[test]
 fn a_finding_quotes_both_sides_of_a_race() {
     let source = "kernel void shift(global int *out) {
     local int tile[4];

@@ -57,7 +57,7 @@ pub(super) struct Tables {
     pub frame: FrameLayout,
     /// The most operands that a call passes or returns.
     pub operands: usize,
-    /// The size of a cell in global memory. In local memory it is always 8.
+    /// The size of a cell in global memory. Nothing else here depends on it.
     pub cell_bytes: usize,
 }
 

@@ -10,7 +10,7 @@ use super::emitter::Emitter;
 use super::flow::clock_field;
 use crate::ir::Space;
 use crate::run::AccessKind;
-use crate::run::cell::{self, ATOMIC, Clock, MORE, SHARED, WRITE};
+use crate::run::cell::{self, ATOMIC, Clock, MORE, NARROW, SHARED, WIDE, WRITE};
 
 impl Emitter<'_> {
     /// Records an access in `count` cells from `cells[index]` on, or leaves for `cold`.
@@ -21,7 +21,7 @@ impl Emitter<'_> {
         (cells, index, count): (Value, Value, u64),
         cold: Block,
     ) {
-        let width = if space == Space::Global { self.tables.cell_bytes as u64 } else { 8 };
+        let width = if space == Space::Global { self.tables.cell_bytes } else { WIDE } as u64;
         let offset = self.times(index, width);
         let first = self.add(cells, offset);
         if count == 1 {
@@ -46,7 +46,7 @@ impl Emitter<'_> {
         width: u64,
         cold: Block,
     ) {
-        let ty = if width == 4 { I32 } else { I64 };
+        let ty = if width == NARROW as u64 { I32 } else { I64 };
         let racers = &self.plan.racers[space];
         let (flags, stamp) = (cell::flags(kind), u64::MAX << racers.shift());
         let old = self.load(ty, address, 0);

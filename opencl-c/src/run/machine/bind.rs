@@ -7,6 +7,7 @@ use smallvec::{SmallVec, smallvec};
 use super::{Job, Machine, pages::Pages};
 use crate::ir::{ParamKind, Space};
 use crate::run::abi::{self, Context, Descriptor, ImageShape, LARGEST_ACCESS, Operand};
+use crate::run::cell::WIDE;
 use crate::run::memory::lock_all;
 use crate::run::plan::{Backing, Region, RegionId, Regions, WIDEST_GRANULE};
 use crate::run::zeroed::Zeroed;
@@ -24,7 +25,7 @@ impl Layout {
 
     /// The data, taints and cells of a local region.
     fn take_local(&mut self, region: &Region, size: usize) -> [usize; 3] {
-        [size, size, size.div_ceil(region.granule as usize) * 8].map(|bytes| self.take(bytes))
+        [size, size, size.div_ceil(region.granule as usize) * WIDE].map(|bytes| self.take(bytes))
     }
 }
 
@@ -175,6 +176,7 @@ impl<'a> Machine<'a> {
                 taints: [0; LARGEST_ACCESS],
             },
             job,
+            code: job.compiled,
             _scratch: scratch,
             pages: Pages::new(locks.len()),
             locks,

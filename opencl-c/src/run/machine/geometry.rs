@@ -2,9 +2,6 @@
 
 use std::array;
 
-use super::race::EXTRA_STAMPS;
-use crate::ir::Space;
-use crate::run::plan::Plan;
 use crate::run::{GroupOrder, LaunchError, NdRange, WorkItem, limits};
 
 /// A seed shuffles at most this many runs of groups.
@@ -71,13 +68,6 @@ impl Geometry {
     /// The number of turns. Each group has one, and a short last run leaves a few unused.
     pub(super) fn turns(&self) -> usize {
         self.count.next_multiple_of(self.run_length)
-    }
-
-    /// Whether every stamp of this launch fits in a cell of 4 bytes. Barriers that fence global
-    /// memory use up stamps without bound.
-    pub(in crate::run) fn fits_narrow_cells(&self, plan: &Plan) -> bool {
-        let stamps = (self.turns() + 1).saturating_mul(self.group_items + EXTRA_STAMPS);
-        !plan.fences_global && stamps <= (1 << 32) >> plan.racers[Space::Global].shift()
     }
 
     pub(super) fn group_at(&self, turn: usize) -> Option<usize> {

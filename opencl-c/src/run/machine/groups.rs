@@ -11,6 +11,7 @@ use crate::run::{Problem, steps};
 impl<'a> Machine<'a> {
     pub(super) fn run_groups(&mut self) {
         let job = self.job;
+        self.start_time();
         let locals = job.plan.regions.filter(|region| region.used && region.space == Space::Local);
         for turn in 0..job.geometry.turns() {
             let Some(group) = job.geometry.group_at(turn) else {
@@ -80,10 +81,15 @@ impl<'a> Machine<'a> {
 
     /// Gives each work-item of the group one turn.
     fn run_phase(&mut self) {
+        if self.context.clocks[Space::Global].ordered_until > self.time.narrow_until
+            && let Err(error) = self.widen_cells()
+        {
+            return self.fail(error);
+        }
         self.charge(steps::CALL);
         self.context.local_id = [0; 4];
         self.act_as(0);
-        let entry = self.job.compiled.entry;
+        let entry = self.code.entry;
         // SAFETY: the context was bound for this very code. It is the machine's first field, and
         // the pointer covers the whole machine, as `serve` needs.
         unsafe { entry(ptr::from_mut(self).cast()) }

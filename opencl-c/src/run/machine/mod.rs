@@ -33,7 +33,10 @@ pub(super) struct Job<'a> {
     pub module: &'a Module,
     pub kernel: &'a Kernel,
     pub plan: &'a Plan,
+    /// The code with narrow cells.
     pub compiled: &'a Compiled,
+    /// Gives the code with wide ones.
+    pub wide: &'a (dyn Fn() -> Result<&'a Compiled, LaunchError> + Sync),
     pub geometry: &'a Geometry,
     pub arguments: &'a [Argument<'a>],
     /// The memory of each program variable that the kernel uses.
@@ -41,8 +44,8 @@ pub(super) struct Job<'a> {
     pub settings: &'a Settings,
 }
 
-impl Job<'_> {
-    pub(super) fn run(&self) -> Result<Outcome, LaunchError> {
+impl<'a> Job<'a> {
+    pub(super) fn run(&'a self) -> Result<Outcome, LaunchError> {
         if self.compiled.stack_bytes <= CALLERS_STACK {
             return self.run_here();
         }
@@ -50,7 +53,7 @@ impl Job<'_> {
         stack::run_with(bytes, || self.run_here()).map_err(|_| OutOfMemory { bytes })?
     }
 
-    fn run_here(&self) -> Result<Outcome, LaunchError> {
+    fn run_here(&'a self) -> Result<Outcome, LaunchError> {
         let mut machine = Machine::new(self)?;
         machine.run_groups();
         if let Some(error) = machine.failure.take() {
@@ -70,6 +73,8 @@ struct Machine<'a> {
     /// First, so that the address that generated code holds is also the machine's.
     context: Context,
     job: &'a Job<'a>,
+    /// The job's code whose cells are as wide as those in `pages`.
+    code: &'a Compiled,
     /// What the context points to, and local memory.
     _scratch: Zeroed,
     locks: Locks<'a>,
@@ -101,7 +106,7 @@ pub(super) unsafe extern "C" fn serve(context: *mut Context, site: usize, first:
     // code, which now waits for us.
     let machine = unsafe { &mut *context.cast::<Machine<'_>>() };
     machine.charge(steps::CALL);
-    match &machine.job.compiled.tables.sites[site] {
+    match &machine.code.tables.sites[site] {
         Site::Access(site) => machine.serve_access(site, first, second),
         Site::Undefined(usage, location) => machine.report_undefined(second, usage, *location),
         Site::Call(op, location) => machine.serve_call(op, *location),
@@ -158,6 +163,11 @@ impl Machine<'_> {
         let tables = &self.job.compiled.tables;
         let stride = if tables.meetings.is_empty() { 0 } else { tables.frame.size };
         self.context.frames.wrapping_add(item as usize * stride)
+    }
+
+    /// Ends the launch with an error.
+    fn fail(&mut self, error: LaunchError) {
+        (self.failure, self.halted) = (Some(error), true);
     }
 
     fn charge(&mut self, steps: u64) {

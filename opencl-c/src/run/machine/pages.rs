@@ -10,16 +10,34 @@ use std::slice;
 use smallvec::{SmallVec, smallvec};
 
 use super::Machine;
+use super::race::Cell;
 use crate::run::abi::{MARK_READ, MARK_WRITTEN};
+use crate::run::cell::{NARROW, WIDE};
 use crate::run::memory::{PAGE, run_length};
 use crate::run::zeroed::Zeroed;
-use crate::run::{Argument, Footprint};
+use crate::run::{Argument, Footprint, LaunchError, OutOfMemory};
 
 /// How one memory is recorded.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Watch {
     pub granule: usize,
     pub contended: bool,
+}
+
+impl Watch {
+    fn granules(self) -> usize {
+        PAGE / self.granule
+    }
+
+    /// The storage of an untouched page, whose cells have `width` bytes.
+    fn allocate(self, width: usize) -> Result<Zeroed, OutOfMemory> {
+        Zeroed::new(self.granules() * (1 + if self.contended { width } else { 0 }))
+    }
+
+    /// The cell of granule number `index` in `page`, which must be contended.
+    pub(super) fn cell(self, page: *mut u8, index: usize, width: usize) -> Cell {
+        Cell(page.wrapping_add(self.granules() + index * width), width)
+    }
 }
 
 struct Page {
@@ -55,20 +73,43 @@ impl Machine<'_> {
         // SAFETY: the table has an entry for each page of the memory, and we hold its lock.
         let entry = unsafe { &mut *shadow.page_table().add(number) };
         if entry.is_null() {
-            let Watch { granule, contended } = self.pages.watches[memory];
-            let cell = if contended { self.job.compiled.tables.cell_bytes } else { 0 };
-            match Zeroed::new(PAGE / granule * (1 + cell)) {
+            match self.pages.watches[memory].allocate(self.code.tables.cell_bytes) {
                 Ok(storage) => {
                     *entry = storage.as_ptr();
                     self.pages.made.push(Page { memory, number, storage });
                 }
                 Err(error) => {
-                    (self.failure, self.halted) = (Some(error.into()), true);
+                    self.fail(error.into());
                     return None;
                 }
             }
         }
         Some(*entry)
+    }
+
+    /// Goes over to wide cells and to their code. After an error no cell may be touched.
+    pub(super) fn widen_cells(&mut self) -> Result<(), LaunchError> {
+        (self.code, self.time.narrow_until) = ((self.job.wide)()?, u64::MAX);
+        // The new code resumes work-items from frames that the old one wrote.
+        assert_eq!(self.code.tables.frame, self.job.compiled.tables.frame);
+        for page in &mut self.pages.made {
+            let watch = self.pages.watches[page.memory];
+            if !watch.contended {
+                continue;
+            }
+            let narrow = std::mem::replace(&mut page.storage, watch.allocate(WIDE)?);
+            let (old, new) = (narrow.as_ptr(), page.storage.as_ptr());
+            // SAFETY: both pages start with that many marks, and the entry is the one that `page`
+            // set, under a lock that we still hold.
+            unsafe {
+                new.copy_from_nonoverlapping(old, watch.granules());
+                *self.locks[page.memory].1.page_table().add(page.number) = new;
+            }
+            for index in 0..watch.granules() {
+                self.time.move_cell(watch.cell(old, index, NARROW), watch.cell(new, index, WIDE));
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn footprints(&mut self) -> Vec<Footprint> {

@@ -8,12 +8,12 @@ use super::access::{Spot, Target};
 use super::report::Fold;
 use crate::ir::Space;
 use crate::run::abi::{MARK_READ, MARK_WRITTEN};
-use crate::run::cell::{self, ATOMIC, Clock, MORE, PerSpace, SHARED, WRITE};
+use crate::run::cell::{self, ATOMIC, Clock, MORE, NARROW, PerSpace, SHARED, WIDE, WRITE};
 use crate::run::memory::PAGE;
 use crate::run::{AccessKind, Problem, Racer, WorkItem, steps};
 
 /// An interval has a stamp for each work-item, and these two for asynchronous copies.
-pub(super) const EXTRA_STAMPS: usize = 2;
+const EXTRA_STAMPS: usize = 2;
 
 /// Second cells are allocated in runs of this many.
 const RUN: usize = 256;
@@ -22,6 +22,8 @@ const RUN: usize = 256;
 #[derive(Default)]
 pub(super) struct Time {
     intervals: PerSpace<u64>,
+    /// A phase that starts later than this on the global clock needs wide cells.
+    pub narrow_until: u64,
     /// The intervals of global memory that barriers have started. The rest were started by groups.
     extra: u64,
     /// The first interval and the turn of each group that follows one with extra intervals.
@@ -32,24 +34,34 @@ pub(super) struct Time {
 
 /// The address and width of a cell.
 #[derive(Clone, Copy)]
-struct Cell(*mut u8, usize);
+pub(super) struct Cell(pub *mut u8, pub usize);
 
 impl Cell {
     fn get(self) -> u64 {
         // SAFETY: a `Cell` is made only for a cell that exists, which is aligned to its width.
-        unsafe { if self.1 == 4 { u64::from(*self.0.cast::<u32>()) } else { *self.0.cast() } }
+        unsafe { if self.1 == NARROW { u64::from(*self.0.cast::<u32>()) } else { *self.0.cast() } }
     }
 
     fn set(self, cell: u64) {
         // SAFETY: as in `get`.
-        unsafe { if self.1 == 4 { *self.0.cast() = cell as u32 } else { *self.0.cast() = cell } }
+        unsafe {
+            if self.1 == NARROW { *self.0.cast() = cell as u32 } else { *self.0.cast() = cell }
+        }
     }
 }
 
 impl Time {
     fn second(&mut self, cell: Cell) -> &mut u64 {
-        let index = cell.0.addr() / 4;
+        let index = cell.0.addr() / NARROW;
         &mut self.second.entry(index / RUN).or_insert_with(|| Box::new([0; RUN]))[index % RUN]
+    }
+
+    /// Gives `to` what `from` holds, with its second cell.
+    pub(super) fn move_cell(&mut self, from: Cell, to: Cell) {
+        to.set(from.get());
+        if from.get() & MORE != 0 {
+            *self.second(to) = *self.second(from);
+        }
     }
 }
 
@@ -71,6 +83,19 @@ impl Machine<'_> {
     /// The step from one stamp to the next, as cells have them.
     pub(super) fn tick(&self, space: Space) -> u64 {
         1 << self.job.plan.racers[space].shift()
+    }
+
+    /// Works out how long narrow cells will do.
+    pub(super) fn start_time(&mut self) {
+        let interval = self.stamps_per_interval() * self.tick(Space::Global);
+        // The barrier that ends a phase stamps copies with the next interval, so two must fit.
+        let latest = (1_u64 << (8 * NARROW)).saturating_sub(2 * interval);
+        self.time.narrow_until = match interval.saturating_mul(self.job.geometry.turns() as u64) {
+            _ if self.job.plan.racers[Space::Global].is_empty() => u64::MAX,
+            // The groups alone will use the stamps up, and now there is no cell to convert.
+            by_groups if by_groups >= latest => 0,
+            _ => latest,
+        };
     }
 
     pub(super) fn start_group_time(&mut self, turn: usize) {
@@ -140,17 +165,14 @@ impl Machine<'_> {
         while at < end {
             let next = end.min((at | (granule - 1)) + 1);
             let (mark, cell) = if region.space == Space::Local {
-                (None, Some(Cell(descriptor.records.wrapping_add(at / granule * 8), 8)))
+                (None, Some(Cell(descriptor.records.wrapping_add(at / granule * WIDE), WIDE)))
             } else {
                 let Some(page) = self.page(memory, at) else {
                     return;
                 };
-                let (index, width) = (at % PAGE / granule, self.job.compiled.tables.cell_bytes);
-                let cell = Cell(page.wrapping_add(PAGE / granule + index * width), width);
-                (
-                    Some(page.wrapping_add(index)),
-                    self.pages.watches[memory].contended.then_some(cell),
-                )
+                let (index, watch) = (at % PAGE / granule, self.pages.watches[memory]);
+                let cell = watch.cell(page, index, self.code.tables.cell_bytes);
+                (Some(page.wrapping_add(index)), watch.contended.then_some(cell))
             };
             // A misaligned access shares a granule with its neighbour's, and is reported anyway.
             each(self, (at - first, next - at), mark, cell.filter(|_| next - at == granule));
