@@ -12,7 +12,9 @@ use crate::support::{ALL, On, Outcome, Subject, cases};
 pub(crate) fn trials() -> Vec<Trial> {
     cases![
         ALL => queues_are_lanes_and_automatic_waits_are_arrows;
-        &[On::Mock, On::Pocl, On::Rusticl] => a_failed_command_is_drawn_with_its_status;
+        &[On::Mock, On::Pocl, On::Rusticl] =>
+            a_failed_command_is_drawn_with_its_status,
+            brief_commands_stay_apart_at_a_viewers_resolution;
         &[On::Mock] =>
             a_long_run_is_written_as_it_goes,
             a_failed_command_does_not_hold_back_later_ones,
@@ -79,6 +81,23 @@ fn a_failed_command_is_drawn_with_its_status(subject: &Subject) -> Outcome {
         fill["args"]["problem"].as_str().is_some_and(|text| text.starts_with("failed with")),
         "{fill}"
     );
+    Ok(())
+}
+
+fn brief_commands_stay_apart_at_a_viewers_resolution(subject: &Subject) -> Outcome {
+    let file = tempfile::NamedTempFile::new()?;
+    let gpu = subject.startup().layer(layers::trace_to(file.path())).open()?;
+    let (buffer, gate) = (gpu.buffer::<u8>(4)?.labelled("a"), gpu.user_event()?);
+    (0..5).try_for_each(|value| gpu.queue().after([gate.event()]).fill(&buffer, value))?;
+    gate.fail(Code(-77))?;
+    drop((buffer, gpu));
+    let events = events(file.path())?;
+    let times = |fill: &Value| ["ts", "dur"].map(|key| fill[key].as_f64().unwrap());
+    let fills: Vec<_> = named(&events, "fill a").map(times).collect();
+    assert_eq!(fills.len(), 5);
+    for &[[start, length], [next_start, next_length]] in fills.array_windows() {
+        assert!(length > 0.0 && next_start + next_length - (start + length) > 0.999, "{fills:?}");
+    }
     Ok(())
 }
 

@@ -19,6 +19,13 @@ use super::chrome::{Chrome, Lane, Slice};
 /// The commands of an out-of-order queue that overlap in time are spread over this many lanes.
 const MOST_LANES: usize = 16;
 
+/// `chrome://tracing` rounds to this. It nests a slice that then ends with the one before, and
+/// loses its arrows.
+const RESOLUTION: Duration = Duration::from_micros(1);
+
+/// A slice of no length shares its instant with the next, and viewers mix up their arrows.
+const SHORTEST: Duration = Duration::from_nanos(2);
+
 /// Where a command or a user event was drawn, once it has been.
 type Mark = Arc<OnceLock<Slice>>;
 
@@ -234,7 +241,7 @@ impl Timeline {
         };
         let causes: Vec<_> = command.after.iter().filter_map(|mark| mark.get().copied()).collect();
         let start = causes.iter().map(Slice::end).fold(command.enqueued + delay, Instant::max);
-        let slice = self.place(&mut command.track.lock(), start, length);
+        let slice = self.place(&mut command.track.lock(), start, length.max(SHORTEST));
         self.chrome.slice(slice, &command.name, command.site, problem);
         causes.into_iter().for_each(|cause| self.chrome.arrow(cause, slice));
         let _ = command.mark.set(slice);
@@ -255,7 +262,8 @@ impl Timeline {
         let lanes = track.lanes.iter_mut();
         let (lane, free) =
             lanes.min_by_key(|(_, free)| start.max(*free)).expect("there is a lane by now");
-        let slice = Slice { lane: *lane, start: start.max(*free), length };
+        let earliest = *free + RESOLUTION.saturating_sub(length);
+        let slice = Slice { lane: *lane, start: start.max(earliest), length };
         *free = slice.end();
         slice
     }
