@@ -36,3 +36,6 @@ pub use deviations::Deviation;
 pub use isolated::{Isolated, serve};
 pub use subject::Subject;
 pub use verdict::{Report, Verdict};
+
+/// The label of the buffers that cases leave mapped on purpose, for a backend that finds leaks.
+pub const LEFT_MAPPED: &str = "left mapped";

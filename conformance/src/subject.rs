@@ -7,7 +7,7 @@ use cladding_core::{Device, Stack};
 
 use crate::check::Stop;
 use crate::lab::{Bench, Lab};
-use crate::{Case, Hazard, Report, Verdict};
+use crate::{Case, Deviation, Hazard, Report, Verdict};
 
 /// A device under a stack of layers, on which cases run in this process.
 ///
@@ -65,10 +65,12 @@ impl Subject {
         }
     }
 
-    /// Runs every [required](Case::is_required) case that cannot hang a GPU.
+    /// Runs every [required](Case::is_required) case that cannot hang a GPU, but none that the
+    /// driver is [known to fail](Deviation): those may hang or end this process.
     pub fn run_all(&mut self) -> Report {
-        let verdict = |case: &Case| match case.hazard() {
-            Hazard::Device => Verdict::Skipped("it may hang a GPU".into()),
+        let verdict = |case: &Case| match Deviation::find(self.device.info(), case) {
+            Some(known) => Verdict::Skipped(format!("known deviation: {}", known.explanation)),
+            _ if case.hazard() == Hazard::Device => Verdict::Skipped("it may hang a GPU".into()),
             _ if !case.is_required() => Verdict::Skipped("the specification leaves it open".into()),
             _ => self.run(case),
         };

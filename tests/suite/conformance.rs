@@ -10,10 +10,10 @@ use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 use std::time::Duration;
 use std::{env, io};
 
-use cladding::mock::{Kind, Mock, default_device};
+use cladding::mock::{Allowance, Kind, Mock, default_device};
 use cladding::{Device, Match, Place, Policy, Stack, layers};
 use cladding_conformance::{
-    Case, Deviation, Hazard, Isolated, Need, Report, Subject, Verdict, serve,
+    Case, Deviation, Hazard, Isolated, LEFT_MAPPED, Need, Report, Subject, Verdict, serve,
 };
 use libtest_mimic::{Completion, Failed, Trial};
 
@@ -29,10 +29,6 @@ const PLACE: &str = "CLADDING_TEST_SERVE";
 
 /// Set to run the cases that take gigabytes and may hang a GPU.
 const RISKY: &str = "CLADDING_TEST_RISK_GPU_HANG";
-
-/// The cases that never unmap, on purpose, which the mock rightly calls a leak.
-const LEFT_MAPPED: [&str; 2] =
-    ["maps::a_forgotten_guard_leaves_the_buffer_locked", "closing::a_guard_outlives_the_closing"];
 
 /// The cases that a layer fails by design on drivers other than the one that it is for.
 const UNSUITED: &[(&str, &str)] = &[
@@ -177,11 +173,10 @@ fn is_slow_and_beside_the_point(layer: &str, case: &Case) -> bool {
 }
 
 fn on_mock(layers: &str, case: &Case) -> Result<Verdict, Failed> {
-    let mut mock = Mock::builder().devices([default_device(), default_device()]);
-    if LEFT_MAPPED.contains(&case.name()) {
-        mock = mock.allow(Kind::Leak);
-    }
-    let mock = mock.build();
+    let mock = Mock::builder()
+        .devices([default_device(), default_device()])
+        .allow(Allowance::new(Kind::Leak).on_buffer(LEFT_MAPPED))
+        .build();
     let verdict = subject(&Device::all(Arc::new(mock.clone()))?[0], layers)?.run(case);
     if !verdict.is_fault() {
         mock.finish()?;

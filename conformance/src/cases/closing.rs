@@ -4,6 +4,7 @@ use cladding_core::{Context, Stage};
 
 use super::callbacks::listen;
 use super::prelude::*;
+use crate::LEFT_MAPPED;
 
 cases! {
     ALWAYS =>
@@ -71,7 +72,7 @@ fn closing_fails_an_unset_user_event(lab: &Lab) -> Outcome {
 
 fn a_guard_outlives_the_closing(lab: &Lab) -> Outcome {
     let context = lab.open()?;
-    let guard = context.queue().map(&context.upload(&numbers(1000))?)?;
+    let guard = context.queue().map(&context.upload(&numbers(1000))?.labelled(LEFT_MAPPED))?;
     context.close()?;
     same_items(&guard, numbers(1000))
 }

@@ -6,6 +6,7 @@ use cladding_core::{Queue, QueueFlags};
 
 use super::prelude::*;
 use super::sub_buffers::three_steps;
+use crate::LEFT_MAPPED;
 
 cases! {
     ALWAYS =>
@@ -120,7 +121,7 @@ fn a_guard_outlives_its_buffer_and_queue(lab: &Lab) -> Outcome {
 
 fn a_forgotten_guard_leaves_the_buffer_locked(lab: &Lab) -> Outcome {
     let context = lab.open()?;
-    let (queue, buffer) = (context.queue(), context.upload(&[1_u32])?);
+    let (queue, buffer) = (context.queue(), context.upload(&[1_u32])?.labelled(LEFT_MAPPED));
     std::mem::forget(queue.map_mut(&buffer)?);
     refused(queue.read(&buffer), BARRED)?;
     refused(queue.map(&buffer), BARRED).map(drop)
