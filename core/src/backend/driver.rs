@@ -4,10 +4,12 @@ use std::any::Any;
 use std::fmt;
 
 use super::Backend;
-use crate::Result;
 use crate::info::{AffinityDomains, DeviceInfo, PlatformInfo};
+use crate::{Result, error};
 
 /// Lists platforms and devices, and opens a [`Backend`] over some of them.
+///
+/// The defaults suit a driver with no sub-devices and no timers.
 pub trait Driver: Any + fmt::Debug + Send + Sync {
     /// Every platform, those without a device too.
     fn platforms(&self) -> Result<Vec<Listing>>;
@@ -16,13 +18,21 @@ pub trait Driver: Any + fmt::Debug + Send + Sync {
     fn open(&self, devices: &[DeviceId]) -> Result<Box<dyn Backend>>;
 
     /// Splits a device into sub-devices, each to be given to [`Driver::release_device`] in the end.
-    fn partition(&self, device: DeviceId, how: &Partition) -> Result<Vec<(DeviceId, DeviceInfo)>>;
+    fn partition(&self, device: DeviceId, how: &Partition) -> Result<Vec<(DeviceId, DeviceInfo)>> {
+        let _ = (device, how);
+        Err(error!(INVALID_VALUE, "the driver makes no sub-devices"))
+    }
 
     /// Gives up a sub-device. Backends that were opened over it go on working.
-    fn release_device(&self, device: DeviceId) -> Result<()>;
+    fn release_device(&self, device: DeviceId) -> Result<()> {
+        Err(error!(INVALID_DEVICE, "{device:?} is no sub-device"))
+    }
 
     /// Reads the device's clock and the host's at one moment.
-    fn timers(&self, device: DeviceId) -> Result<Timers>;
+    fn timers(&self, device: DeviceId) -> Result<Timers> {
+        let _ = device;
+        Err(error!(INVALID_OPERATION, "the driver has no timers"))
+    }
 
     /// An address that two values share exactly if a [`DeviceId`] means the same to both. Their
     /// devices are then equal, and can share a context. By default no other value shares it.
