@@ -17,7 +17,10 @@ use crate::{Result, ensure};
 /// An array of `T` in device memory. Clones are cheap and share the memory.
 ///
 /// `T` is any [`Pod`] type: a number, one of the [vector types](crate::vector), or a `#[repr(C)]`
-/// struct laid out like its OpenCL C twin. Lengths and offsets count elements.
+/// struct laid out like its OpenCL C twin. Lengths and offsets count elements. As in OpenCL,
+/// a buffer cannot be empty.
+///
+/// To derive `Pod`, depend on `bytemuck` too: the code that its macro writes names that crate.
 pub struct Buffer<T> {
     pub(super) memory: Arc<Memory>,
     pub(super) element: Type,

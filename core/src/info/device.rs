@@ -11,7 +11,8 @@ use crate::backend::QueueFlags;
 queries! {
     /// What a device says about itself. Strings are kept exactly as the driver gave them.
     ///
-    /// A field is `None` if the device's version lacks the query, or its driver refuses it.
+    /// A field is `None` if the device's version lacks the query, or its driver refuses it. A backend
+    /// starts from the default, a device that has nothing, and sets the fields that apply.
     pub struct DeviceInfo {
         /// The platform that it belongs to.
         pub platform: PlatformInfo,

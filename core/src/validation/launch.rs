@@ -181,11 +181,13 @@ fn check_local(
         "it requires groups of {required:?}, not {local:?}"
     );
     let max_items = limits.max_group_size.min(device.max_work_group_size);
-    ensure!(
-        local.iter().copied().fold(1, usize::saturating_mul) <= max_items,
-        INVALID_WORK_GROUP_SIZE,
-        "the local size {local:?} exceeds its limit of {max_items} work-items"
-    );
+    if local.iter().copied().fold(1, usize::saturating_mul) > max_items {
+        return Err(error!(
+            INVALID_WORK_GROUP_SIZE,
+            "the local size {local:?} exceeds its limit of {max_items} work-items"
+        )
+        .with_cure("ask the kernel for its limit on each device, or give no local size"));
+    }
     let max_sizes = &device.max_work_item_sizes;
     ensure!(
         local.iter().zip(max_sizes).all(|(size, max)| size <= max),
