@@ -2,15 +2,19 @@
 //!
 //! It has buffers, queues and events, and says that it has no compiler and no images, so the cases
 //! for those are skipped. Validation, the typed API and every layer work on top of it unchanged.
+//!
+//! `cargo run --example backend`
 
+mod agenda;
 mod backend;
+mod commands;
 mod memory;
 mod signal;
 
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use cladding::backend::{Backend, DeviceId, Driver, Listing, Partition, Timers};
+use cladding::backend::{Backend, DeviceId, Driver, Listing};
 use cladding::info::{DeviceInfo, DeviceType};
 use cladding::{Device, Result, Rules, Stack, error};
 use cladding_conformance::Subject;
@@ -52,18 +56,6 @@ impl Driver for HostDriver {
 
     fn open(&self, _: &[DeviceId]) -> Result<Box<dyn Backend>> {
         Ok(Box::new(backend::Host::default()))
-    }
-
-    fn partition(&self, _: DeviceId, _: &Partition) -> Result<Vec<(DeviceId, DeviceInfo)>> {
-        unsupported("sub-devices")
-    }
-
-    fn release_device(&self, _: DeviceId) -> Result<()> {
-        unsupported("sub-devices")
-    }
-
-    fn timers(&self, _: DeviceId) -> Result<Timers> {
-        unsupported("timers")
     }
 }
 

@@ -9,15 +9,18 @@ use cladding::backend::{Block, HostMemory};
 pub(crate) type Storage = Arc<Mutex<Vec<u8>>>;
 
 /// Some rows of a storage.
-pub(crate) struct Rows(pub(crate) Storage, pub(crate) Block);
+pub(crate) struct Rows {
+    pub(crate) storage: Storage,
+    pub(crate) block: Block,
+}
 
 impl Rows {
     pub(crate) fn load(&self) -> Vec<u8> {
-        gather(&self.0.lock().unwrap(), self.1)
+        gather(&self.storage.lock().unwrap(), self.block)
     }
 
     pub(crate) fn store(&self, packed: &[u8]) {
-        scatter(&mut self.0.lock().unwrap(), self.1, packed);
+        scatter(&mut self.storage.lock().unwrap(), self.block, packed);
     }
 }
 
@@ -36,6 +39,7 @@ pub(crate) fn scatter(memory: &mut [u8], block: Block, packed: &[u8]) {
 #[repr(C, align(128))]
 struct Line([u8; 128]);
 
+/// Host memory that starts at a multiple of 128 bytes.
 pub(crate) struct Aligned {
     lines: Vec<Line>,
     len: usize,

@@ -1,6 +1,6 @@
 //! Signals: what lies behind an event.
 
-use std::sync::{Arc, Condvar, Mutex};
+use std::sync::{Condvar, Mutex};
 
 use cladding::Status;
 use cladding::backend::Callback;
@@ -39,16 +39,5 @@ impl Signal {
         let state = self.state.lock().unwrap();
         drop(self.ended.wait_while(state, |state| state.0.is_none()));
         self.status()
-    }
-}
-
-/// Calls back once all have completed, or with the first failure that it meets.
-pub(crate) fn after_all(mut signals: Vec<Arc<Signal>>, callback: Callback) {
-    match signals.pop() {
-        None => callback(Status::Complete),
-        Some(last) => last.then(Box::new(|status| match status {
-            Status::Complete => after_all(signals, callback),
-            failure => callback(failure),
-        })),
     }
 }
