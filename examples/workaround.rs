@@ -6,8 +6,8 @@
 
 use cladding::backend::{Area, Backend, Command, EventId, Layer, Region, Submission};
 use cladding::info::Version;
-use cladding::mock::Mock;
-use cladding::{Context, Evidence, Place, Policy, Result, Rule, Startup, Text};
+use cladding::mock::{Mock, MockBuilder};
+use cladding::{Context, Evidence, Place, Policy, QueueFlags, Result, Rule, Startup, Text};
 
 const MOST_BYTES: usize = 1024;
 
@@ -64,13 +64,13 @@ fn rule() -> Rule {
         .evidence(Evidence::Seen, "Acme 4.2")
 }
 
-fn acme() -> Mock {
-    let recipe = Mock::builder().amend_devices(|device| {
+/// A mock with Acme's strings and limits.
+fn acme(version: &str) -> MockBuilder {
+    Mock::builder().amend_devices(|device| {
         device.platform.name = "Acme OpenCL".into();
-        device.driver_version = "4.2 (build 117)".into();
-        device.queue_on_host_properties.remove(cladding::QueueFlags::OUT_OF_ORDER);
-    });
-    recipe.bug(|_| Policy::new("loses-the-end", |_| LosesTheEnd)).build()
+        device.driver_version = version.into();
+        device.queue_on_host_properties.remove(QueueFlags::OUT_OF_ORDER);
+    })
 }
 
 fn copies_correctly(gpu: &Context) -> Result<bool> {
@@ -81,12 +81,19 @@ fn copies_correctly(gpu: &Context) -> Result<bool> {
 }
 
 fn main() -> Result<()> {
-    let startup = Startup::new().on(&acme().devices());
+    let old = acme("4.2 (build 117)").bug(|_| Policy::new("loses-the-end", |_| LosesTheEnd));
+    let startup = Startup::new().on(&old.build().devices());
     assert!(!copies_correctly(&startup.open()?)?);
     println!("without the rule, the copy is wrong");
 
     let plan = startup.rule(rule()).plan()?;
     assert!(copies_correctly(&plan.open()?)?);
-    println!("with it, the copy is right\n\n{plan}");
+    println!("with it, the copy is right\n\n{plan}\n");
+
+    for other in [acme("4.3"), Mock::builder()] {
+        let plan = Startup::new().on(&other.build().devices()).rule(rule()).plan()?;
+        assert!(plan.stack.get("split-copies").is_none());
+    }
+    println!("a later version and another vendor's driver are left alone");
     Ok(())
 }

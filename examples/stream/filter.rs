@@ -60,8 +60,9 @@ impl Filter {
     /// neighbouring chunks overlap. The ordering layer adds the waits between them.
     fn start(&mut self, chunk: Vec<i16>) -> Result<Transfer<Vec<i64>>> {
         let (len, history) = (chunk.len(), self.taps.len() - 1);
-        let (window, out) = (self.gpu.buffer(history + len)?, self.gpu.buffer(len)?);
-        // The transfer owns the chunk, so nothing needs to keep either.
+        let window = self.gpu.buffer(history + len)?.labelled("window");
+        let out = self.gpu.buffer(len)?.labelled("out");
+        // Dropping a transfer does not stop it, and the chunk lives until it has ended.
         self.uploads.write_async(window.range(history..), chunk)?;
         let kernels = self.gpu.queue();
         kernels.copy(self.window.range(self.window.len() - history..), window.range(..history))?;
