@@ -25,6 +25,11 @@ pub(crate) fn trials() -> Vec<Trial> {
     topics.iter().flat_map(|topic| topic()).collect()
 }
 
+/// Whether whoever runs the tests has changed how many runs a check makes.
+fn is_search_resized() -> bool {
+    ["CLADDING_SEEDS", "CLADDING_SHARD"].iter().any(|name| std::env::var_os(name).is_some())
+}
+
 /// A check that no variable of the environment changes.
 pub(crate) fn sealed() -> Check {
     under([])

@@ -11,7 +11,7 @@ use cladding::testing::{self, Check};
 use cladding::{Array, Context, Policy, QueueFlags, Rules};
 use libtest_mimic::Trial;
 
-use super::kernel;
+use super::{is_search_resized, kernel};
 use crate::edges::{pipeline, reference};
 use crate::support::{Outcome, plain};
 
@@ -33,7 +33,7 @@ pub(super) fn trials() -> Vec<Trial> {
 
 fn sweep(check: Check, test: impl FnMut(&Context) -> testing::Outcome) -> Outcome {
     let summary = check.seeds(4).sweep().try_run(test)?;
-    assert!(summary.faulted > 20, "{summary:?}");
+    assert!(summary.faulted > 20 || is_search_resized(), "{summary:?}");
     Ok(())
 }
 
