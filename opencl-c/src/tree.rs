@@ -91,14 +91,12 @@ pub(crate) enum Node {
     Conditional(Box<[Expr; 3]>),
     Comma(Expr, Expr),
     Assign(Expr, Expr),
-    /// An assignment whose value refers to `Previous`. It gives that if it `is_postfix`.
-    Update {
-        place: Expr,
-        value: Expr,
-        is_postfix: bool,
-    },
-    /// What the place of the nearest `Update` held.
+    /// A compound assignment, an increment or a decrement.
+    Update(Box<Update>),
+    /// What the place of the enclosing `Update` held.
     Previous,
+    /// The operand of the enclosing `Update`.
+    Operand,
     Call(Id<Function>, Vec<Expr>),
     /// A function of scalars, called for each lane of its arguments.
     CallEach(Id<Function>, Vec<Expr>),
@@ -107,12 +105,25 @@ pub(crate) enum Node {
     Block(Vec<Statement>, Option<Expr>),
 }
 
+/// An assignment whose `value` is made of [`Node::Previous`] and of a constant or [`Node::Operand`].
+#[derive(Debug)]
+pub(crate) struct Update {
+    pub place: Expr,
+    /// Evaluated before the place is read, since a call in it may change the place.
+    pub operand: Option<Expr>,
+    pub value: Expr,
+    /// Whether it gives the previous value.
+    pub is_postfix: bool,
+}
+
 impl Node {
     /// The depth of the deepest operand, leaving out a block's statements.
     pub(crate) fn depth(&self) -> u32 {
         let deepest = |all: &[Expr]| all.iter().map(|each| each.depth).max().unwrap_or(0);
         match self {
-            Self::Local(_) | Self::Global(_) | Self::Previous | Self::Block(..) => 0,
+            Self::Local(_) | Self::Global(_) | Self::Previous | Self::Operand | Self::Block(..) => {
+                0
+            }
             Self::Temporary(_, initializer) => {
                 initializer.iter().map(|part| part.1.depth).max().unwrap_or(0)
             }
@@ -127,8 +138,10 @@ impl Node {
             Self::Binary(_, a, b)
             | Self::Offset(a, b, _)
             | Self::Comma(a, b)
-            | Self::Assign(a, b)
-            | Self::Update { place: a, value: b, .. } => a.depth.max(b.depth),
+            | Self::Assign(a, b) => a.depth.max(b.depth),
+            Self::Update(update) => {
+                deepest(&[update.place, update.value]).max(deepest(update.operand.as_slice()))
+            }
             Self::Conditional(all) => deepest(&**all),
             Self::Vector(all)
             | Self::Call(_, all)

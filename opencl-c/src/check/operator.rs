@@ -5,7 +5,7 @@ use crate::constant;
 use crate::diagnostic::{Report, Result, bail, error};
 use crate::operator::Binary;
 use crate::source::Span;
-use crate::tree::{Expr, Node};
+use crate::tree::{Expr, Node, Update};
 use crate::types::{Scalar, Type};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -272,9 +272,18 @@ impl Checker<'_> {
     ) -> Result<Expr> {
         self.check_writable(&place)?;
         let previous = self.node(Node::Previous, place.ty, place.span)?;
-        let value = self.binary(operator, previous, operand, span)?;
+        let mut right = self.value(operand)?;
+        let operand = right.bits().is_none().then_some(right);
+        if operand.is_some() {
+            right = self.node(Node::Operand, right.ty, right.span)?;
+        }
+        let value = self.binary(operator, previous, right, span)?;
         let value = self.coerce(value, place.ty)?;
-        self.node(Node::Update { place, value, is_postfix }, place.ty, span)
+        self.node(
+            Node::Update(Box::new(Update { place, operand, value, is_postfix })),
+            place.ty,
+            span,
+        )
     }
 
     /// `++` and `--`

@@ -4,8 +4,15 @@ use super::{Lanes, Lowering, Place, lane_type};
 use crate::arena::Id;
 use crate::ir::{self, Address, Block, Comparison, Op, Terminator, Var};
 use crate::operator::Binary;
-use crate::tree::{Expr, Function, Node};
+use crate::tree::{Expr, Function, Node, Update};
 use crate::types::Type;
+
+/// What the value of an [`Update`] is made of. No such value holds another update.
+#[derive(Default)]
+pub(super) struct Updating {
+    previous: Lanes,
+    operand: Lanes,
+}
 
 impl Lowering<'_, '_> {
     /// Evaluates an expression for its effects alone.
@@ -55,8 +62,9 @@ impl Lowering<'_, '_> {
                 let place = self.place(place);
                 self.assign(&place, value)
             }
-            Node::Update { place, value, is_postfix } => self.update(place, value, *is_postfix),
-            Node::Previous => self.previous.last().cloned().unwrap_or_default(),
+            Node::Update(update) => self.update(update),
+            Node::Previous => self.updating.previous.clone(),
+            Node::Operand => self.updating.operand.clone(),
             Node::Call(function, arguments) => self.call(*function, arguments, None, expr),
             Node::CallEach(function, arguments) => self.call_each(*function, arguments, expr),
             Node::Native(native, arguments) => self.native(*native, arguments, expr.ty),
@@ -114,15 +122,16 @@ impl Lowering<'_, '_> {
         self.define(ir::Type::Ptr, |dst| Op::Offset { dst, base, index, stride })
     }
 
-    fn update(&mut self, target: &Expr, value: &Expr, is_postfix: bool) -> Lanes {
-        let place = self.place(target);
-        let mut old = self.load(&place, target.ty);
-        if is_postfix {
-            old = self.snapshot(&old);
+    fn update(&mut self, Update { place, operand, value, is_postfix }: &Update) -> Lanes {
+        let operand = operand.map(|operand| self.value(&operand)).unwrap_or_default();
+        let target = self.place(place);
+        let mut previous = self.load(&target, place.ty);
+        if *is_postfix {
+            previous = self.snapshot(&previous);
         }
-        self.previous.push(old);
-        let new = self.assign(&place, value);
-        self.previous.pop().filter(|_| is_postfix).unwrap_or(new)
+        self.updating = Updating { previous, operand };
+        let new = self.assign(&target, value);
+        if *is_postfix { std::mem::take(&mut self.updating.previous) } else { new }
     }
 
     fn conditional(&mut self, parts: &[Expr; 3]) -> Lanes {

@@ -36,7 +36,7 @@ pub(crate) fn lower(
         block: None,
         labels: FxHashMap::default(),
         locals: FxHashMap::default(),
-        previous: Vec::new(),
+        updating: expression::Updating::default(),
         result: None,
     };
     lowering.current();
@@ -61,8 +61,7 @@ struct Lowering<'a, 'units> {
     location: Location,
     labels: FxHashMap<Label, Id<Block>>,
     locals: FxHashMap<Id<Local>, place::Home>,
-    /// What each enclosing compound assignment found in its place.
-    previous: Vec<Lanes>,
+    updating: expression::Updating,
     /// Where an aggregate result goes.
     result: Option<ir::Address>,
 }

@@ -51,6 +51,16 @@ TEST(logical_operators_evaluate_only_what_they_need) {
     CHECK((calls++, calls++, calls) == 2 && !V(0.0) == 1 && sizeof(calls++) == 4 && calls == 2);
 }
 
+static int spend(int *budget) { return *budget -= 2, 1; }
+
+TEST(a_compound_assignment_reads_its_place_after_any_call) {
+    int budget = V(10), other = 1;
+    budget += spend(&budget);
+    CHECK(budget == 9);
+    budget *= other += spend(&budget);
+    CHECK(budget == 14 && other == 2);
+}
+
 TEST(increments_give_the_old_or_the_new_value) {
     int i = V(5), j = i++, k = --i;
     CHECK(j == 5 && k == 5 && i == 5);
