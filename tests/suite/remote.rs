@@ -1,4 +1,4 @@
-//! PoCL-Remote: what is refused on it, and what a server's death does to a program that waits.
+//! PoCL-Remote: what its layers do, and what a server's death does to a program that waits.
 //!
 //! The tests that kill the servers of `scripts/remote-devices` run only with `--ignored`.
 
@@ -6,6 +6,7 @@ use std::process::Command;
 use std::time::Duration;
 use std::{env, thread};
 
+use cladding::backend::Operation;
 use cladding::mock::Mock;
 use cladding::{Buffer, Code, Error, ImageFormat, Queue, Result, Startup};
 use libtest_mimic::{Completion, Failed, Trial};
@@ -31,18 +32,40 @@ pub(crate) fn trials() -> Vec<Trial> {
         .with_ignored_flag(true)
     };
     let kills = waits.into_iter().enumerate().map(trial);
-    kills.chain(plain![what_the_driver_would_get_wrong_is_refused]).collect()
+    kills
+        .chain(plain![
+            initial_contents_do_not_wait_for_the_first_command,
+            what_the_driver_would_get_wrong_is_refused
+        ])
+        .collect()
+}
+
+/// The mock, with the strings of PoCL on this machine or on another.
+fn disguised(is_remote: bool) -> Mock {
+    let route = if is_remote { "pocl-remote: " } else { "" };
+    let recipe = Mock::builder().amend_devices(|device| {
+        device.platform.name = "Portable Computing Language".into();
+        device.version = format!("OpenCL 3.0 PoCL HSTR: {route}cpu");
+    });
+    recipe.build()
+}
+
+fn initial_contents_do_not_wait_for_the_first_command() -> Outcome {
+    for is_remote in [false, true] {
+        let mock = disguised(is_remote);
+        let gpu = Startup::new().driver(mock.clone()).open()?;
+        let _unset = gpu.user_event()?;
+        let (_empty, full) = (gpu.buffer::<u32>(1)?, gpu.upload(&[7])?);
+        assert_eq!(mock.count(Operation::Enqueue), is_remote.into());
+        assert_eq!(gpu.queue().read(&full)?, [7]);
+    }
+    Ok(())
 }
 
 fn what_the_driver_would_get_wrong_is_refused() -> Outcome {
-    for (version, refusal) in
-        [("HSTR: cpu", None), ("HSTR: pocl-remote: cpu", Some(Code::INVALID_OPERATION))]
-    {
-        let mut device = cladding::mock::default_device();
-        device.platform.name = "Portable Computing Language".into();
-        device.version = format!("OpenCL 3.0 PoCL {version}");
-        let step = device.sub_buffer_align_bytes();
-        let gpu = Startup::new().driver(Mock::builder().devices([device]).build()).open()?;
+    for refusal in [None, Some(Code::INVALID_OPERATION)] {
+        let gpu = Startup::new().driver(disguised(refusal.is_some())).open()?;
+        let step = gpu.device().info().sub_buffer_align_bytes();
         let code = |outcome: Result<()>| outcome.err().map(|error| error.code());
         assert_eq!(code(gpu.image([2, 2], ImageFormat::RGBA8).map(drop)), refusal);
 

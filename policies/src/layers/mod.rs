@@ -40,7 +40,7 @@ mod wait_by_event;
 use cladding_core::Policy;
 
 pub use alias_includes::alias_includes;
-pub use allocate_early::allocate_early;
+pub use allocate_early::{allocate_early, upload_early};
 pub use auto_flush::auto_flush;
 pub use complete_callbacks::{complete_callbacks, complete_callbacks_promptly};
 pub use confirm_status::confirm_status;

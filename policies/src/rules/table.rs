@@ -165,6 +165,10 @@ fn memory() -> Vec<Rule> {
             .on(pocl_remote())
             .adds(layers::amend_devices("hide-images", pocl_remote(), |device| device.image_support = false))
             .evidence(Seen, "PoCL-Remote 6.0"),
+        Rule::new("remote-initial-contents", "a buffer loses its initial contents if its first command fails")
+            .on(pocl_remote())
+            .adds(layers::upload_early())
+            .evidence(Seen, "PoCL-Remote 6.0"),
         Rule::new("sub-buffer-copy", "copying a sub-buffer's rectangle, or between a sub-buffer and an image, crashes or takes other bytes")
             .on(pocl() | rusticl())
             .adds(layers::copy_via_parent())

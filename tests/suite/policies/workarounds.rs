@@ -128,6 +128,7 @@ fn every_workaround_has_a_case() -> Result<()> {
             "silent-failure",
             "remote-host-pitch",
             "remote-images",
+            "remote-initial-contents",
             "remote-linked-binary",
             "remote-sub-buffers",
             "buffer-image-fill",
