@@ -15,6 +15,9 @@ const MARK: &str = "cladding-conformance: ";
 /// How long a child may take to load its driver and open a context.
 const START_UP: Duration = Duration::from_secs(120);
 
+/// How many children may die on the way there, since some drivers crash at random.
+const START_ATTEMPTS: usize = 3;
+
 #[derive(Serialize, Deserialize)]
 struct Request {
     subject: String,
@@ -44,7 +47,9 @@ impl Isolated {
         Self { command, worker: None }
     }
 
-    /// Runs a case on the subject that the child knows by this name. Fails if no child starts.
+    /// Runs a case on the subject that the child knows by this name.
+    ///
+    /// Fails if children do not get as far as starting it, as when the device is gone.
     pub fn run(&mut self, subject: &str, case: &Case, limit: Duration) -> io::Result<Verdict> {
         let request = Request {
             subject: subject.into(),
@@ -52,11 +57,8 @@ impl Isolated {
             // A case that gives up by itself can say what it was waiting for.
             patience: limit / 2,
         };
-        let (mut worker, is_fresh) = match self.worker.take() {
-            Some(worker) => (worker, false),
-            None => (Worker::start(&mut self.command)?, true),
-        };
-        let verdict = worker.ask(&request, limit)?;
+        let (mut worker, is_fresh) = self.begin(&request)?;
+        let verdict = worker.verdict(limit)?;
         if !verdict.is_fault() {
             self.worker = Some(worker);
         } else if !is_fresh
@@ -65,12 +67,43 @@ impl Isolated {
         {
             drop(worker);
             if !self.run(subject, case, limit)?.is_fault() {
-                return Ok(Verdict::Failed(format!(
-                    "it passes alone, but after other cases it {verdict}"
-                )));
+                return Ok(match verdict {
+                    Verdict::Crashed(status) => {
+                        Verdict::Crashed(format!("{status}, though it passes alone"))
+                    }
+                    _ => {
+                        Verdict::Failed("it hung after other cases, though it passes alone".into())
+                    }
+                });
             }
         }
         Ok(verdict)
+    }
+
+    /// A child that has started the case, and whether it is its first.
+    fn begin(&mut self, request: &Request) -> io::Result<(Worker, bool)> {
+        let mut deaths = 0;
+        loop {
+            let (mut worker, is_fresh) = match self.worker.take() {
+                Some(worker) => (worker, false),
+                None => (Worker::start(&mut self.command)?, true),
+            };
+            worker.send(request)?;
+            match worker.replies.recv_timeout(START_UP) {
+                Ok(_started) => return Ok((worker, is_fresh)),
+                Err(RecvTimeoutError::Timeout) => {
+                    let why = format!("the driver opened no context within {START_UP:?}");
+                    return Err(io::Error::new(io::ErrorKind::TimedOut, why));
+                }
+                Err(RecvTimeoutError::Disconnected) => deaths += 1,
+            }
+            if deaths == START_ATTEMPTS {
+                let status = worker.child.wait()?;
+                return Err(io::Error::other(format!(
+                    "child processes end before they open a context, with {status}"
+                )));
+            }
+        }
     }
 }
 
@@ -95,21 +128,23 @@ impl Worker {
         Ok(worker)
     }
 
-    fn ask(&mut self, request: &Request, limit: Duration) -> io::Result<Verdict> {
+    fn send(&mut self, request: &Request) -> io::Result<()> {
         let line = serde_json::to_string(request)?;
         if let Some(input) = &mut self.child.stdin {
-            // A child that has died shows below, with its status.
+            // That a child has died shows when its replies end.
             _ = writeln!(input, "{line}");
         }
-        let mut allowed = START_UP;
-        loop {
-            match self.replies.recv_timeout(allowed) {
-                Ok(Reply::Started) => allowed = limit,
-                Ok(Reply::Ended(verdict)) => return Ok(verdict),
-                Err(RecvTimeoutError::Timeout) => return Ok(Verdict::Hung),
-                Err(RecvTimeoutError::Disconnected) => {
-                    return Ok(Verdict::Crashed(self.child.wait()?.to_string()));
-                }
+        Ok(())
+    }
+
+    /// How the case ends that the child has started.
+    fn verdict(&mut self, limit: Duration) -> io::Result<Verdict> {
+        match self.replies.recv_timeout(limit) {
+            Ok(Reply::Ended(verdict)) => Ok(verdict),
+            Ok(Reply::Started) => Err(io::Error::other("the child started a case twice")),
+            Err(RecvTimeoutError::Timeout) => Ok(Verdict::Hung),
+            Err(RecvTimeoutError::Disconnected) => {
+                Ok(Verdict::Crashed(self.child.wait()?.to_string()))
             }
         }
     }
@@ -138,11 +173,11 @@ pub fn serve(mut open: impl FnMut(&str) -> cladding_core::Result<Subject>) -> ! 
     for Request { subject: name, case, patience } in requests {
         current.take_if(|(known, _)| *known != name);
         let (_, subject) = current.get_or_insert_with(|| (name.clone(), open(&name)));
+        subject.iter_mut().for_each(Subject::warm_up);
+        reply(&Reply::Started);
         reply(&Reply::Ended(match (subject, Case::named(&case)) {
             (Ok(subject), Some(case)) => {
                 subject.patience = patience;
-                subject.warm_up();
-                reply(&Reply::Started);
                 subject.run(case)
             }
             (Err(error), _) => Verdict::Failed(error.to_string()),
