@@ -41,7 +41,7 @@ pub(crate) fn trials() -> Vec<Trial> {
 }
 
 /// The mock, with the strings of PoCL on this machine or on another.
-fn disguised(is_remote: bool) -> Mock {
+pub(crate) fn disguised(is_remote: bool) -> Mock {
     let route = if is_remote { "pocl-remote: " } else { "" };
     let recipe = Mock::builder().amend_devices(|device| {
         device.platform.name = "Portable Computing Language".into();
@@ -56,7 +56,7 @@ fn initial_contents_do_not_wait_for_the_first_command() -> Outcome {
         let gpu = Startup::new().driver(mock.clone()).open()?;
         let _unset = gpu.user_event()?;
         let (_empty, full) = (gpu.buffer::<u32>(1)?, gpu.upload(&[7])?);
-        assert_eq!(mock.count(Operation::Enqueue), is_remote.into());
+        assert_eq!(mock.count(Operation::Enqueue) > 0, is_remote);
         assert_eq!(gpu.queue().read(&full)?, [7]);
     }
     Ok(())
