@@ -4,36 +4,57 @@ use std::time::Duration;
 
 use cladding_core::info::DeviceInfo;
 
-use crate::Case;
+use crate::{Case, Need, Verdict};
 
 /// A known fault of one driver, and the cases that show it.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Deviation {
-    /// How the driver's platform name starts.
-    pub platform: &'static str,
-    /// How the driver version starts on which it was seen.
-    pub version: &'static str,
+    driver: Driver,
     /// What the driver does and, if no layer mends it, why none does.
     pub explanation: &'static str,
     /// Whether the cases pass under the layers that the driver gets by default.
     pub is_mended: bool,
-    /// The names of the cases that fail on the bare driver.
+    /// How it shows.
+    pub course: Course,
+    /// The names of the cases that fail on the bare driver, or of their groups.
     pub cases: &'static [&'static str],
+}
+
+/// How a [`Deviation`] shows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Course {
+    /// Its cases fail every time.
+    Certain,
+    /// They fail in some runs.
+    Erratic,
+    /// They take the device down, for other processes too, and so are not to be run.
+    Fatal,
 }
 
 impl Deviation {
     /// Every known deviation.
     pub const ALL: &[Self] = TABLE;
 
-    /// A time limit that is enough to see a known fault once more.
-    pub const TIME_LIMIT: Duration = Duration::from_secs(2);
+    /// A time limit that is enough to see a known fault of this case once more, where that can be
+    /// said. A build may take any time, and would pass for a hang.
+    pub fn time_limit(case: &Case) -> Option<Duration> {
+        let builds = |need: &Need| matches!(need, Need::Compiler | Need::Builds | Need::SpirV);
+        (!case.needs().iter().any(builds)).then_some(Duration::from_secs(2))
+    }
 
     /// The deviation that explains a fault of this case on any version of this device's driver.
     pub fn find(device: &DeviceInfo, case: &Case) -> Option<&'static Self> {
-        Self::ALL.iter().find(|row| {
-            device.platform.name.starts_with(row.platform) && row.cases.contains(&case.name())
-        })
+        let names = |name: &&str| *name == case.name() || *name == case.group();
+        Self::ALL.iter().find(|row| row.driver.runs(device) && row.cases.iter().any(names))
+    }
+
+    /// The deviation that may explain this verdict whatever the case: a crash that strikes at
+    /// random. It does not explain one that a second run repeats.
+    pub fn find_stray(device: &DeviceInfo, verdict: &Verdict) -> Option<&'static Self> {
+        let is_crash = matches!(verdict, Verdict::Crashed(_));
+        (is_crash && STRAY_WRITE.driver.runs(device)).then_some(&STRAY_WRITE)
     }
 
     /// Whether its cases fail under the default layers or, if `is_layered` is false, under none.
@@ -41,27 +62,50 @@ impl Deviation {
         !(is_layered && self.is_mended)
     }
 
-    /// Whether the device has the very driver version on which it was seen, and so must show it.
+    /// Whether the device must show it, having the very driver version on which it always did.
     pub fn is_certain_on(&self, device: &DeviceInfo) -> bool {
-        device.driver_version.starts_with(self.version)
+        self.course == Course::Certain && device.driver_version.starts_with(self.driver.version)
+    }
+
+    const fn with(self, course: Course) -> Self {
+        Self { course, ..self }
     }
 }
 
-/// A platform name and a driver version.
-type Driver = (&'static str, &'static str);
+/// How a driver is recognised.
+#[derive(Clone, Copy, Debug)]
+struct Driver {
+    /// How its platform's name starts.
+    platform: &'static str,
+    /// A part of the device's version, where one platform has several drivers.
+    variant: &'static str,
+    /// How the driver version starts on which the faults were seen.
+    version: &'static str,
+}
 
-const MOCK: Driver = ("cladding mock", "");
-const POCL: Driver = ("Portable Computing Language", "3.1");
-const RUSTICL: Driver = ("rusticl", "22.3");
-const NVIDIA: Driver = ("NVIDIA CUDA", "580.");
-const INTEL_CPU: Driver = ("Intel(R) OpenCL", "2026.");
+impl Driver {
+    const fn new(platform: &'static str, version: &'static str) -> Self {
+        Self { platform, variant: "", version }
+    }
+
+    fn runs(&self, device: &DeviceInfo) -> bool {
+        device.platform.name.starts_with(self.platform) && device.version.contains(self.variant)
+    }
+}
+
+const MOCK: Driver = Driver::new("cladding mock", "");
+const POCL: Driver = Driver::new("Portable Computing Language", "3.1");
+const POCL_REMOTE: Driver = Driver { variant: "pocl-remote", version: "6.0", ..POCL };
+const RUSTICL: Driver = Driver::new("rusticl", "22.3");
+const NVIDIA: Driver = Driver::new("NVIDIA CUDA", "580.");
+const INTEL_CPU: Driver = Driver::new("Intel(R) OpenCL", "2026.");
 
 const fn left(
-    (platform, version): Driver,
+    driver: Driver,
     explanation: &'static str,
     cases: &'static [&'static str],
 ) -> Deviation {
-    Deviation { platform, version, explanation, is_mended: false, cases }
+    Deviation { driver, explanation, is_mended: false, course: Course::Certain, cases }
 }
 
 const fn mended(
@@ -72,17 +116,77 @@ const fn mended(
     Deviation { is_mended: true, ..left(driver, explanation, cases) }
 }
 
+const STRAY_WRITE: Deviation = left(
+    POCL_REMOTE,
+    "now and then a thread of the driver writes to the stack of a call that has returned",
+    &[],
+)
+.with(Course::Erratic);
+
 const LOST_CALLBACKS: &[&str] = &[
     "failure::a_callback_comes_for_a_failed_command",
     "failure::a_callback_comes_for_a_failed_user_event",
     "failure::a_future_resolves_when_its_command_fails",
 ];
 
+/// The first row that fits is used, so a variant comes before its platform's other rows.
 const TABLE: &[Deviation] = &[
     left(
         MOCK,
         "its clock counts work done, and not time passed, so that a seed replays exactly",
         &["profiling::times_are_nanoseconds"],
+    ),
+    mended(
+        POCL_REMOTE,
+        "the pitch of host memory is ignored",
+        &["rects::gaps_in_host_memory_are_left_alone"],
+    ),
+    mended(
+        POCL_REMOTE,
+        "a buffer loses its initial contents if its first command fails",
+        &["failure::a_failed_write_changes_nothing_and_hands_its_memory_back"],
+    )
+    .with(Course::Erratic),
+    mended(
+        POCL_REMOTE,
+        "arrays and maps hold wrong pixels and buffer images are missing, so a layer hides images",
+        &["images", "formats", "samplers"],
+    )
+    .with(Course::Erratic),
+    left(
+        POCL_REMOTE,
+        "a kernel is given the start of a sub-buffer's parent, so a layer refuses the launch",
+        &["sub_buffers::a_kernel_sees_only_the_part"],
+    ),
+    left(
+        POCL_REMOTE,
+        "a kernel's required group size, preferred multiple and local memory are all given as 0",
+        &["kernels::a_kernel_knows_its_limits", "kernels::a_required_group_size_is_known_and_used"],
+    ),
+    left(
+        POCL_REMOTE,
+        "headers in memory do not reach the server's compiler",
+        &["linking::headers_are_given_in_memory"],
+    ),
+    left(
+        POCL_REMOTE,
+        "a linked program has no argument info, so its arguments go unchecked",
+        &["linking::objects_are_linked"],
+    ),
+    left(POCL_REMOTE, "a link that takes a library fails", &["linking::a_library_is_linked_again"]),
+    left(
+        POCL_REMOTE,
+        "the binary of an object or a linked program can kill the server, so a layer refuses it",
+        &[
+            "linking::the_binary_of_a_linked_program_loads",
+            "linking::the_binary_of_an_object_is_linked",
+        ],
+    )
+    .with(Course::Fatal),
+    left(
+        POCL_REMOTE,
+        "the platform claims a host timer, and the device cannot read it",
+        &["devices::both_timers_advance"],
     ),
     mended(POCL, "the callbacks of an event that fails are never made", LOST_CALLBACKS),
     mended(

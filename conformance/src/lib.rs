@@ -32,7 +32,7 @@ mod subject;
 mod verdict;
 
 pub use case::{Case, Hazard, Need};
-pub use deviations::Deviation;
+pub use deviations::{Course, Deviation};
 pub use isolated::{Isolated, serve};
 pub use subject::Subject;
 pub use verdict::{Report, Verdict};

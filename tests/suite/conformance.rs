@@ -13,7 +13,7 @@ use std::{env, io};
 use cladding::mock::{Allowance, Kind, Mock, default_device};
 use cladding::{Device, Match, Place, Policy, Stack, layers};
 use cladding_conformance::{
-    Case, Deviation, Hazard, Isolated, LEFT_MAPPED, Need, Report, Subject, Verdict, serve,
+    Case, Course, Deviation, Hazard, Isolated, LEFT_MAPPED, Need, Report, Subject, Verdict, serve,
 };
 use libtest_mimic::{Completion, Failed, Trial};
 
@@ -68,7 +68,9 @@ pub(crate) fn trials() -> Vec<Trial> {
     let mut trials = plain![
         every_deviation_names_cases_that_exist,
         a_broken_backend_fails,
-        what_a_layer_hides_is_skipped
+        a_child_that_never_starts_is_no_verdict,
+        what_a_layer_hides_is_skipped,
+        remote_faults_explain_nothing_on_a_local_device
     ];
     for case in Case::all() {
         trials.extend(support::on_or_skip(
@@ -119,7 +121,9 @@ fn judge(target: &support::Subject, layers: &str, case: &Case) -> Verdict {
     }
     let is_alone = layers != BARE && layers != DEFAULT;
     let limit = match deviation {
-        Some(_) if is_alone => return Verdict::Skipped("it is a known deviation".into()),
+        Some(known) if is_alone || known.course == Course::Fatal => {
+            return Verdict::Skipped(format!("known deviation: {}", known.explanation));
+        }
         _ if is_alone
             && target.on != On::Mock
             && (is_slow_and_beside_the_point(layers, case) || REENTRANT.contains(&case.name())) =>
@@ -129,8 +133,7 @@ fn judge(target: &support::Subject, layers: &str, case: &Case) -> Verdict {
         None if !case.is_required() && layers != DEFAULT => {
             return Verdict::Skipped("only the default layers promise it".into());
         }
-        Some(_) => Deviation::TIME_LIMIT,
-        None => Duration::from_secs(120),
+        _ => deviation.and(Deviation::time_limit(case)).unwrap_or(Duration::from_secs(120)),
     };
     let verdict = match target.on {
         On::Mock => on_mock(layers, case),
@@ -202,7 +205,8 @@ fn in_child(place: On, layers: &str, case: &Case, limit: Duration) -> io::Result
 
 fn every_deviation_names_cases_that_exist() -> support::Outcome {
     for name in Deviation::ALL.iter().flat_map(|known| known.cases) {
-        Case::named(name).ok_or(format!("there is no case {name}"))?;
+        let is_named = |case: &Case| [case.name(), case.group()].contains(name);
+        assert!(Case::all().any(is_named), "there is no case or group {name}");
     }
     Ok(())
 }
@@ -222,5 +226,26 @@ fn what_a_layer_hides_is_skipped() -> support::Outcome {
     let mut subject = Subject::new(&Mock::new().devices()[0]).under(Stack::new().with(hide));
     let case = Case::named("images::a_2d_image_transfers").ok_or("there is no such case")?;
     assert_eq!(subject.run(case), Verdict::Skipped("it needs images".into()));
+    Ok(())
+}
+
+fn remote_faults_explain_nothing_on_a_local_device() -> support::Outcome {
+    let case = Case::named("images::a_2d_image_transfers").ok_or("there is no such case")?;
+    for is_remote in [false, true] {
+        let devices = crate::remote::disguised(is_remote).devices();
+        let (info, crash) = (devices[0].info(), Verdict::Crashed("signal: 11".into()));
+        assert_eq!(Deviation::find(info, case).is_some(), is_remote);
+        assert_eq!(Deviation::find_stray(info, &crash).is_some(), is_remote);
+        assert!(Deviation::find_stray(info, &Verdict::Failed("a wrong sum".into())).is_none());
+    }
+    Ok(())
+}
+
+fn a_child_that_never_starts_is_no_verdict() -> support::Outcome {
+    let mut command = Command::new(env::current_exe()?);
+    command.arg("--no-such-option").stderr(Stdio::null());
+    let case = Case::all().next().ok_or("there is no case")?;
+    let error = Isolated::new(command).run(BARE, case, Duration::from_secs(60)).unwrap_err();
+    assert!(error.to_string().contains("end before they open a context"), "{error}");
     Ok(())
 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use cladding::{Device, Startup};
-use cladding_conformance::{Case, Deviation, Hazard, Isolated, Subject, Verdict, serve};
+use cladding_conformance::{Case, Course, Deviation, Hazard, Isolated, Subject, Verdict, serve};
 
 use crate::printed;
 use report::{Diagnosis, Row};
@@ -61,16 +61,35 @@ pub(crate) fn run(args: Args) -> Result<ExitCode> {
             if case.hazard() == Hazard::Device && !args.risk_gpu_hang {
                 return Ok(Verdict::Skipped("it may hang a GPU; --risk-gpu-hang runs it".into()));
             }
+            if let Some(known) = deviation.filter(|known| known.course == Course::Fatal) {
+                return Ok(Verdict::Skipped(known.explanation.into()));
+            }
             let mut limit = Duration::from_secs(args.time_limit.into());
             if deviation.is_some_and(|known| {
                 known.is_certain_on(device.info()) && known.shows(subject == LAYERED)
             }) {
-                limit = limit.min(Deviation::TIME_LIMIT);
+                limit = limit.min(Deviation::time_limit(case).unwrap_or(limit));
             }
-            child.run(subject, case, limit).context("no child process could be started")
+            child
+                .run(subject, case, limit)
+                .with_context(|| format!("{} could not be run", case.name()))
         };
-        let (bare, layered) = (verdict(&mut bare, BARE)?, verdict(&mut layered, LAYERED)?);
-        rows.push(Row { case, bare, layered, deviation });
+        let mut row = Row {
+            case,
+            bare: verdict(&mut bare, BARE)?,
+            layered: verdict(&mut layered, LAYERED)?,
+            deviation,
+        };
+        for (first, child, subject) in
+            [(&row.bare, &mut bare, BARE), (&row.layered, &mut layered, LAYERED)]
+        {
+            if let Some(stray) = Deviation::find_stray(device.info(), first)
+                && !matches!(verdict(child, subject)?, Verdict::Crashed(_))
+            {
+                row.deviation = Some(stray);
+            }
+        }
+        rows.push(row);
     }
     show_progress("");
 

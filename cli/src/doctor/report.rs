@@ -3,7 +3,7 @@
 use std::fmt;
 
 use cladding::Plan;
-use cladding_conformance::{Case, Deviation, Verdict};
+use cladding_conformance::{Case, Course, Deviation, Verdict};
 use serde_json::{Map, Value, json};
 
 pub(super) struct Diagnosis {
@@ -40,16 +40,23 @@ impl Row {
     fn outcome(&self) -> Outcome {
         match &self.layered {
             Verdict::Skipped(_) => Outcome::Skipped,
-            Verdict::Passed if self.bare.is_fault() => Outcome::Mended,
-            Verdict::Passed => Outcome::Passed,
-            // A fault that only the layers bring about is not the driver's.
-            _ if self.deviation.is_some() && self.bare.is_fault() => Outcome::Known,
+            Verdict::Passed if !self.bare.is_fault() => Outcome::Passed,
+            Verdict::Passed if !self.is_left_to_chance() => Outcome::Mended,
+            _ if self.explanation().is_some() => Outcome::Known,
             _ => Outcome::Unknown,
         }
     }
 
+    /// Whether the driver has a fault here that comes and goes, whatever the layers.
+    fn is_left_to_chance(&self) -> bool {
+        self.deviation.is_some_and(|known| known.course == Course::Erratic && !known.is_mended)
+    }
+
+    /// A fault that only the layers bring about is not the driver's.
     fn explanation(&self) -> Option<&'static str> {
-        self.deviation.filter(|_| self.bare.is_fault()).map(|known| known.explanation)
+        let is_drivers =
+            self.bare.is_fault() || self.layered.is_fault() && self.is_left_to_chance();
+        self.deviation.filter(|_| is_drivers).map(|known| known.explanation)
     }
 }
 
