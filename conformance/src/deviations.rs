@@ -29,7 +29,7 @@ pub enum Course {
     Certain,
     /// They fail in some runs.
     Erratic,
-    /// They take the device down, for other processes too, and so are not to be run.
+    /// They can take the device down, for other processes too, and so are not to be run.
     Fatal,
 }
 
@@ -188,6 +188,12 @@ const TABLE: &[Deviation] = &[
         "the platform claims a host timer, and the device cannot read it",
         &["devices::both_timers_advance"],
     ),
+    mended(
+        POCL_REMOTE,
+        "the bare driver hangs, and ending its process can kill the server",
+        &["failure::a_command_behind_a_failed_event_fails"],
+    )
+    .with(Course::Fatal),
     mended(POCL, "the callbacks of an event that fails are never made", LOST_CALLBACKS),
     mended(
         POCL,
