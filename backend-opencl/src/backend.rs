@@ -35,8 +35,8 @@ impl Backend for Native {
         self.0.add_queue(Queue::new(&*self.0.handle()?, self.0.device(info.device)?, info)?)
     }
 
-    fn enqueue(&self, submission: Submission<'_>) -> Result<Option<EventId>> {
-        self.0.enqueue(submission)
+    fn enqueue(&self, mut submission: Submission<'_>) -> Result<Option<EventId>> {
+        self.0.enqueue(&mut submission)
     }
 
     fn flush(&self, queue: QueueId) -> Result<()> {

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use cladding_core::backend::{
-    Area, Claim, Command, EventId, Launch, Loan, Pitch, Source, Status, Submission, Target,
+    Area, Claim, Command, EventId, Launch, Loan, Pitch, RawHandle, Source, Status, Submission,
+    Target,
 };
 use cladding_core::{Code, Error, Result, error};
-use smallvec::SmallVec;
 
 use crate::context::{Context, Objects};
 use crate::event::Event;
@@ -19,24 +19,53 @@ use crate::queue::{Queue, Slot};
 use crate::realign;
 use crate::transfer::{self, Host};
 
-type WaitList = SmallVec<[Arc<Event>; 8]>;
+/// The events that a command waits for, kept alive for the call.
+#[derive(Default)]
+struct WaitList {
+    events: Vec<Arc<Event>>,
+    handles: Vec<RawHandle>,
+}
+
+/// Stands for the many empty lists, which then cost nothing to make and to drop.
+const NO_WAITS: &WaitList = &WaitList { events: Vec::new(), handles: Vec::new() };
+
+impl WaitList {
+    #[inline]
+    fn slot<'a>(&'a self, queue: &'a Queue, wants_event: bool) -> Slot<'a> {
+        // SAFETY: the slot borrows `self`, which keeps the events alive.
+        unsafe { Slot::behind(queue, &self.handles, wants_event) }
+    }
+
+    #[inline]
+    fn check(&self) -> Result<()> {
+        self.events.iter().try_for_each(|event| event.status()?.check())
+    }
+
+    /// One driver refuses a command behind a failed event with that event's own status.
+    #[cold]
+    fn blame(&self, error: Error) -> Error {
+        let failed = Status::Failed(error.code());
+        let is_cause = |event: &Arc<Event>| event.status().is_ok_and(|status| status == failed);
+        failed.check().err().filter(|_| self.events.iter().any(is_cause)).unwrap_or(error)
+    }
+}
 
 /// What an accepted command leaves to be looked after.
 #[derive(Default)]
 struct Remains {
     lent: Option<(Arc<Lent>, Loan)>,
-    mapped: Option<Mapped>,
+    mapped: Option<Box<Mapped>>,
 }
 
 impl Context {
     #[inline]
-    pub(crate) fn enqueue(&self, submission: Submission<'_>) -> Result<Option<EventId>> {
+    pub(crate) fn enqueue(&self, submission: &mut Submission<'_>) -> Result<Option<EventId>> {
         match submission.command {
-            Command::Launch(launch) => self.launch(&submission, launch),
+            Command::Launch(launch) => self.launch(submission, launch),
             Command::Read { from: region, .. } | Command::Write { to: region, .. }
                 if matches!(region.area, Area::Pixels { .. }) =>
             {
-                self.realigned(submission)
+                self.realigned(submission.reborrow())
             }
             _ => self.command(submission),
         }
@@ -44,45 +73,40 @@ impl Context {
 
     /// The short way: all handles are resolved under one lock, and nothing is left to look after.
     fn launch(&self, submission: &Submission<'_>, launch: Launch<'_>) -> Result<Option<EventId>> {
-        let mut after = WaitList::new();
         let mut objects = self.objects()?;
         let prepared = objects.prepare(submission.queue, launch)?;
-        objects.wait_list(submission.after, &mut after)?;
+        let after = objects.wait_list(submission.after)?;
         drop(objects);
-        let handles: SmallVec<[_; 8]> = after.iter().map(|event| event.handle.raw()).collect();
-        // SAFETY: `after` keeps the events alive.
-        let mut slot = unsafe { Slot::behind(&prepared.queue, &handles, submission.wants_event) };
+        let after = after.as_deref().unwrap_or(NO_WAITS);
+        let mut slot = after.slot(&prepared.queue, submission.wants_event);
         let launched = prepared.kernel.launch(&mut slot, launch, &prepared.held);
-        launched.map_err(|error| blame_wait_list(&after, error))?;
+        launched.map_err(|error| after.blame(error))?;
         let event = slot.into_event().map(|handle| Arc::new(Event::of_command(handle, None)));
         self.hand_out(event, submission.wants_event)
     }
 
-    pub(crate) fn command(&self, mut submission: Submission<'_>) -> Result<Option<EventId>> {
-        let mut after = WaitList::new();
-        let queue = self.queue(submission.queue)?;
+    pub(crate) fn command(&self, submission: &mut Submission<'_>) -> Result<Option<EventId>> {
+        let mut objects = self.objects()?;
+        let queue = Arc::clone(objects.queues.get(submission.queue)?);
         queue.check_is_on_host()?;
-        self.objects()?.wait_list(submission.after, &mut after)?;
+        let after = objects.wait_list(submission.after)?;
+        drop(objects);
+        let after = after.as_deref().unwrap_or(NO_WAITS);
         let blocks = submission.command.blocks();
         // Behind a failed event, one driver's blocking read hangs and another's succeeds with no
         // data. Only the events tell, and they are worth their cost only where one may have failed.
         let is_doubtful =
-            blocks && (!after.is_empty() || self.has_user_events.load(Ordering::Relaxed));
-        let check_wait_list = || after.iter().try_for_each(|event| event.status()?.check());
-        if blocks {
-            check_wait_list()?;
+            blocks && (!after.events.is_empty() || self.has_user_events.load(Ordering::Relaxed));
+        if is_doubtful {
+            after.check()?;
         }
-        let handles: SmallVec<[_; 8]> = after.iter().map(|event| event.handle.raw()).collect();
-        // SAFETY: `after` keeps the events alive.
-        let mut slot =
-            unsafe { Slot::behind(&queue, &handles, submission.wants_event || is_doubtful) };
-        let remains = self.issue(&mut slot, &queue, submission.command.reborrow());
+        let mut slot = after.slot(&queue, submission.wants_event || is_doubtful);
+        let remains = self.issue(&mut slot, &queue, &mut submission.command);
         if blocks && remains.as_ref().is_err_and(|error| may_still_run(error.code())) {
             // The borrowed slice goes back to the caller now, so the driver must be done with it.
             let _ = queue.finish();
         }
-        let Remains { lent, mut mapped } =
-            remains.map_err(|error| blame_wait_list(&after, error))?;
+        let Remains { lent, mut mapped } = remains.map_err(|error| after.blame(error))?;
         let (lent, loan) = lent.unzip();
         let event = slot.into_event().map(|handle| Arc::new(Event::of_command(handle, lent)));
         if let (Some(event), Some(_)) = (&event, &loan) {
@@ -102,11 +126,11 @@ impl Context {
                 _ => event.wait(),
             });
             self.outstanding.settle();
-            outcome.and_then(|()| check_wait_list())?;
+            outcome.and_then(|()| after.check())?;
         }
         let event = self.hand_out(event, submission.wants_event)?;
-        if let Command::Map { request, mapping } = submission.command {
-            *mapping = mapped.map(|mapped| mapped.into_mapping(request));
+        if let Command::Map { request, mapping } = &mut submission.command {
+            **mapping = mapped.map(|mapped| mapped.into_mapping(*request));
         }
         Ok(event)
     }
@@ -115,21 +139,21 @@ impl Context {
         &self,
         slot: &mut Slot<'_>,
         queue: &Arc<Queue>,
-        command: Command<'_>,
+        command: &mut Command<'_>,
     ) -> Result<Remains> {
-        match command {
-            Command::Read { from, to, pitch } => {
-                return read(slot, &*self.memory(from.memory)?, from.area, to, pitch);
+        match *command {
+            Command::Read { from, ref mut to, pitch } => {
+                return read(slot, &*self.memory(from.memory)?, from.area, to.reborrow(), pitch);
             }
-            Command::Write { from, to, pitch } => {
-                return write(slot, &*self.memory(to.memory)?, to.area, from, pitch);
+            Command::Write { ref from, to, pitch } => {
+                return write(slot, &*self.memory(to.memory)?, to.area, from.clone(), pitch);
             }
             Command::Map { request, .. } => {
                 slot.wants_event |= !request.blocking;
                 let memory = self.memory(request.region.memory)?;
                 let request = (request.region.area, request.access, request.blocking);
                 let mapped = Mapped::new(slot, Arc::clone(queue), memory, request)?;
-                return Ok(Remains { mapped: Some(mapped), lent: None });
+                return Ok(Remains { mapped: Some(Box::new(mapped)), lent: None });
             }
             Command::Copy { from, to } => {
                 let (source, target) = (self.memory(from.memory)?, self.memory(to.memory)?);
@@ -138,7 +162,7 @@ impl Context {
             Command::Fill { to, pattern } => {
                 transfer::fill(slot, &*self.memory(to.memory)?, to.area, pattern)
             }
-            Command::Unmap(mapping) => Mapped::unmap(slot, mapping),
+            Command::Unmap(ref mut mapping) => Mapped::unmap(slot, mapping),
             Command::Migrate(objects, migration) => {
                 let objects = objects.iter().map(|&id| self.memory(id));
                 transfer::migrate(slot, &objects.collect::<Result<Vec<_>>>()?, migration)
@@ -164,24 +188,23 @@ impl Context {
 
 impl Objects {
     #[inline]
-    fn wait_list(&mut self, after: &[EventId], events: &mut WaitList) -> Result<()> {
+    fn wait_list(&mut self, after: &[EventId]) -> Result<Option<Box<WaitList>>> {
+        (!after.is_empty()).then(|| self.gather(after)).transpose()
+    }
+
+    #[inline(never)]
+    fn gather(&mut self, after: &[EventId]) -> Result<Box<WaitList>> {
+        let mut list = Box::<WaitList>::default();
         for &id in after {
             let counted = self.events.get(id)?;
-            events.push(Arc::clone(&counted.event));
+            list.handles.push(counted.event.handle.raw());
+            list.events.push(Arc::clone(&counted.event));
             if counted.is_unset {
                 self.gates.insert(id, ());
             }
         }
-        Ok(())
+        Ok(list)
     }
-}
-
-/// One driver refuses a command behind a failed event with that event's own status.
-#[cold]
-fn blame_wait_list(after: &[Arc<Event>], error: Error) -> Error {
-    let failed = Status::Failed(error.code());
-    let is_cause = |event: &Arc<Event>| event.status().is_ok_and(|status| status == failed);
-    failed.check().err().filter(|_| after.iter().any(is_cause)).unwrap_or(error)
 }
 
 /// Whether a blocking call that failed with this code may have left its command in the queue. A

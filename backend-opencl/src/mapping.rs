@@ -39,6 +39,7 @@ impl Storage {
     }
 
     /// Fails if a command on `block` would race with whoever holds a mapping.
+    #[inline]
     pub(crate) fn check(&self, block: &Block, writes: bool) -> Result<()> {
         if self.is_mapped() { conflict(&self.mapped.lock(), block, writes) } else { Ok(()) }
     }
@@ -152,10 +153,10 @@ impl Mapped {
         Ok(mapped)
     }
 
-    pub(crate) fn into_mapping(self, request: MapRequest) -> Mapping {
+    pub(crate) fn into_mapping(self: Box<Self>, request: MapRequest) -> Mapping {
         let memory = NonNull::slice_from_raw_parts(self.pointer, self.bytes);
         // SAFETY: the driver mapped the region there, and `self` holds the map and the object.
-        unsafe { Mapping::new(request, memory, self.pitch, Box::new(self)) }
+        unsafe { Mapping::new(request, memory, self.pitch, self) }
     }
 
     /// Enqueues the unmap of a mapping, and takes it away.

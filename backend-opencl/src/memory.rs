@@ -94,6 +94,7 @@ impl Memory {
     }
 
     /// The bytes of an area in the allocation. Fails unless a command may use them now.
+    #[inline]
     pub(crate) fn access(&self, area: Area, writes: bool) -> Result<Block> {
         let block = area.locate(&self.info)?.shifted(self.offset);
         self.storage.check(&block, writes)?;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::mem;
 use std::ops::Bound;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use cladding_core::backend::{Claim, Loan, QueueId, Status};
 use parking_lot::Mutex;
@@ -47,6 +47,8 @@ struct Followed {
 pub(crate) struct Outstanding {
     commands: Mutex<BTreeMap<(QueueId, u64), Followed>>,
     count: AtomicU64,
+    /// Whether `commands` may hold any, which spares most waits the lock.
+    has_any: AtomicBool,
 }
 
 impl Outstanding {
@@ -60,13 +62,18 @@ impl Outstanding {
         // A program that never waits must not pile up ended transfers.
         self.sweep(false);
         let age = self.count.fetch_add(1, Ordering::Relaxed);
-        self.commands.lock().insert((queue, age), Followed { event, in_order, _loan: loan });
+        let mut commands = self.commands.lock();
+        commands.insert((queue, age), Followed { event, in_order, _loan: loan });
+        self.has_any.store(true, Ordering::Release);
     }
 
     /// Lets go of every command that has ended. Whoever has heard that one command ended may
     /// conclude that others have, so this precedes any such news.
+    #[inline]
     pub(crate) fn settle(&self) {
-        self.sweep(true);
+        if self.has_any.load(Ordering::Acquire) {
+            self.sweep(true);
+        }
     }
 
     /// Blocks until all have ended.
@@ -92,7 +99,10 @@ impl Outstanding {
             };
             cursor = Bound::Excluded(key);
             if event.status().is_ok_and(Status::has_ended) {
-                let command = self.commands.lock().remove(&key);
+                let mut commands = self.commands.lock();
+                let command = commands.remove(&key);
+                self.has_any.store(!commands.is_empty(), Ordering::Release);
+                drop(commands);
                 drop(command);
             } else if in_order || !is_thorough {
                 cursor = Bound::Excluded((key.0, u64::MAX));

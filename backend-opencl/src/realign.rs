@@ -70,14 +70,14 @@ pub(crate) fn claim(loan: &Loan, memory: &MemoryInfo, is_target: bool) -> Result
 
 impl Context {
     /// Enqueues a command, with an aligned stand-in for a slice that needs one.
-    pub(crate) fn realigned(&self, submission: Submission<'_>) -> Result<Option<EventId>> {
+    pub(crate) fn realigned(&self, mut submission: Submission<'_>) -> Result<Option<EventId>> {
         match submission.command {
             Command::Read { from, to: Target::Slice(host), pitch } => {
                 let mut detour = Detour::around(host, &self.memory(from.memory)?.info);
                 let stand_in = detour.as_mut().and_then(Detour::bytes_mut);
                 let to = Target::Slice(stand_in.unwrap_or(host));
                 let command = Command::Read { from, to, pitch };
-                let event = self.command(Submission { command, ..submission })?;
+                let event = self.command(&mut Submission { command, ..submission })?;
                 detour.inspect(|detour| host.copy_from_slice(detour.bytes()));
                 Ok(event)
             }
@@ -85,9 +85,9 @@ impl Context {
                 let detour = Detour::around(host, &self.memory(to.memory)?.info);
                 let from = Source::Slice(detour.as_ref().map_or(host, Detour::bytes));
                 let command = Command::Write { from, to, pitch };
-                self.command(Submission { command, ..submission })
+                self.command(&mut Submission { command, ..submission })
             }
-            _ => self.command(submission),
+            _ => self.command(&mut submission),
         }
     }
 }

@@ -1,10 +1,10 @@
 //! Stacks: which layers a context gets, in what order, and why.
 
 use std::borrow::Cow;
-use std::fmt;
 use std::sync::Arc;
+use std::{fmt, thread};
 
-use crate::backend::{Backend, Layer, wrap};
+use crate::backend::{Backend, Layer, Layers};
 
 /// Where a layer sits in a [`Stack`], from outermost to innermost.
 ///
@@ -35,7 +35,7 @@ pub enum Place {
     Guard,
 }
 
-type Wrap = dyn Fn(Box<dyn Backend>) -> Box<dyn Backend> + Send + Sync;
+type Wrap = dyn Fn(&mut Layers, Box<dyn Backend>) -> Box<dyn Backend> + Send + Sync;
 
 /// A named recipe for a [`Layer`]. Each context makes its own layer from it.
 #[derive(Clone)]
@@ -43,6 +43,8 @@ pub struct Policy {
     name: Cow<'static, str>,
     place: Place,
     reason: Cow<'static, str>,
+    allows_repeats: bool,
+    prepare: Option<fn()>,
     wrap: Arc<Wrap>,
 }
 
@@ -56,7 +58,9 @@ impl Policy {
             name: name.into(),
             place: Place::default(),
             reason: "asked for by the program".into(),
-            wrap: Arc::new(move |next| wrap(make(&*next), next)),
+            allows_repeats: false,
+            prepare: None,
+            wrap: Arc::new(move |layers, next| layers.wrap(make(&*next), next)),
         }
     }
 
@@ -76,6 +80,24 @@ impl Policy {
     #[must_use]
     pub fn named(self, name: impl Into<Cow<'static, str>>) -> Self {
         Self { name: name.into(), ..self }
+    }
+
+    /// Lets repeated launches pass the layer by, which suits any that leaves launches as they are.
+    /// If all layers allow it, a repeat goes straight to the backend, and they hear of it afterwards
+    /// through [`Layer::repeated`].
+    ///
+    /// A repeat has the kernel, the range and the arguments of a recent launch, except for the
+    /// contents of values, and neither has an event or a wait list. There are none once a context
+    /// has had a second queue, a user event, a callback, a listener or an adopted object.
+    #[must_use]
+    pub fn allowing_repeats(self) -> Self {
+        Self { allows_repeats: true, ..self }
+    }
+
+    /// Has `work` done on another thread while the driver opens a context, which can take long.
+    #[must_use]
+    pub fn preparing(self, work: fn()) -> Self {
+        Self { prepare: Some(work), ..self }
     }
 
     /// The name by which a stack prints, replaces and removes it.
@@ -160,9 +182,34 @@ impl Stack {
         &self.0
     }
 
+    /// Whether every policy is [allowing repeats](Policy::allowing_repeats).
+    pub fn allows_repeats(&self) -> bool {
+        self.0.iter().all(|policy| policy.allows_repeats)
+    }
+
+    /// Calls `open`, and meanwhile does what the policies have to [prepare](Policy::preparing).
+    pub(crate) fn prepare_during<T>(&self, open: impl FnOnce() -> T) -> T {
+        thread::scope(|scope| {
+            for work in self.0.iter().filter_map(|policy| policy.prepare) {
+                if thread::Builder::new().spawn_scoped(scope, work).is_err() {
+                    work();
+                }
+            }
+            open()
+        })
+    }
+
     /// Wraps a backend in a fresh layer for each policy.
     pub fn apply(&self, backend: Box<dyn Backend>) -> Box<dyn Backend> {
-        self.0.iter().rev().fold(backend, |next, policy| (policy.wrap)(next))
+        self.apply_into(&mut Layers::default(), backend)
+    }
+
+    pub(crate) fn apply_into(
+        &self,
+        layers: &mut Layers,
+        backend: Box<dyn Backend>,
+    ) -> Box<dyn Backend> {
+        self.0.iter().rev().fold(backend, |next, policy| (policy.wrap)(layers, next))
     }
 }
 

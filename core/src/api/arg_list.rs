@@ -1,6 +1,15 @@
 //! Argument lists that are built at run time.
 
-use super::{Args, Argument, Kernel, KernelArg};
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::args::Named;
+use super::memory::Memory;
+use super::narrowing::Narrow;
+use super::types::Type;
+use super::{Args, Argument, Kernel, KernelArg, Sampler};
+use crate::backend::Arg;
 use crate::{Result, error};
 
 /// The arguments for one kernel, set one by one at a cursor or by index, and checked as they are.
@@ -20,17 +29,47 @@ use crate::{Result, error};
 #[derive(Clone, Debug)]
 pub struct ArgList {
     kernel: Kernel,
-    arguments: Vec<Argument<'static>>,
-    is_set: Vec<bool>,
+    arguments: Vec<Option<(Kept, Option<Type>)>>,
     position: usize,
+}
+
+/// An argument's value, owned.
+#[derive(Clone, Debug)]
+enum Kept {
+    Bytes(SmallVec<[u8; 16]>),
+    Memory(Arc<Memory>),
+    Sampler(Sampler),
+    Local(usize),
+    Null,
+}
+
+impl Kept {
+    fn of(argument: Argument<'_>) -> Self {
+        match (argument.object, argument.arg) {
+            (Some(Named::Memory(memory)), _) => Self::Memory(Arc::clone(memory)),
+            (Some(Named::Sampler(sampler)), _) => Self::Sampler(sampler.clone()),
+            (None, Arg::Bytes(bytes)) => Self::Bytes(bytes.into()),
+            (None, Arg::Local(bytes)) => Self::Local(bytes),
+            (None, _) => Self::Null,
+        }
+    }
+
+    fn argument(&self, element: Option<Type>) -> Argument<'_> {
+        let arg = match self {
+            Self::Memory(memory) => return Argument::of(Named::Memory(memory), element),
+            Self::Sampler(sampler) => return Argument::of(Named::Sampler(sampler), element),
+            Self::Bytes(bytes) => Arg::Bytes(bytes),
+            Self::Local(bytes) => Arg::Local(*bytes),
+            Self::Null => Arg::Null,
+        };
+        Argument { arg, object: None, element }
+    }
 }
 
 impl Kernel {
     /// A list for this kernel's arguments, with none set.
     pub fn args(&self) -> ArgList {
-        let count = self.params().len();
-        let arguments = vec![super::Null.argument().into_owned(); count];
-        ArgList { kernel: self.clone(), arguments, is_set: vec![false; count], position: 0 }
+        ArgList { kernel: self.clone(), arguments: vec![None; self.params().len()], position: 0 }
     }
 }
 
@@ -50,12 +89,8 @@ impl ArgList {
     /// Sets all the arguments, and moves the cursor to the end. A failure changes nothing.
     pub fn set_all(&mut self, args: impl Args) -> Result<&mut Self> {
         let mut list = self.kernel.args();
-        args.with_arguments(|arguments| {
-            arguments
-                .iter()
-                .cloned()
-                .enumerate()
-                .try_for_each(|(index, arg)| list.store(index, arg))
+        args.with_arguments(|typed, _| {
+            typed.iter().enumerate().try_for_each(|(index, &arg)| list.store(index, arg))
         })?;
         list.check_complete("set_arg")?;
         *self = Self { position: list.arguments.len(), ..list };
@@ -73,22 +108,22 @@ impl ArgList {
         self
     }
 
-    fn store(&mut self, index: usize, mut argument: Argument<'_>) -> Result<()> {
+    fn store(&mut self, index: usize, argument: Argument<'_>) -> Result<()> {
         let kernel = &self.kernel;
-        kernel
-            .narrow(index, &mut argument)
-            .and_then(|()| {
-                crate::validation::check_argument(kernel.info(), index, &argument.lower())
-            })
-            .and_then(|()| kernel.check_type(index, &argument))
-            .map_err(|error| kernel.blame("set_arg", error))?;
-        self.arguments[index] = argument.into_owned();
-        self.is_set[index] = true;
+        let checked = || {
+            let narrow = kernel.narrow(index, argument)?;
+            let argument = Narrow::or(&narrow, argument);
+            crate::validation::check_argument(kernel.info(), index, &argument.arg)?;
+            kernel.check_type(index, &argument)?;
+            Ok((Kept::of(argument), argument.element))
+        };
+        let kept = checked().map_err(|error| kernel.blame("set_arg", error))?;
+        self.arguments[index] = Some(kept);
         Ok(())
     }
 
     fn check_complete(&self, operation: &'static str) -> Result<()> {
-        let Some(index) = self.is_set.iter().position(|is_set| !is_set) else {
+        let Some(index) = self.arguments.iter().position(Option::is_none) else {
             return Ok(());
         };
         let unset =
@@ -98,8 +133,12 @@ impl ArgList {
 }
 
 impl Args for &ArgList {
-    fn with_arguments<R>(&self, launch: impl FnOnce(&[Argument<'_>]) -> Result<R>) -> Result<R> {
+    fn with_arguments<R>(
+        &self,
+        launch: impl FnOnce(&[Argument<'_>], &[Arg<'_>]) -> Result<R>,
+    ) -> Result<R> {
         self.check_complete("launch")?;
-        launch(&self.arguments)
+        let kept = self.arguments.iter().flatten();
+        Argument::lowering(kept.map(|(kept, element)| kept.argument(*element)), launch)
     }
 }

@@ -1,6 +1,5 @@
 //! What can be passed to a kernel.
 
-use std::borrow::Cow;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
@@ -8,7 +7,7 @@ use bytemuck::Pod;
 use smallvec::SmallVec;
 
 use super::memory::Memory;
-use super::types::Type;
+use super::types::{BuiltIn, Type};
 use super::{Buffer, Image, Sampler};
 use crate::Result;
 use crate::backend::Arg;
@@ -22,44 +21,47 @@ pub trait KernelArg {
 }
 
 /// A [`KernelArg`] that remembers its type's name instead of having it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Argument<'a> {
-    pub(super) value: Value<'a>,
+    pub(super) arg: Arg<'a>,
+    pub(super) object: Option<Named<'a>>,
     /// The type of a value, or of the elements that it points to.
     pub(super) element: Option<Type>,
 }
 
-#[derive(Clone, Debug)]
-pub(super) enum Value<'a> {
-    Bytes(Cow<'a, [u8]>),
-    Memory(Cow<'a, Arc<Memory>>),
-    Sampler(Cow<'a, Sampler>),
-    Local(usize),
-    Null,
+/// The object whose handle an argument carries.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Named<'a> {
+    Memory(&'a Arc<Memory>),
+    Sampler(&'a Sampler),
 }
 
-impl Argument<'_> {
+impl<'a> Argument<'a> {
     #[inline]
-    pub(super) fn lower(&self) -> Arg<'_> {
-        match &self.value {
-            Value::Bytes(bytes) => Arg::Bytes(bytes),
-            Value::Memory(memory) => Arg::Memory(memory.owned.id),
-            Value::Sampler(sampler) => Arg::Sampler(sampler.0.id),
-            Value::Local(bytes) => Arg::Local(*bytes),
-            Value::Null => Arg::Null,
-        }
+    pub(super) fn of(object: Named<'a>, element: Option<Type>) -> Self {
+        let arg = match object {
+            Named::Memory(memory) => Arg::Memory(memory.owned.id),
+            Named::Sampler(sampler) => Arg::Sampler(sampler.0.id),
+        };
+        Self { arg, object: Some(object), element }
     }
 
-    /// A copy that keeps its buffer, image or sampler alive.
-    pub(super) fn into_owned(self) -> Argument<'static> {
-        let value = match self.value {
-            Value::Bytes(bytes) => Value::Bytes(Cow::Owned(bytes.into_owned())),
-            Value::Memory(memory) => Value::Memory(Cow::Owned(memory.into_owned())),
-            Value::Sampler(sampler) => Value::Sampler(Cow::Owned(sampler.into_owned())),
-            Value::Local(bytes) => Value::Local(bytes),
-            Value::Null => Value::Null,
-        };
-        Argument { value, element: self.element }
+    #[inline]
+    pub(super) fn built_in(&self) -> Option<BuiltIn> {
+        self.element?.built_in
+    }
+
+    /// [`Args::with_arguments`] for a number of them that is known only now.
+    pub(super) fn lowering<R>(
+        typed: impl Iterator<Item = Self>,
+        launch: impl FnOnce(&[Argument<'_>], &[Arg<'_>]) -> Result<R>,
+    ) -> Result<R> {
+        let (mut all, mut args) = (SmallVec::<[_; 32]>::new(), SmallVec::<[_; 32]>::new());
+        for argument in typed {
+            all.push(argument);
+            args.push(argument.arg);
+        }
+        launch(&all, &args)
     }
 }
 
@@ -84,35 +86,33 @@ pub struct Null;
 impl<T: Pod> KernelArg for T {
     #[inline]
     fn argument(&self) -> Argument<'_> {
-        Argument {
-            value: Value::Bytes(bytemuck::bytes_of(self).into()),
-            element: Some(Type::of::<T>()),
-        }
+        let arg = Arg::Bytes(bytemuck::bytes_of(self));
+        Argument { arg, object: None, element: Some(Type::of::<T>()) }
     }
 }
 
 impl<T: Pod> KernelArg for Local<T> {
     fn argument(&self) -> Argument<'_> {
         // No device has room for a size that saturates, and validation says so.
-        let value = Value::Local(self.len.saturating_mul(size_of::<T>()));
-        Argument { value, element: Some(Type::of::<T>()) }
+        let arg = Arg::Local(self.len.saturating_mul(size_of::<T>()));
+        Argument { arg, object: None, element: Some(Type::of::<T>()) }
     }
 }
 
 impl KernelArg for Null {
     fn argument(&self) -> Argument<'_> {
-        Argument { value: Value::Null, element: None }
+        Argument { arg: Arg::Null, object: None, element: None }
     }
 }
 
 /// Objects are passed by value or by reference alike.
 macro_rules! objects {
-    ($([$($generics:tt)*] $type:ty: |$this:ident| $value:expr, $element:expr;)*) => {$(
+    ($([$($generics:tt)*] $type:ty: |$this:ident| $object:expr, $element:expr;)*) => {$(
         impl<$($generics)*> KernelArg for $type {
             #[inline]
             fn argument(&self) -> Argument<'_> {
                 let $this = self;
-                Argument { value: $value, element: $element }
+                Argument::of($object, $element)
             }
         }
 
@@ -126,21 +126,27 @@ macro_rules! objects {
 }
 
 objects! {
-    [T: Pod] Buffer<T>: |buffer| Value::Memory(Cow::Borrowed(&buffer.memory)), Some(buffer.element);
-    [] Image: |image| Value::Memory(Cow::Borrowed(&image.memory)), None;
-    [] Sampler: |sampler| Value::Sampler(Cow::Borrowed(sampler)), None;
+    [T: Pod] Buffer<T>: |buffer| Named::Memory(&buffer.memory), Some(buffer.element);
+    [] Image: |image| Named::Memory(&image.memory), None;
+    [] Sampler: |sampler| Named::Sampler(sampler), None;
 }
 
 /// All the arguments of a launch: a tuple of up to 24 [`KernelArg`]s, a slice of `&dyn KernelArg`,
 /// or an [`ArgList`](super::ArgList).
 pub trait Args {
-    /// Calls `launch` with the arguments, in order.
-    fn with_arguments<R>(&self, launch: impl FnOnce(&[Argument<'_>]) -> Result<R>) -> Result<R>;
+    /// Calls `launch` with the arguments in order, both with their types and as a backend takes them.
+    fn with_arguments<R>(
+        &self,
+        launch: impl FnOnce(&[Argument<'_>], &[Arg<'_>]) -> Result<R>,
+    ) -> Result<R>;
 }
 
 impl Args for &[&dyn KernelArg] {
-    fn with_arguments<R>(&self, launch: impl FnOnce(&[Argument<'_>]) -> Result<R>) -> Result<R> {
-        launch(&self.iter().map(|arg| arg.argument()).collect::<SmallVec<[_; 32]>>())
+    fn with_arguments<R>(
+        &self,
+        launch: impl FnOnce(&[Argument<'_>], &[Arg<'_>]) -> Result<R>,
+    ) -> Result<R> {
+        Argument::lowering(self.iter().map(|arg| arg.argument()), launch)
     }
 }
 
@@ -154,9 +160,10 @@ macro_rules! tuples {
         impl<$($name: KernelArg),*> Args for ($($name,)*) {
             #[inline]
             #[allow(non_snake_case, reason = "each binding is named after its type")]
-            fn with_arguments<Out>(&self, launch: impl FnOnce(&[Argument<'_>]) -> Result<Out>) -> Result<Out> {
+            fn with_arguments<Out>(&self, launch: impl FnOnce(&[Argument<'_>], &[Arg<'_>]) -> Result<Out>) -> Result<Out> {
                 let ($($name,)*) = self;
-                launch(&[$($name.argument()),*])
+                let typed = [$($name.argument()),*];
+                launch(&typed, &typed.map(|argument: Argument<'_>| argument.arg))
             }
         }
     };

@@ -31,8 +31,8 @@ impl Context {
     /// `cladding::open` chooses both the device and its layers.
     #[track_caller]
     pub fn new(devices: &[Device], stack: Stack) -> Result<Self> {
-        let backend = Device::open_backend(devices).map_err(|error| error.during("open"))?;
-        Self::over(backend, devices, stack)
+        let opened = stack.prepare_during(|| Device::open_backend(devices));
+        Self::over(opened.map_err(|error| error.during("open"))?, devices, stack)
     }
 
     /// Puts a context over a backend that is already open on `devices`.

@@ -1,19 +1,16 @@
-//! Kernels, the type checks on their arguments, and launches.
+//! Kernels, and the type checks on their arguments.
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use smallvec::SmallVec;
-
-use super::args::Value;
-use super::queue::Outcome;
+use super::args::Named;
+use super::queue::Use;
+use super::repeats::History;
 use super::shared::Owned;
-use super::types::{BuiltIn, Scalar};
-use super::{Args, Argument, Device, KernelArg, Program, Queue};
-use crate::backend::{
-    Extent, KernelId, KernelInfo, KernelLimits, Launch, NdRange, Param, ParamKind, Site,
-};
+use super::types::{BuiltIn, Type};
+use super::{Argument, Device, Program};
+use crate::backend::{Arg, KernelId, KernelInfo, KernelLimits, Param, ParamKind};
 use crate::{Error, Result, error};
 
 /// A kernel function. It holds no arguments, so threads can share it. Clones are cheap and equal.
@@ -23,7 +20,7 @@ use crate::{Error, Result, error};
 #[derive(Clone)]
 pub struct Kernel {
     inner: Arc<Inner>,
-    narrows: bool,
+    pub(super) narrows: bool,
 }
 
 struct Inner {
@@ -31,6 +28,7 @@ struct Inner {
     program: Option<Program>,
     info: Arc<KernelInfo>,
     slots: Vec<Slot>,
+    history: History,
 }
 
 /// What a launch needs to know of a parameter, worked out once.
@@ -49,9 +47,11 @@ impl Kernel {
             writes: param.is_none_or(Param::writes),
         };
         let slots = info.params.iter().map(Option::as_ref).map(slot).collect();
-        Ok(Self { inner: Arc::new(Inner { owned, program, info, slots }), narrows: false })
+        let inner = Inner { owned, program, info, slots, history: History::default() };
+        Ok(Self { inner: Arc::new(inner), narrows: false })
     }
 
+    #[inline]
     pub(super) fn owned(&self) -> &Owned<KernelId> {
         &self.inner.owned
     }
@@ -62,11 +62,13 @@ impl Kernel {
     }
 
     /// Its parameters, each `None` if the driver does not describe it.
+    #[inline]
     pub fn params(&self) -> &[Option<Param>] {
         &self.info().params
     }
 
     /// All that the driver says about it.
+    #[inline]
     pub fn info(&self) -> &KernelInfo {
         &self.inner.info
     }
@@ -83,7 +85,8 @@ impl Kernel {
         })
     }
 
-    fn limits_at(&self, device: usize) -> Option<&KernelLimits> {
+    #[inline]
+    pub(super) fn limits_at(&self, device: usize) -> Option<&KernelLimits> {
         self.info().limits.get(device)?.as_ref()
     }
 
@@ -93,6 +96,7 @@ impl Kernel {
     }
 
     /// Its handle beneath the typed API.
+    #[inline]
     pub fn id(&self) -> KernelId {
         self.owned().id
     }
@@ -109,46 +113,25 @@ impl Kernel {
         error.during(operation).on(format_args!("kernel `{}`", self.name()))
     }
 
-    #[cold]
-    fn narrowed<'a>(&self, arguments: &[Argument<'a>]) -> Result<Vec<Argument<'a>>> {
-        let mut narrowed = arguments.to_vec();
-        for (index, argument) in narrowed.iter_mut().enumerate() {
-            self.narrow(index, argument).map_err(|error| self.blame("launch", error))?;
-        }
-        Ok(narrowed)
+    /// Whether a 64-bit value of this type is to be narrowed for a parameter.
+    pub(super) fn narrows_to(&self, index: usize, given: Option<BuiltIn>) -> bool {
+        self.narrows && self.inner.slots.get(index).is_some_and(|slot| slot.built_in != given)
     }
 
-    pub(super) fn narrow(&self, index: usize, argument: &mut Argument<'_>) -> Result<()> {
-        let given = argument.element.and_then(|element| element.built_in);
-        let (Value::Bytes(bytes), Some(BuiltIn { scalar, width: 1 })) = (&argument.value, given)
-        else {
-            return Ok(());
-        };
-        let Ok(bytes) = <[u8; 8]>::try_from(&**bytes) else {
-            return Ok(());
-        };
-        if !self.narrows || self.inner.slots.get(index).is_none_or(|slot| slot.built_in == given) {
-            return Ok(());
-        }
-        let too_wide = |value: i128| {
-            error!(
-                INVALID_ARG_VALUE,
-                "{}: {value} does not fit in 32 bits",
-                self.info().describe(index)
-            )
-        };
-        let (signed, unsigned) = (i64::from_ne_bytes(bytes), u64::from_ne_bytes(bytes));
-        *argument = match scalar {
-            Scalar::Long => {
-                i32::try_from(signed).map_err(|_| too_wide(signed.into()))?.argument().into_owned()
+    #[inline]
+    pub(super) fn history(&self) -> &History {
+        &self.inner.history
+    }
+
+    /// The memory that a launch with these arguments uses.
+    #[inline]
+    pub(super) fn uses<'a>(&self, typed: &[Argument<'a>]) -> impl Iterator<Item = Use<'a>> + Clone {
+        typed.iter().zip(&self.inner.slots).filter_map(|(argument, slot)| match argument.object {
+            Some(Named::Memory(memory)) => {
+                Some((&**memory, slot.writes && memory.info.flags.kernel_writes()))
             }
-            Scalar::Ulong => u32::try_from(unsigned)
-                .map_err(|_| too_wide(unsigned.into()))?
-                .argument()
-                .into_owned(),
-            _ => (f64::from_ne_bytes(bytes) as f32).argument().into_owned(),
-        };
-        Ok(())
+            _ => None,
+        })
     }
 
     /// Compares type names. An argument of the wrong sort altogether is left to validation.
@@ -160,87 +143,23 @@ impl Kernel {
         if slot.built_in.is_none() || slot.built_in == given.built_in {
             return Ok(());
         }
-        let (given, cure) = match (slot.kind, &argument.value) {
-            (Some(ParamKind::Value), Value::Bytes(_)) => (given.to_string(), "convert the value"),
-            (Some(ParamKind::Local), Value::Local(_)) => {
+        self.refuse_type(index, argument.arg, given)
+    }
+
+    #[cold]
+    fn refuse_type(&self, index: usize, arg: Arg<'_>, given: Type) -> Result<()> {
+        let (given, cure) = match (self.inner.slots[index].kind, arg) {
+            (Some(ParamKind::Value), Arg::Bytes(_)) => (given.to_string(), "convert the value"),
+            (Some(ParamKind::Local), Arg::Local(_)) => {
                 (format!("Local<{given}>"), "name the element type")
             }
-            (Some(ParamKind::Buffer), Value::Memory(_)) => {
+            (Some(ParamKind::Buffer), Arg::Memory(_)) => {
                 (format!("Buffer<{given}>"), "if that is meant, cast the buffer")
             }
             _ => return Ok(()),
         };
         Err(error!(INVALID_ARG_VALUE, "{}: it got `{given}`", self.info().describe(index))
             .with_cure(cure))
-    }
-}
-
-impl<Out: Outcome> Queue<Out> {
-    /// Enqueues a kernel over a range of work-items.
-    ///
-    /// The range is a count, an array of up to three, an [`NdRange`] with a local size and offset,
-    /// or `()` for one work-item. The arguments are checked against the kernel's signature, and need
-    /// not outlive the call.
-    ///
-    /// # Safety
-    ///
-    /// On a real device a kernel can write anywhere. With this range and these arguments it must
-    /// have no undefined behaviour, nor write through a pointer to `const`. The mock checks that.
-    #[track_caller]
-    #[inline]
-    pub unsafe fn launch(
-        &self,
-        kernel: &Kernel,
-        range: impl Into<NdRange>,
-        args: impl Args,
-    ) -> Result<Out> {
-        let (range, site) = (range.into(), Site::here());
-        args.with_arguments(|arguments| {
-            let narrowed = kernel.narrows.then(|| kernel.narrowed(arguments)).transpose()?;
-            let arguments = narrowed.as_deref().unwrap_or(arguments);
-            // SAFETY: the caller vouches for the launch.
-            unsafe { self.launch_erased(kernel, range, arguments, site) }
-        })
-    }
-
-    /// # Safety
-    ///
-    /// As for [`launch`](Self::launch).
-    unsafe fn launch_erased(
-        &self,
-        kernel: &Kernel,
-        mut range: NdRange,
-        arguments: &[Argument<'_>],
-        site: Site,
-    ) -> Result<Out> {
-        let slots = &kernel.inner.slots;
-        // With a wrong count, validation's word on that is the more helpful one.
-        if arguments.len() == slots.len() {
-            let mut all = arguments.iter().enumerate();
-            all.try_for_each(|(index, argument)| kernel.check_type(index, argument))
-                .map_err(|error| kernel.blame("launch", error))?;
-        }
-        let mut args = SmallVec::<[_; 32]>::new();
-        args.extend(arguments.iter().map(Argument::lower));
-        let uses =
-            arguments.iter().zip(slots).filter_map(|(argument, slot)| match &argument.value {
-                Value::Memory(memory) => {
-                    Some((&***memory, slot.writes && memory.info.flags.kernel_writes()))
-                }
-                _ => None,
-            });
-        // Drivers before OpenCL 2.0 do not look up a required group size themselves.
-        if range.local_size().is_none()
-            && let Some(required) = kernel
-                .limits_at(self.inner.info.device)
-                .and_then(|limits| limits.required_group_size)
-            && let Some(local) = Extent::new(&required[..range.global_size().len()])
-        {
-            range = range.local(local);
-        }
-        // SAFETY: the caller vouches for the launch.
-        let launch = unsafe { Launch::new(kernel.id(), &range, &args) };
-        self.submit_launch(launch, uses, site)
     }
 }
 

@@ -6,11 +6,12 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::express::Express;
 use super::memory::Memory;
 use super::shared::{Owned, Shared};
 use super::usage::Lane;
 use super::{Context, Device, Event};
-use crate::backend::{Command, EventId, Launch, QueueFlags, QueueId, QueueInfo, Site, Submission};
+use crate::backend::{Command, EventId, QueueFlags, QueueId, QueueInfo, Site, Submission};
 use crate::{Result, error};
 
 /// Where commands for one device go. Clones are cheap and share the queue.
@@ -183,42 +184,6 @@ impl<Out> Queue<Out> {
         self.submit_reading(command, uses, 0, site)
     }
 
-    /// [`submit`](Self::submit) for a launch. Most need no event, wait list or signing in, and take
-    /// a short way.
-    #[inline]
-    pub(super) fn submit_launch<'a, O: Outcome>(
-        &self,
-        launch: Launch<'_>,
-        uses: impl Iterator<Item = Use<'a>> + Clone,
-        site: Site,
-    ) -> Result<O> {
-        let (queue, shared) = (self.id(), &self.inner.owned.shared);
-        // A pass of another context may match by chance, and validation refuses its object.
-        if !O::WANTS_EVENT
-            && self.after.is_empty()
-            && let Some(_express) = shared.enter_express(queue)
-            && uses.clone().all(|(memory, writes)| memory.usage().has_pass(queue, writes))
-        {
-            let mut submission = Submission::new(queue, Command::Launch(launch));
-            submission.site = site;
-            return shared.backend.enqueue(submission).and_then(|_| O::from_event(None));
-        }
-        self.submit_gathered(Command::Launch(launch), uses, site)
-    }
-
-    /// Not inlined, to keep its list off the stack of the short way.
-    #[inline(never)]
-    fn submit_gathered<'a, O: Outcome>(
-        &self,
-        command: Command<'_>,
-        uses: impl Iterator<Item = Use<'a>>,
-        site: Site,
-    ) -> Result<O> {
-        let mut gathered = SmallVec::<[_; 32]>::new();
-        gathered.extend(uses);
-        self.submit(command, &gathered, site)
-    }
-
     /// [`submit`](Self::submit) for a command that shows the host elements of this size.
     #[inline]
     pub(super) fn submit_reading<O: Outcome>(
@@ -228,18 +193,56 @@ impl<Out> Queue<Out> {
         element_bytes: usize,
         site: Site,
     ) -> Result<O> {
-        let (queue, wants_event) = (self.id(), O::WANTS_EVENT);
-        let submission =
-            Submission { queue, command, after: &[], wants_event, element_bytes, site };
+        let submission = Submission { element_bytes, site, ..Submission::new(self.id(), command) };
+        self.send(submission, uses.iter().copied())
+    }
+
+    /// Whether its commands have no event and no wait list.
+    #[inline]
+    pub(super) fn is_plain<O: Outcome>(&self) -> bool {
+        !O::WANTS_EVENT && self.after.is_empty()
+    }
+
+    /// Admits a command to the express lane, if it need not sign in for its uses.
+    #[inline]
+    pub(super) fn enter_express<'a>(
+        &self,
+        mut uses: impl Iterator<Item = Use<'a>>,
+    ) -> Option<Express<'_>> {
+        let (queue, shared) = (self.id(), &self.inner.owned.shared);
+        // A pass of another context may match by chance, and validation refuses its object.
+        let has_pass = |(memory, writes): Use<'_>| memory.usage().has_pass(queue, writes);
+        shared.enter_express(queue).filter(|_| uses.all(has_pass))
+    }
+
+    #[inline]
+    pub(super) fn send<'a, O: Outcome>(
+        &self,
+        mut submission: Submission<'_>,
+        uses: impl Iterator<Item = Use<'a>> + Clone,
+    ) -> Result<O> {
+        if self.is_plain::<O>()
+            && let Some(_express) = self.enter_express(uses.clone())
+        {
+            return self
+                .inner
+                .owned
+                .backend()
+                .enqueue(submission)
+                .and_then(|_| O::from_event(None));
+        }
+        submission.wants_event = O::WANTS_EVENT;
         O::from_event(self.inner.submit(submission, uses, &self.after)?)
     }
 }
 
 impl QueueInner {
-    fn submit(
+    /// Not inlined, to keep its lists off the stack of an express call.
+    #[inline(never)]
+    fn submit<'a>(
         self: &Arc<Self>,
         submission: Submission<'_>,
-        uses: &[Use<'_>],
+        uses: impl Iterator<Item = Use<'a>>,
         after: &[Event],
     ) -> Result<Option<Event>> {
         let (kind, site) = (submission.command.kind(), submission.site);
@@ -248,9 +251,8 @@ impl QueueInner {
         let mut unmaps = Vec::new();
         let mut entered = SmallVec::<[_; 32]>::new();
         // Validation refuses the objects of other contexts.
-        for (memory, writes) in uses.iter().filter(|used| Arc::ptr_eq(&used.0.owned.shared, shared))
-        {
-            let entry = memory.usage().enter(&memory.extent, *writes, &self.lane, &mut unmaps);
+        for (memory, writes) in uses.filter(|used| Arc::ptr_eq(&used.0.owned.shared, shared)) {
+            let entry = memory.usage().enter(&memory.extent, writes, &self.lane, &mut unmaps);
             entered.push(entry.map_err(|error| error.during(kind.name()).on(memory))?);
         }
         let mut waits = SmallVec::<[EventId; 8]>::new();

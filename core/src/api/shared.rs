@@ -1,18 +1,20 @@
 //! What all objects of a context share, and when each of them is released.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::Duration;
 
 use parking_lot::{Mutex, RecursiveRwLock};
 
+use super::counted::Counted;
+use super::express::{Express, ExpressLane};
+use super::repeats::Bypass;
 use super::{Device, callback};
-use crate::backend::{Backend, EventId, Handle, HandleMap, Object, QueueId, Site, Status};
+use crate::backend::{Backend, EventId, Handle, HandleMap, Layers, Object, QueueId, Site, Status};
 use crate::info::DeviceInfo;
-use crate::validation::{Counted, validate_counting};
+use crate::validation::{Traffic, validate_counting};
 use crate::{Code, Error, Result, Stack, ensure, error};
 
 /// The code with which a user event fails if it is dropped, or its context closed, while unset.
@@ -31,10 +33,11 @@ pub(super) struct Shared {
     closed: AtomicBool,
     /// How many [`Call`]s are under way.
     calls: AtomicUsize,
-    /// The number of the queue that an [`Express`] call is under way on, or 0.
-    express: AtomicU64,
-    /// How many waits, flushes, queries and the like are under way.
-    other_calls: Arc<AtomicUsize>,
+    pub(super) express: ExpressLane,
+    /// Every call into the stack, also waits, flushes and queries.
+    traffic: Arc<Traffic>,
+    /// Present if all layers allow repeats.
+    pub(super) bypass: Option<Bypass>,
     /// Read-locked during a release, so that no command starts to wait on a user event meanwhile.
     releasing: RecursiveRwLock<()>,
 }
@@ -42,7 +45,7 @@ pub(super) struct Shared {
 #[derive(Default)]
 struct Objects {
     /// Everything not yet released, with where it was made.
-    live: BTreeMap<Object, Site>,
+    live: HandleMap<Object, Site>,
     /// The unset user events, and whether a command waits on each.
     unset: HandleMap<EventId, bool>,
     /// How many of those a command waits on. While any, only events may be released.
@@ -58,9 +61,11 @@ impl Shared {
         devices: &[Device],
         stack: Stack,
     ) -> Result<Arc<Self>> {
-        let layered = stack.apply(backend);
-        let other_calls = Arc::default();
-        let opened = validate_counting(layered.clone(), Arc::clone(&other_calls))
+        let (traffic, mut layers) = (Arc::default(), Layers::default());
+        let layered = stack.apply_into(&mut layers, backend.clone());
+        let bypass = Bypass { bare: backend, layers, traffic: Arc::clone(&traffic) };
+        let bypass = stack.allows_repeats().then_some(bypass);
+        let opened = validate_counting(layered.clone(), Arc::clone(&traffic))
             .and_then(|backend| Ok((backend.devices()?, backend)));
         let (infos, backend) = opened.inspect_err(|_| _ = layered.close())?;
         let (objects, closed, calls, express, releasing) = Default::default();
@@ -74,7 +79,8 @@ impl Shared {
             closed,
             calls,
             express,
-            other_calls,
+            traffic,
+            bypass,
             releasing,
         }))
     }
@@ -87,17 +93,10 @@ impl Shared {
         Ok(call)
     }
 
-    /// Admits one thread at a time to a command that makes no object, for a single atomic exchange.
-    /// The others are not kept waiting, but take the ordinary way.
+    /// Admits a command that makes no object, unless another thread has the express lane.
     #[inline]
     pub(super) fn enter_express(&self, queue: QueueId) -> Option<Express<'_>> {
-        self.express.compare_exchange(0, queue.serial(), SeqCst, Relaxed).ok()?;
-        Some(Express(&self.express)).filter(|_| !self.closed.load(SeqCst))
-    }
-
-    /// Whether an express call is under way on this queue.
-    pub(super) fn is_express_on(&self, queue: QueueId) -> bool {
-        self.express.load(SeqCst) == queue.serial()
+        self.express.enter(queue).filter(|_| !self.closed.load(SeqCst))
     }
 
     /// Creates an object and takes charge of it.
@@ -212,7 +211,7 @@ impl Shared {
         }
         // Calls on other threads may be blocked by a user event, or be making one.
         loop {
-            let is_last = self.calls.load(SeqCst) == 0 && self.express.load(SeqCst) == 0;
+            let is_last = self.calls.load(SeqCst) == 0 && self.express.is_free();
             let mut unset: Vec<_> = self.objects.lock().unset.keys().copied().collect();
             unset.sort_unstable();
             for event in unset {
@@ -224,9 +223,10 @@ impl Shared {
             }
             std::thread::sleep(PAUSE);
         }
-        let live = std::mem::take(&mut self.objects.lock().live);
+        let mut live: Vec<_> = self.objects.lock().live.drain().collect();
+        live.sort_unstable_by_key(|(object, _)| *object);
         let mut result = Ok(());
-        for object in live.keys() {
+        for (object, _) in &live {
             if let Object::Queue(queue) = *object {
                 result = result.and(self.backend.finish(queue, site));
             }
@@ -235,7 +235,7 @@ impl Shared {
             result = result.and(self.backend.release(object, site));
         }
         // A layer may have put off a release until a call that uses the object returns.
-        while self.other_calls.load(SeqCst) > 0 {
+        while !self.traffic.tally().is_idle() {
             std::thread::sleep(PAUSE);
         }
         result.and(self.backend.close())
@@ -253,16 +253,6 @@ impl Call<'_> {
     pub(super) fn own<H: Handle>(&self, id: H, site: Site) -> Owned<H> {
         self.shared.objects.lock().live.insert(id.into(), site);
         Owned { id, shared: Arc::clone(self.shared) }
-    }
-}
-
-/// A call that [`Shared::enter_express`] has admitted.
-pub(super) struct Express<'a>(&'a AtomicU64);
-
-impl Drop for Express<'_> {
-    #[inline]
-    fn drop(&mut self) {
-        self.0.store(0, Release);
     }
 }
 

@@ -3,7 +3,7 @@
 //! A guard hands out a Rust slice, so nothing may change the memory beneath it. Commands therefore
 //! sign in here, at the cost of a lock but no event: they note their queue, and a later map waits
 //! for a marker on each queue that was noted. A queue that is noted for all of the memory holds a
-//! pass until the next map, with which its launches skip the lock.
+//! pass until the next map, with which its commands skip the lock.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -13,9 +13,9 @@ use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use super::Event;
+use super::counted::Counted;
 use super::shared::{Owned, PAUSE, Shared};
 use crate::backend::{Command, EventId, Handle, QueueId, QueueInfo, Site, Submission};
-use crate::validation::Counted;
 use crate::{Error, Result, error};
 
 /// How many visits a memory object remembers before it looks for those that are over.
@@ -143,18 +143,15 @@ impl Usage {
     pub(super) fn settle(&self, lock: &Lock, lane: &Arc<Lane>, shared: &Arc<Shared>) -> Result<()> {
         let state = self.state.lock();
         let unmaps: Vec<_> = state.unmaps_before(&lock.object, lane).collect();
-        let mut visits = state.visits.clone();
+        let conflicts =
+            |visit: &&Visit| (lock.writes || visit.writes) && meet(&visit.bytes, &lock.object);
+        let mut visits: SmallVec<[_; 2]> = state.visits.iter().filter(conflicts).cloned().collect();
         drop(state);
-        visits.retain(|visit| (lock.writes || visit.writes) && meet(&visit.bytes, &lock.object));
         let conflicting = &self.enqueuing[usize::from(!lock.writes)..];
         while conflicting.iter().any(|count| count.load(Ordering::Acquire) > 0) {
             std::thread::sleep(PAUSE);
         }
-        for visit in &visits {
-            while shared.is_express_on(visit.lane.id) {
-                std::thread::sleep(PAUSE);
-            }
-        }
+        visits.iter().for_each(|visit| shared.express.outwait(visit.lane.id));
         visits.retain(|visit| !lane.follows(visit.lane.id));
         visits.sort_by_key(|visit| visit.lane.id);
         visits.dedup_by_key(|visit| visit.lane.id);

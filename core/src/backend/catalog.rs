@@ -101,6 +101,7 @@ impl Catalog {
     }
 
     /// The bytes of a region. Fails unless it lies within a live object.
+    #[inline]
     pub fn access(&self, region: Region, writes: bool) -> Result<Access> {
         let record = self.memory(region.memory)?;
         let block = region.area.locate(&record.info)?.shifted(record.offset);
@@ -111,6 +112,7 @@ impl Catalog {
     ///
     /// A kernel may use the whole of each argument, and write to it unless the parameter or the
     /// object's flags forbid that. A map and its unmap write if the host may.
+    #[inline]
     pub fn footprint(&self, command: &Command<'_>, mut visit: impl FnMut(Access)) -> Result<()> {
         let mut touch = |region, writes| self.access(region, writes).map(&mut visit);
         match command {

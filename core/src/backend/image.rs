@@ -119,6 +119,12 @@ pub struct ImageInfo {
     pub buffer: Option<MemoryId>,
 }
 
+impl ImageInfo {
+    pub(super) fn bytes(&self) -> usize {
+        self.size.into_iter().fold(self.format.pixel_bytes(), usize::saturating_mul)
+    }
+}
+
 constants! {
     /// What a sampler reads outside the image.
     pub struct Addressing(u32), prefix "CL_ADDRESS_" {

@@ -121,8 +121,9 @@ impl NdRange {
     }
 
     /// Whether there is no work-item.
+    #[inline]
     pub fn is_empty(&self) -> bool {
-        self.global_size().contains(&0)
+        matches!(self.global.values, [0, _, _] | [_, 0, _] | [_, _, 0])
     }
 }
 

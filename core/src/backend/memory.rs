@@ -124,9 +124,7 @@ impl MemoryInfo {
     pub fn bytes(&self) -> usize {
         match self.shape {
             Shape::Buffer { bytes } | Shape::SubBuffer { bytes, .. } => bytes,
-            Shape::Image(image) => {
-                image.size.into_iter().fold(image.format.pixel_bytes(), usize::saturating_mul)
-            }
+            Shape::Image(ref image) => image.bytes(),
         }
     }
 

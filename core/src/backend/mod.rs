@@ -60,6 +60,7 @@ pub use kernel::{
 pub use launch::{Arg, Extent, Launch, NdRange};
 pub use mapping::{MapAccess, MapRequest, Mapping};
 pub use memory::{Contents, MemoryFlags, MemoryInfo, NewMemory, Shape};
+pub(crate) use operations::Layers;
 pub use operations::{Around, Backend, Interceptor, Layer, Operation, wrap};
 pub use options::Options;
 pub use program::{Binary, Build, Header, Input, ProgramInfo, ProgramKind};

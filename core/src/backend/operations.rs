@@ -38,6 +38,10 @@ macro_rules! operations {
                     next.$name($($arg),*)
                 }
             )*
+
+            /// Hears of a launch that has [passed it by](crate::Policy::allowing_repeats), before
+            /// any other call. It hears of equal ones only once until another call comes.
+            fn repeated(&self, _launch: &Submission<'_>) {}
         }
 
         /// Names one method of [`Backend`].
@@ -60,7 +64,7 @@ macro_rules! operations {
 
         impl<L: Layer> Backend for Layered<L> {
             $(fn $name(&self, $($arg: $type),*) -> Result<$output> {
-                let (layer, next) = &*self.0;
+                let Floor { next, layer } = &*self.0;
                 layer.$name(&**next, $($arg),*)
             })*
         }
@@ -171,10 +175,33 @@ pub struct Around<I>(pub I);
 
 /// Puts one layer around a backend, which gives another backend.
 pub fn wrap(layer: impl Layer, next: Box<dyn Backend>) -> Box<dyn Backend> {
-    Box::new(Layered(Arc::new((layer, next))))
+    Layers::default().wrap(layer, next)
 }
 
-struct Layered<L>(Arc<(L, Box<dyn Backend>)>);
+/// The layers of one context.
+#[derive(Default)]
+pub(crate) struct Layers(Vec<Arc<Floor<dyn Layer>>>);
+
+impl Layers {
+    /// [`wrap`], and keeps hold of the layer.
+    pub(crate) fn wrap(&mut self, layer: impl Layer, next: Box<dyn Backend>) -> Box<dyn Backend> {
+        let floor = Arc::new(Floor { next, layer });
+        self.0.push(floor.clone());
+        Box::new(Layered(floor))
+    }
+
+    pub(crate) fn tell_of_repeat(&self, launch: &Submission<'_>) {
+        self.0.iter().for_each(|floor| floor.layer.repeated(launch));
+    }
+}
+
+/// A layer, and what it stands on.
+struct Floor<L: ?Sized> {
+    next: Box<dyn Backend>,
+    layer: L,
+}
+
+struct Layered<L>(Arc<Floor<L>>);
 
 impl<L> Clone for Layered<L> {
     fn clone(&self) -> Self {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{MemoryId, MemoryInfo};
+use super::{ImageInfo, MemoryId, MemoryInfo};
 use crate::{Result, ensure, error};
 
 /// The distances in bytes from one row, and one slice, to the next. Zero means tightly packed.
@@ -30,6 +30,7 @@ pub struct Region {
 
 impl Region {
     /// `bytes` bytes of a buffer, from `offset` on.
+    #[inline]
     pub fn span(memory: MemoryId, offset: usize, bytes: usize) -> Self {
         Self { memory, area: Area::Span { offset, bytes } }
     }
@@ -74,10 +75,21 @@ impl Area {
 
     /// The bytes of `memory` that this area covers, with an image's pixels tightly packed.
     /// Fails unless the area suits the object and lies within it.
+    #[inline]
     pub fn locate(&self, memory: &MemoryInfo) -> Result<Block> {
         let block = match (*self, memory.image()) {
             (Self::Span { offset, bytes }, None) => Block::span(offset, bytes)?,
-            (Self::Rect { origin, size, pitch }, None) => Block::new(origin, size, pitch)?,
+            (_, image) => self.rows_in(image)?,
+        };
+        let (hull, bytes) = (block.hull(), memory.bytes());
+        ensure!(hull.end <= bytes, INVALID_VALUE, "bytes {hull:?} lie outside its {bytes} bytes");
+        Ok(block)
+    }
+
+    /// The cases of `locate` that are too long to inline.
+    fn rows_in(&self, image: Option<&ImageInfo>) -> Result<Block> {
+        match (*self, image) {
+            (Self::Rect { origin, size, pitch }, None) => Block::new(origin, size, pitch),
             (Self::Pixels { origin, size }, Some(image)) => {
                 let fits = |axis: usize| {
                     origin[axis].checked_add(size[axis]).is_some_and(|end| end <= image.size[axis])
@@ -92,16 +104,11 @@ impl Area {
                 let in_bytes = |[x, y, z]: [usize; 3]| [x.saturating_mul(pixel), y, z];
                 let row = in_bytes(image.size)[0];
                 let pitch = Pitch { row, slice: row.saturating_mul(image.size[1]) };
-                Block::new(in_bytes(origin), in_bytes(size), pitch)?
+                Block::new(in_bytes(origin), in_bytes(size), pitch)
             }
-            (Self::Pixels { .. }, None) => {
-                return Err(error!(INVALID_MEM_OBJECT, "it is a buffer, not an image"));
-            }
-            (_, Some(_)) => return Err(error!(INVALID_MEM_OBJECT, "it is an image, not a buffer")),
-        };
-        let (hull, bytes) = (block.hull(), memory.bytes());
-        ensure!(hull.end <= bytes, INVALID_VALUE, "bytes {hull:?} lie outside its {bytes} bytes");
-        Ok(block)
+            (_, None) => Err(error!(INVALID_MEM_OBJECT, "it is a buffer, not an image")),
+            (_, Some(_)) => Err(error!(INVALID_MEM_OBJECT, "it is an image, not a buffer")),
+        }
     }
 }
 
@@ -146,6 +153,7 @@ impl Block {
 
     /// The same rows in host memory of `available` bytes, laid out by `pitch` from its start.
     /// Fails unless they fit.
+    #[inline]
     pub fn on_host(&self, pitch: Pitch, available: usize) -> Result<Self> {
         let host = match self.size {
             [bytes, 1, 1] if pitch == Pitch::TIGHT => Self::span(0, bytes)?,
@@ -162,21 +170,25 @@ impl Block {
 
     /// The same rows, `bytes` further on: a sub-buffer's block as its parent sees it.
     #[must_use]
+    #[inline]
     pub fn shifted(self, bytes: usize) -> Self {
         Self { offset: self.offset + bytes, ..self }
     }
 
     /// Its bytes per row, rows and slices.
+    #[inline]
     pub fn size(&self) -> [usize; 3] {
         self.size
     }
 
     /// Its pitches, with "tightly packed" worked out.
+    #[inline]
     pub fn pitch(&self) -> Pitch {
         self.pitch
     }
 
     /// How many bytes it covers.
+    #[inline]
     pub fn bytes(&self) -> usize {
         self.size.iter().product()
     }

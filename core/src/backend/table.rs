@@ -15,8 +15,11 @@ pub type HandleMap<H, T> = HashMap<H, T, BuildHasherDefault<SerialHasher>>;
 pub struct SerialHasher(u64);
 
 impl Hasher for SerialHasher {
+    #[inline]
     fn write(&mut self, bytes: &[u8]) {
-        bytes.iter().for_each(|&byte| self.write_u64(byte.into()));
+        let (words, rest) = bytes.as_chunks();
+        words.iter().for_each(|&word| self.write_u64(u32::from_le_bytes(word).into()));
+        rest.iter().for_each(|&byte| self.write_u64(byte.into()));
     }
 
     #[inline]
