@@ -34,6 +34,7 @@ const TINY: &[usize] = &[256];
 
 const CASES: &[(&str, Work, &[usize])] = &[
     ("tiny launch", Work::Launch(Then::Continue), TINY),
+    ("tiny launch, never a repeat", Work::Rotation, TINY),
     ("launch and finish", Work::Launch(Then::Finish), TINY),
     ("launch and wait for its event", Work::Launch(Then::WaitForEvent), TINY),
     ("launch and read", Work::LaunchAndRead, TINY),

@@ -1,7 +1,7 @@
 //! The floor: plain calls of the C API, tuned by hand.
 //!
 //! It asks for no event that it does not need, sets arguments once, keeps its temporary buffers and
-//! saves its binaries. It does not stage transfers.
+//! saves its binaries. It does not stage transfers or preload the compiler.
 
 // Every block here is one call of the C API, on live handles and with memory of the stated size.
 #![allow(clippy::undocumented_unsafe_blocks)]

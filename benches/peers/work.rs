@@ -7,6 +7,8 @@ use crate::contender::{Call, Contender, Kernel, Then, spun};
 #[derive(Clone, Copy)]
 pub(crate) enum Work {
     Launch(Then),
+    /// Launches that take turns among more buffers than cladding remembers as repeats.
+    Rotation,
     LaunchAndRead,
     /// One long kernel of this many rounds, and the wait for it.
     Wait(u32),
@@ -73,6 +75,18 @@ impl Work {
                     host.finish();
                     if checked {
                         expect(&host.read_new(&to, len), data, 1);
+                    }
+                })
+            }
+            Self::Rotation => {
+                let (from, targets) = (host.upload(data), [len; 8].map(|len| host.buffer(len)));
+                Box::new(move |times, checked| {
+                    for to in targets.iter().cycle().take(times) {
+                        host.launch(bump(&from, to, 6, len), 1, Then::Continue);
+                    }
+                    host.finish();
+                    if checked {
+                        expect(&host.read_new(&targets[0], len), data, 6);
                     }
                 })
             }

@@ -53,6 +53,10 @@ impl Pins {
         }
     }
 
+    pub(crate) fn any_due(&self) -> bool {
+        !self.due.is_empty()
+    }
+
     pub(crate) fn pop_due(&mut self) -> Option<Object> {
         self.due.pop()
     }

@@ -12,7 +12,7 @@ use tempfile::TempDir;
 
 /// `alias-includes`: replaces the folder in `-I "a b"` with a link to it, which lasts for the build.
 pub fn alias_includes() -> Policy {
-    Policy::new("alias-includes", |_| AliasIncludes).at(Place::Driver)
+    Policy::new("alias-includes", |_| AliasIncludes).at(Place::Driver).allowing_repeats()
 }
 
 struct AliasIncludes;

@@ -32,7 +32,7 @@ fn policy(name: &'static str, buffers: Buffers) -> Policy {
         queues: Mutex::default(),
         gates: Gates::default(),
     };
-    Policy::new(name, make).at(Place::Driver)
+    Policy::new(name, make).at(Place::Driver).allowing_repeats()
 }
 
 /// The buffers that are moved.

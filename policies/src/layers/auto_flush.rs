@@ -11,7 +11,7 @@ use crate::pins::{Pins, release_due};
 /// `auto-flush`: flushes an event's queue before another queue waits for the event, and after a
 /// callback is registered on it. Commands without an event or a wait list pass untouched.
 pub fn auto_flush() -> Policy {
-    Policy::new("auto-flush", |_| AutoFlush::default()).at(Place::Ordering)
+    Policy::new("auto-flush", |_| AutoFlush::default()).at(Place::Ordering).allowing_repeats()
 }
 
 #[derive(Default)]

@@ -33,7 +33,7 @@ pub fn complete_callbacks_promptly() -> Policy {
 
 fn policy(prompt: bool) -> Policy {
     let make = move |_: &dyn Backend| Completion { prompt, shared: Arc::default() };
-    Policy::new("complete-callbacks", make).at(Place::Events)
+    Policy::new("complete-callbacks", make).at(Place::Events).allowing_repeats()
 }
 
 struct Completion {
@@ -206,10 +206,14 @@ impl Layer for Completion {
         if !matches!(object, Object::Event(_)) {
             return next.release(object, site);
         }
-        if self.shared.state.lock().pins.postpone(object) {
+        let mut state = self.shared.state.lock();
+        if state.pins.postpone(object) {
             return Ok(());
         }
-        self.release_due(next);
+        if state.pins.any_due() {
+            MutexGuard::unlocked(&mut state, || self.release_due(next));
+        }
+        drop(state);
         next.release(object, site)
     }
 

@@ -8,7 +8,7 @@ use cladding_core::{Code, Place, Policy, Result};
 /// `confirm-status`: once a user event has failed, a status of "complete" is put to the test of a
 /// wait, which returns at once and does tell of a failure.
 pub fn confirm_status() -> Policy {
-    Policy::new("confirm-status", |_| Confirm::default()).at(Place::Guard)
+    Policy::new("confirm-status", |_| Confirm::default()).at(Place::Guard).allowing_repeats()
 }
 
 #[derive(Default)]

@@ -13,7 +13,9 @@ use crate::pieces::enqueue_pieces;
 /// place of the sub-buffer, unless the parent has been released. Rectangles of two layouts in one
 /// parent are copied row by row, since one buffer may not be given two.
 pub fn copy_via_parent() -> Policy {
-    Policy::new("copy-via-parent", |_| CopyViaParent::default()).at(Place::Driver)
+    Policy::new("copy-via-parent", |_| CopyViaParent::default())
+        .at(Place::Driver)
+        .allowing_repeats()
 }
 
 #[derive(Default)]

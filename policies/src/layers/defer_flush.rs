@@ -12,7 +12,7 @@ use crate::gates::Gates;
 /// `defer-flush`: for a driver whose flush blocks until the queue has run dry. A flush waits in the
 /// layer until no user event is unset.
 pub fn defer_flush() -> Policy {
-    Policy::new("defer-flush", |_| DeferFlush::default()).at(Place::Driver)
+    Policy::new("defer-flush", |_| DeferFlush::default()).at(Place::Driver).allowing_repeats()
 }
 
 #[derive(Default)]

@@ -41,7 +41,7 @@ impl fmt::Debug for Delay {
 pub fn delay_release(delay: Delay) -> Policy {
     let make =
         move |_: &dyn Backend| DelayRelease { delay: delay.clone(), state: Mutex::default() };
-    Policy::new("delay-release", make).at(Place::Events)
+    Policy::new("delay-release", make).at(Place::Events).allowing_repeats()
 }
 
 struct DelayRelease {

@@ -15,12 +15,12 @@ const PATTERN_BYTES: usize = 128;
 pub fn split_fills(piece_bytes: usize) -> Policy {
     let piece_bytes = (piece_bytes / PATTERN_BYTES).max(1) * PATTERN_BYTES;
     let make = move |_: &dyn Backend| SplitFills { piece_bytes, gates: Gates::default() };
-    Policy::new("split-fills", make).at(Place::Driver)
+    Policy::new("split-fills", make).at(Place::Driver).allowing_repeats()
 }
 
 /// `fill-events`: asks for the event of every fill, and releases those that nobody wanted.
 pub fn fill_events() -> Policy {
-    Policy::new("fill-events", |_| FillEvents).at(Place::Driver)
+    Policy::new("fill-events", |_| FillEvents).at(Place::Driver).allowing_repeats()
 }
 
 struct SplitFills {

@@ -6,7 +6,7 @@ use cladding_core::{Code, Place, Policy, Result};
 /// `heap-writes`: repeats a blocking write that the driver calls invalid from a copy on the heap.
 /// Other writes cost nothing.
 pub fn heap_writes() -> Policy {
-    Policy::new("heap-writes", |_| HeapWrites).at(Place::Driver)
+    Policy::new("heap-writes", |_| HeapWrites).at(Place::Driver).allowing_repeats()
 }
 
 struct HeapWrites;

@@ -18,7 +18,7 @@ const UNRESTRICTED_SIZE: MemoryFlags = MemoryFlags::from_bits_retain(1 << 23);
 /// That takes a flag on the buffer and an option on every program; with the flag alone, kernels
 /// silently use wrong addresses. The option costs some speed.
 pub fn intel_large_buffers() -> Policy {
-    Policy::new("intel-large-buffers", |_| LargeBuffers).at(Place::Options)
+    Policy::new("intel-large-buffers", |_| LargeBuffers).at(Place::Options).allowing_repeats()
 }
 
 struct LargeBuffers;

@@ -20,7 +20,9 @@ pub fn amend_devices(
             amend(device);
         }
     });
-    Policy::new(name, move |_| AmendDevices(Arc::clone(&amend))).at(Place::Driver)
+    Policy::new(name, move |_| AmendDevices(Arc::clone(&amend)))
+        .at(Place::Driver)
+        .allowing_repeats()
 }
 
 /// `limit-allocations`: no matching device claims to allocate more than this at once.

@@ -12,7 +12,7 @@ static RUNNING: ReentrantMutex<()> = ReentrantMutex::new(());
 /// at a time flushes or blocks. While a user event is unset there is no lock, since the thread that
 /// is to set it might need one.
 pub fn lock_running() -> Policy {
-    Policy::new("lock-running", |_| LockRunning::default()).at(Place::Driver)
+    Policy::new("lock-running", |_| LockRunning::default()).at(Place::Driver).allowing_repeats()
 }
 
 #[derive(Default)]

@@ -73,7 +73,8 @@ pub use settle_callbacks::settle_callbacks;
 pub use skip_migrations::skip_migrations;
 pub use spare_arg_info::spare_arg_info;
 pub use speed::{
-    ProgramCache, Staging, buffer_pool, buffer_pool_within, doze, program_cache, staged_transfers,
+    ProgramCache, Staging, bounce_reads, buffer_pool, buffer_pool_within, doze, preload_compiler,
+    program_cache, staged_transfers, take_turns,
 };
 pub use throttle::throttle_launches;
 pub use time_limit::time_limit;
@@ -96,7 +97,10 @@ pub(crate) fn catalogue() -> Vec<Policy> {
         staged_transfers(),
         buffer_pool(),
         program_cache(),
+        bounce_reads(),
+        preload_compiler(),
         doze(),
+        take_turns(),
         fast_math(),
         no_warnings(),
         // Outside the locks, which must not be held while it waits.

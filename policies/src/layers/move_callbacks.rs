@@ -52,7 +52,7 @@ pub fn move_callbacks(executor: Executor) -> Policy {
         };
         Move { execute, waits, backlog: Arc::default() }
     };
-    Policy::new("move-callbacks", make).at(Place::Events)
+    Policy::new("move-callbacks", make).at(Place::Events).allowing_repeats()
 }
 
 struct Move {

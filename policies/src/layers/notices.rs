@@ -15,6 +15,7 @@ pub fn log_notices() -> Policy {
         Listening
     })
     .at(Place::Events)
+    .allowing_repeats()
 }
 
 fn log(notice: Notice<'_>) {

@@ -12,7 +12,7 @@ pub fn rewrite_options(
     rewrite: impl Fn(&mut Options) + Send + Sync + 'static,
 ) -> Policy {
     let rewrite = Arc::new(rewrite);
-    Policy::new(name, move |_| Rewrite(Arc::clone(&rewrite))).at(Place::Options)
+    Policy::new(name, move |_| Rewrite(Arc::clone(&rewrite))).at(Place::Options).allowing_repeats()
 }
 
 /// `build-options`: adds any options to every build. Use [`Policy::named`] to stack several.
@@ -34,7 +34,9 @@ pub fn no_warnings() -> Policy {
 /// `drop-option`: withholds one option from the driver, whoever added it.
 pub fn drop_option(option: &str) -> Policy {
     let option = option.to_owned();
-    rewrite_options("drop-option", move |options| options.remove(&option)).at(Place::Driver)
+    rewrite_options("drop-option", move |options| options.remove(&option))
+        .at(Place::Driver)
+        .allowing_repeats()
 }
 
 /// `unquote-includes`: respells `-I "a b"` as `-I a\ b`.
@@ -48,7 +50,7 @@ pub fn unquote_includes() -> Policy {
             is_path = word == "-I";
         }
     };
-    rewrite_options("unquote-includes", rewrite).at(Place::Driver)
+    rewrite_options("unquote-includes", rewrite).at(Place::Driver).allowing_repeats()
 }
 
 fn unquoted(word: &str) -> String {

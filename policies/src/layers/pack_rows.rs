@@ -10,7 +10,7 @@ use crate::memories::{Memories, watch_memories};
 /// `pack-rows`: a blocking transfer whose host memory has gaps between its rows goes through a copy
 /// without them. One that does not block is refused.
 pub fn pack_rows() -> Policy {
-    Policy::new("pack-rows", |_| PackRows::default()).at(Place::Driver)
+    Policy::new("pack-rows", |_| PackRows::default()).at(Place::Driver).allowing_repeats()
 }
 
 #[derive(Default)]

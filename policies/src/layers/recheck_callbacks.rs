@@ -8,7 +8,7 @@ use crate::pins::discard;
 /// `recheck-callbacks`: asks for the event's status inside each callback, and passes on a failure
 /// in place of what the driver said.
 pub fn recheck_callbacks() -> Policy {
-    Policy::new("recheck-callbacks", |_| Recheck).at(Place::Driver)
+    Policy::new("recheck-callbacks", |_| Recheck).at(Place::Driver).allowing_repeats()
 }
 
 struct Recheck;

@@ -14,7 +14,7 @@ type Cure = fn(CommandKind, ImageKind, [usize; 3]) -> Option<&'static str>;
 /// command, the image's kind and the first pixel, says what to do instead.
 pub fn refuse_images(cure: Cure) -> Policy {
     let make = move |_: &dyn Backend| RefuseImages { cure, memories: Memories::default() };
-    Policy::new("refuse-images", make).at(Place::Driver)
+    Policy::new("refuse-images", make).at(Place::Driver).allowing_repeats()
 }
 
 struct RefuseImages {

@@ -9,7 +9,9 @@ use parking_lot::Mutex;
 /// `refuse-linked-binaries`: a program that was compiled or linked as a step of its own gives no
 /// binary.
 pub fn refuse_linked_binaries() -> Policy {
-    Policy::new("refuse-linked-binaries", |_| RefuseBinaries::default()).at(Place::Driver)
+    Policy::new("refuse-linked-binaries", |_| RefuseBinaries::default())
+        .at(Place::Driver)
+        .allowing_repeats()
 }
 
 #[derive(Default)]

@@ -10,7 +10,9 @@ use parking_lot::Mutex;
 ///
 /// No order of releases and no detour through the parent was found to mend the driver.
 pub fn refuse_overlaps() -> Policy {
-    Policy::new("refuse-overlaps", |_| RefuseOverlaps::default()).at(Place::Driver)
+    Policy::new("refuse-overlaps", |_| RefuseOverlaps::default())
+        .at(Place::Driver)
+        .allowing_repeats()
 }
 
 #[derive(Default)]

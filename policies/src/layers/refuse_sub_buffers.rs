@@ -8,7 +8,9 @@ use crate::memories::{Memories, watch_memories};
 /// `refuse-sub-buffers`: a launch fails if it is given a sub-buffer that starts past the start of
 /// its parent. Other commands take any.
 pub fn refuse_sub_buffers() -> Policy {
-    Policy::new("refuse-sub-buffers", |_| RefuseSubBuffers::default()).at(Place::Driver)
+    Policy::new("refuse-sub-buffers", |_| RefuseSubBuffers::default())
+        .at(Place::Driver)
+        .allowing_repeats()
 }
 
 #[derive(Default)]

@@ -7,7 +7,9 @@ use cladding_core::{Place, Policy, Result};
 
 /// `scale-profiles`: for a driver whose clock counts `ticks` in every `nanoseconds`.
 pub fn scale_profiles(nanoseconds: u32, ticks: NonZeroU32) -> Policy {
-    Policy::new("scale-profiles", move |_| Scale { nanoseconds, ticks }).at(Place::Driver)
+    Policy::new("scale-profiles", move |_| Scale { nanoseconds, ticks })
+        .at(Place::Driver)
+        .allowing_repeats()
 }
 
 struct Scale {

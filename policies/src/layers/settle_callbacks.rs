@@ -13,7 +13,7 @@ use crate::threads::run_callback;
 /// returned from registering it. If the event has reached the stage by then, the callback is made
 /// with the event's true status, whatever the driver said or left unsaid.
 pub fn settle_callbacks() -> Policy {
-    Policy::new("settle-callbacks", |_| Settle).at(Place::Events)
+    Policy::new("settle-callbacks", |_| Settle).at(Place::Events).allowing_repeats()
 }
 
 struct Settle;

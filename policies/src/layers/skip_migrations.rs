@@ -8,7 +8,7 @@ use crate::gates::{Gates, watch_gates};
 /// `skip-migrations`: a migration becomes a marker if it is to the host, or while a user event is
 /// unset. The driver then moves the memory when a command needs it.
 pub fn skip_migrations() -> Policy {
-    Policy::new("skip-migrations", |_| Skip::default()).at(Place::Driver)
+    Policy::new("skip-migrations", |_| Skip::default()).at(Place::Driver).allowing_repeats()
 }
 
 #[derive(Default)]

@@ -6,7 +6,7 @@ use cladding_core::{Error, Place, Policy, Result};
 /// `spare-arg-info`: if a build fails in `ptxas` with a parsing error, builds again without
 /// `-cl-kernel-arg-info`. The arguments of all that program's kernels then go unchecked.
 pub fn spare_arg_info() -> Policy {
-    Policy::new("spare-arg-info", |_| Spare).at(Place::Driver)
+    Policy::new("spare-arg-info", |_| Spare).at(Place::Driver).allowing_repeats()
 }
 
 struct Spare;

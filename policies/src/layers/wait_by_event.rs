@@ -7,7 +7,7 @@ use crate::pins::{keep_if, outwait};
 
 /// `wait-by-event`: a finish waits for a marker, and a blocking command for its own event.
 pub fn wait_by_event() -> Policy {
-    Policy::new("wait-by-event", |_| WaitByEvent).at(Place::Driver)
+    Policy::new("wait-by-event", |_| WaitByEvent).at(Place::Driver).allowing_repeats()
 }
 
 struct WaitByEvent;

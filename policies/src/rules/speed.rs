@@ -39,6 +39,27 @@ pub(super) fn rules(cache: ProgramCache) -> Vec<Rule> {
         .on(pocl())
         .adds(cache.on_second_sight())
         .evidence(Seen, SOURCE),
+        Rule::new(
+            "nvidia-slow-small-reads",
+            "a small read into ordinary memory takes longer than one into pinned memory and a copy",
+        )
+        .on(nvidia())
+        .adds(layers::bounce_reads())
+        .evidence(Seen, SOURCE),
+        Rule::new(
+            "nvidia-late-compiler",
+            "the first program of a process waits for the compiler to load, even if it is a binary",
+        )
+        .on(nvidia())
+        .adds(layers::preload_compiler())
+        .evidence(Seen, SOURCE),
+        Rule::new(
+            "nvidia-contended-launches",
+            "threads that launch at once are slower than in turn",
+        )
+        .on(nvidia())
+        .adds(layers::take_turns())
+        .evidence(Seen, SOURCE),
         Rule::new("nvidia-busy-wait", "a blocking call keeps one core spinning")
             .on(nvidia())
             .adds(layers::doze())

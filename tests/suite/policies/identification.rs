@@ -25,7 +25,7 @@ type Row = (&'static str, DeviceType, u64, [&'static str; 6], &'static str);
 const ROWS: [Row; 19] = [
     ("nvidia", GPU, 4,
      ["NVIDIA CUDA", "OpenCL 3.0 CUDA 12.0.89", "NVIDIA GeForce GTX 1650", "NVIDIA Corporation", "OpenCL 3.0 CUDA", "525.60.11"],
-     "skip-migrations refuse-overlaps recheck-callbacks spare-arg-info split-fills allocate-early buffer-pool program-cache doze"),
+     "skip-migrations refuse-overlaps recheck-callbacks spare-arg-info split-fills allocate-early buffer-pool program-cache bounce-reads preload-compiler take-turns doze"),
     ("amd-app-gpu", GPU, 8,
      [AMD, "OpenCL 2.0 AMD-APP (2261.3)", "Tonga", AMD_INC, "OpenCL 1.2 AMD-APP (2261.3)", "2261.3"],
      "move-callbacks delay-release lock-queue-creation flush-reads drop-option"),

@@ -1,10 +1,13 @@
 //! The layers that win time must never change what a program sees.
 
 mod allocations;
+mod bounce;
 mod cache;
 mod cache_keys;
 mod doze;
+mod overlap;
 mod pool;
+mod repeats;
 mod staging;
 
 use std::slice;
@@ -30,10 +33,13 @@ const MOCK: &[On] = &[On::Mock];
 pub(crate) fn trials() -> Vec<Trial> {
     let topics = [
         allocations::trials(),
+        bounce::trials(),
         cache::trials(),
         cache_keys::trials(),
         doze::trials(),
+        overlap::trials(),
         pool::trials(),
+        repeats::trials(),
         staging::trials(),
     ];
     topics.into_iter().flatten().collect()

@@ -37,7 +37,7 @@ const LAST_GRACE: Duration = Duration::from_millis(20);
 /// start, and a blocking command, a map or an unmap returns the error. Commands that wait for no
 /// unset user event, directly or not, get no event for this.
 pub fn contain_failures() -> Policy {
-    Policy::new("contain-failures", |_| Contain::default()).at(Place::Guard)
+    Policy::new("contain-failures", |_| Contain::default()).at(Place::Guard).allowing_repeats()
 }
 
 #[derive(Default)]

@@ -230,7 +230,7 @@ impl Ledger {
         {
             run.forget_all();
         }
-        let Some(queue) = self.queues.get_mut(&id) else {
+        let Some(queue) = self.queues.get_mut(&id).filter(|queue| !queue.records.is_empty()) else {
             return;
         };
         for (number, record) in

@@ -19,7 +19,7 @@ use cladding_core::backend::{
     QueueInfo, Site, Submission,
 };
 use cladding_core::{Place, Policy, Result};
-use parking_lot::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use self::ledger::{Accesses, Ledger, footprint};
 use crate::gates::{Gates, watch_gates};
@@ -36,7 +36,7 @@ use crate::pins::release_due;
 /// is waited for as a whole, by those commands that conflict with some of it. So is the work of an
 /// in-order queue that has met no conflict for 256 commands, and has stopped making events.
 pub fn ordering() -> Policy {
-    Policy::new("ordering", |_| Ordering::default()).at(Place::Ordering)
+    Policy::new("ordering", |_| Ordering::default()).at(Place::Ordering).allowing_repeats()
 }
 
 #[derive(Default)]
@@ -155,6 +155,16 @@ impl Ordering {
         next.release(queue.into(), site)
     }
 
+    /// [`release_due`](Self::release_due), without taking the lock again if nothing is.
+    #[inline]
+    fn unlock_and_release(&self, ledger: MutexGuard<'_, Ledger>, next: &dyn Backend) {
+        let any_due = ledger.pins.any_due();
+        drop(ledger);
+        if any_due {
+            self.release_due(next);
+        }
+    }
+
     fn release_due(&self, next: &dyn Backend) {
         release_due(next, || self.ledger.lock().pins.pop_due());
     }
@@ -179,21 +189,27 @@ impl Layer for Ordering {
         let result = next.enqueue(submission);
         let mut ledger = self.ledger.lock();
         ledger.settle(ticket);
-        let drained =
-            moment.filter(|_| result.is_ok()).map(|moment| ledger.drained(queue, moment, 1));
-        drop(ledger);
-        self.settled.notify_all();
-        if drained.is_some() {
-            self.release_due(next);
+        if let Some(moment) = moment.filter(|_| result.is_ok()) {
+            ledger.drained(queue, moment, 1);
         }
+        self.settled.notify_all();
+        self.unlock_and_release(ledger, next);
         result
+    }
+
+    fn repeated(&self, launch: &Submission<'_>) {
+        let mut ledger = self.ledger.lock();
+        if let Some(Ok(ticket)) = ledger.join_run(launch.queue, &launch.command) {
+            ledger.settle(ticket);
+        }
     }
 
     fn finish(&self, next: &dyn Backend, queue: QueueId, site: Site) -> Result<()> {
         let moment = self.ledger.lock().now();
         next.finish(queue, site)?;
-        self.ledger.lock().drained(queue, moment, 0);
-        self.release_due(next);
+        let mut ledger = self.ledger.lock();
+        ledger.drained(queue, moment, 0);
+        self.unlock_and_release(ledger, next);
         Ok(())
     }
 

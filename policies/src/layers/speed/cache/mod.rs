@@ -39,7 +39,7 @@ impl From<ProgramCache> for Policy {
             loaded: Mutex::default(),
             gates: Gates::default(),
         };
-        Self::new("program-cache", make).at(Place::Cache)
+        Self::new("program-cache", make).at(Place::Cache).allowing_repeats()
     }
 }
 

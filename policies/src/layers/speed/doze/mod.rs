@@ -28,11 +28,11 @@ const PATIENCE: Duration = Duration::from_secs(1);
 /// `doze`: a long wait sleeps between polls, where the driver would keep a core spinning.
 ///
 /// This covers waits, finishes and blocking commands. Each spins for its first 2 ms, and ends at
-/// most about 1.25% late after that. Polling a whole queue takes a marker, which would slow short
-/// waits, so work that has ended quickly several times in a row is left to the driver. Should it
+/// most about 1.25% late after that. Polling would slow short waits,
+/// so work that has ended quickly several times in a row is left to the driver. Should it
 /// then run long, that one wait spins.
 pub fn doze() -> Policy {
-    Policy::new("doze", |_| Doze::default()).at(Place::Events)
+    Policy::new("doze", |_| Doze::default()).at(Place::Events).allowing_repeats()
 }
 
 #[derive(Default)]
@@ -57,19 +57,63 @@ struct Notes {
     awaited: u64,
 }
 
+/// What a queue may still have to do.
+struct Backlog {
+    all: Mark,
+    work: Work,
+    is_quick: bool,
+}
+
 impl State {
+    #[inline]
+    fn backlog(&self, queue: QueueId) -> Option<Backlog> {
+        let lane = self.ledger.lanes.get(&queue).filter(|lane| !lane.notes.pending.is_none())?;
+        let (all, work) = (Mark { queue, number: lane.issued }, lane.notes.pending);
+        Some(Backlog { all, work, is_quick: self.forecast.is_quick(work) })
+    }
+
+    /// The backlog of an in-order queue that ends with one of these events and holds all of them.
+    fn backlog_until(&self, events: &[EventId]) -> Option<Backlog> {
+        let last = self.ledger.mark_of(*events.last()?)?;
+        let is_ours = |&event| self.ledger.mark_of(event).is_some_and(|it| it.queue == last.queue);
+        let is_all = |backlog: &Backlog| backlog.all.number == last.number;
+        (self.is_in_order(last.queue) && events.iter().all(is_ours)).then_some(())?;
+        self.backlog(last.queue).filter(is_all)
+    }
+
+    #[inline]
+    fn is_in_order(&self, queue: QueueId) -> bool {
+        self.ledger.lanes.get(&queue).is_some_and(|lane| lane.in_order)
+    }
+
     fn flushed(&mut self, mark: Mark) {
         if let Some(lane) = self.ledger.lanes.get_mut(&mark.queue) {
             lane.notes.flushed = lane.notes.flushed.max(mark.number);
         }
     }
 
+    #[inline]
     fn note_waits(&mut self, queue: QueueId, after: &[EventId]) {
         for &event in after {
             if let Some(mark) = self.ledger.mark_of(event).filter(|mark| mark.queue != queue)
                 && let Some(lane) = self.ledger.lanes.get_mut(&mark.queue)
             {
                 lane.notes.awaited = lane.notes.awaited.max(mark.number);
+            }
+        }
+    }
+
+    /// Notes an accepted command that did not block.
+    #[inline]
+    fn enqueued(&mut self, submission: &Submission<'_>, event: Option<EventId>) {
+        let queue = submission.queue;
+        self.note_waits(queue, submission.after);
+        if let Some(lane) = self.ledger.lanes.get_mut(&queue) {
+            lane.issued += 1;
+            lane.notes.pending.add(&submission.command);
+            let number = lane.issued;
+            if let Some(event) = event {
+                self.ledger.add_event(event, Mark { queue, number });
             }
         }
     }
@@ -114,26 +158,21 @@ impl Doze {
         }
     }
 
-    /// Makes a call that flushes a queue and blocks until it is empty.
+    /// Makes a call that flushes a queue and blocks until its backlog has ended. `poll` comes
+    /// first, unless that work is known to be quick.
+    #[inline]
     fn drain<T>(
         &self,
-        next: &dyn Backend,
-        queue: QueueId,
-        site: Site,
+        backlog: Option<Backlog>,
+        poll: impl FnOnce(),
         call: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        let (all, work, is_quick) = {
-            let state = self.state.lock();
-            let lane = state.ledger.lanes.get(&queue);
-            let work = lane.map(|lane| lane.notes.pending).unwrap_or_default();
-            (state.ledger.now(queue), work, state.forecast.is_quick(work))
-        };
-        if work.is_none() {
+        let Some(Backlog { all, work, is_quick }) = backlog else {
             return call();
-        }
+        };
         let start = Instant::now();
         if !is_quick && !in_callback() {
-            self.poll_queue(next, queue, site);
+            poll();
         }
         let result = call();
         let was_quick = start.elapsed() < SPIN;
@@ -142,7 +181,7 @@ impl Doze {
         if result.is_ok() {
             state.flushed(all);
             if let Some(lane) =
-                state.ledger.lanes.get_mut(&queue).filter(|lane| lane.issued == all.number)
+                state.ledger.lanes.get_mut(&all.queue).filter(|lane| lane.issued == all.number)
             {
                 lane.notes.pending = Work::default();
             }
@@ -168,21 +207,15 @@ impl Doze {
         submission: Submission<'_>,
     ) -> Result<Option<EventId>> {
         let Submission { queue, after, site, .. } = submission;
-        let (in_order, are_ours) = {
-            let mut state = self.state.lock();
-            state.note_waits(queue, after);
-            let lane = state.ledger.lanes.get(&queue);
-            let are_ours = after.iter().all(|&event| state.ledger.mark_of(event).is_some());
-            (lane.is_some_and(|lane| lane.in_order), are_ours)
-        };
+        let mut state = self.state.lock();
+        state.note_waits(queue, after);
+        let backlog = state.backlog(queue).filter(|_| state.is_in_order(queue));
+        let are_ours = after.iter().all(|&event| state.ledger.mark_of(event).is_some());
+        drop(state);
         if !after.is_empty() && are_ours && !in_callback() && self.flush(next, queue).is_ok() {
             self.poll(next, after);
         }
-        if in_order {
-            self.drain(next, queue, site, || next.enqueue(submission))
-        } else {
-            next.enqueue(submission)
-        }
+        self.drain(backlog, || self.poll_queue(next, queue, site), || next.enqueue(submission))
     }
 }
 
@@ -204,17 +237,12 @@ impl Layer for Doze {
             return Ok(event);
         }
         let event = next.enqueue(submission.reborrow())?;
-        let mut state = self.state.lock();
-        state.note_waits(queue, submission.after);
-        if let Some(lane) = state.ledger.lanes.get_mut(&queue) {
-            lane.issued += 1;
-            lane.notes.pending.add(&submission.command);
-            let number = lane.issued;
-            if let Some(event) = event {
-                state.ledger.add_event(event, Mark { queue, number });
-            }
-        }
+        self.state.lock().enqueued(&submission, event);
         Ok(event)
+    }
+
+    fn repeated(&self, launch: &Submission<'_>) {
+        self.state.lock().enqueued(launch, None);
     }
 
     fn flush(&self, next: &dyn Backend, queue: QueueId) -> Result<()> {
@@ -225,25 +253,21 @@ impl Layer for Doze {
     }
 
     fn finish(&self, next: &dyn Backend, queue: QueueId, site: Site) -> Result<()> {
-        self.drain(next, queue, site, || next.finish(queue, site))
+        let backlog = self.state.lock().backlog(queue);
+        self.drain(backlog, || self.poll_queue(next, queue, site), || next.finish(queue, site))
     }
 
     fn wait(&self, next: &dyn Backend, events: &[EventId], site: Site) -> Result<()> {
-        if !in_callback() && events.iter().all(|&event| self.submit(next, event)) {
-            self.poll(next, events);
-        }
-        next.wait(events, site)?;
-        let mut state = self.state.lock();
-        for &event in events {
-            if let Some(mark) = state.ledger.mark_of(event)
-                && let Some(lane) = state.ledger.lanes.get_mut(&mark.queue)
-                && lane.in_order
-                && lane.issued == mark.number
-            {
-                lane.notes.pending = Work::default();
+        let poll = || {
+            if !in_callback() && events.iter().all(|&event| self.submit(next, event)) {
+                self.poll(next, events);
             }
+        };
+        let backlog = self.state.lock().backlog_until(events);
+        if backlog.is_none() {
+            poll();
         }
-        Ok(())
+        self.drain(backlog, poll, || next.wait(events, site))
     }
 
     fn create_queue(&self, next: &dyn Backend, info: QueueInfo, site: Site) -> Result<QueueId> {

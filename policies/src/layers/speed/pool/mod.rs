@@ -38,7 +38,7 @@ fn policy(limit: impl Fn(&dyn Backend) -> usize + Send + Sync + 'static) -> Poli
         stock: Mutex::new(Stock::new(limit(next))),
         gates: Gates::default(),
     };
-    Policy::new("buffer-pool", make).at(Place::Memory)
+    Policy::new("buffer-pool", make).at(Place::Memory).allowing_repeats()
 }
 
 /// The stock is empty whenever a gate is closed, since nothing could be released from it then.
@@ -143,6 +143,10 @@ impl Layer for Pool {
         }
         self.stock.lock().enqueued(&submission, unmapped, before, event);
         Ok(event)
+    }
+
+    fn repeated(&self, launch: &Submission<'_>) {
+        self.stock.lock().enqueued(launch, None, None, None);
     }
 
     fn finish(&self, next: &dyn Backend, queue: QueueId, site: Site) -> Result<()> {

@@ -33,13 +33,19 @@ impl Record {
     }
 }
 
+struct Spare {
+    buffer: MemoryId,
+    /// Whether a command still used it when that was last looked up, and none has ended since.
+    is_busy: bool,
+}
+
 pub(super) struct Stock {
     /// The note on each queue is how many of its commands are known to have ended.
     pub(super) ledger: Ledger<u64>,
     /// The buffers that may be reused, spare or not.
     records: HandleMap<MemoryId, Record>,
     /// Oldest first.
-    spares: VecDeque<MemoryId>,
+    spares: VecDeque<Spare>,
     spare_bytes: usize,
     limit: usize,
 }
@@ -83,7 +89,7 @@ impl Stock {
         record.spare =
             record.mappings == 0 && bytes <= self.limit && record.uses.iter().all(can_end);
         if record.spare {
-            self.spares.push_back(buffer);
+            self.spares.push_back(Spare { buffer, is_busy: false });
             self.spare_bytes += bytes;
         }
         Ok(record.spare)
@@ -91,9 +97,12 @@ impl Stock {
 
     /// The latest spare of this kind that no command uses: the likeliest to be in a cache.
     pub(super) fn take_idle(&mut self, info: MemoryInfo) -> Option<MemoryId> {
-        let index = self.spares.iter().rposition(|spare| {
-            let record = &self.records[spare];
-            record.info == info && record.uses.iter().all(|last| has_ended(&self.ledger, last))
+        let index = self.spares.iter_mut().rposition(|spare| {
+            !spare.is_busy && {
+                let record = &self.records[&spare.buffer];
+                spare.is_busy = !record.uses.iter().all(|last| has_ended(&self.ledger, last));
+                !spare.is_busy && record.info == info
+            }
         })?;
         self.take(index)
     }
@@ -108,7 +117,7 @@ impl Stock {
     }
 
     fn take(&mut self, index: usize) -> Option<MemoryId> {
-        let spare = self.spares.remove(index)?;
+        let spare = self.spares.remove(index)?.buffer;
         self.spare_bytes -= self.records.remove(&spare)?.info.bytes();
         Some(spare)
     }
@@ -133,6 +142,7 @@ impl Stock {
     pub(super) fn ended(&mut self, mark: Mark) {
         if let Some(lane) = self.ledger.lanes.get_mut(&mark.queue) {
             lane.notes = lane.notes.max(mark.number);
+            self.spares.iter_mut().for_each(|spare| spare.is_busy = false);
         }
     }
 

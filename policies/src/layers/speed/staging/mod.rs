@@ -19,12 +19,13 @@ use cladding_core::{Place, Policy, Result};
 use parking_lot::{Mutex, RecursiveRwLock};
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
+use super::pinned::PinnedRanges;
 use crate::gates::{Gates, in_callback, watch_gates};
 use crate::pins::discard;
 use crew::{Crew, Piece};
 use cursor::Cursor;
 use pipeline::{IN_FLIGHT, Pipeline, Route};
-use shelf::{PinnedRanges, Shelf};
+use shelf::Shelf;
 
 /// Queues share this many locks, which spares a launch the look-up of its own.
 const TURNS: usize = 64;
@@ -71,7 +72,7 @@ impl Default for Staging {
         Self {
             threads: None,
             chunk_bytes: 2 << 20,
-            min_bytes: 12 << 20,
+            min_bytes: 8 << 20,
             min_contents_bytes: 256 << 10,
             warm_up_bytes: 256 << 20,
         }
@@ -101,7 +102,7 @@ impl From<Staging> for Policy {
             turns: std::array::from_fn(|_| Turn::default()),
             gates: Gates::default(),
         };
-        Self::new("staged-transfers", make).at(Place::Memory)
+        Self::new("staged-transfers", make).at(Place::Memory).allowing_repeats()
     }
 }
 
@@ -178,6 +179,7 @@ impl Stager {
         Some(Crew::of(self.threads()?, |crew| pipeline.run(crew, host, wants_event)))
     }
 
+    #[inline(never)]
     fn try_staged(
         &self,
         next: &dyn Backend,
@@ -193,7 +195,6 @@ impl Stager {
             }
             _ => return None,
         };
-        (host.bytes().len() >= self.settings.min_bytes).then_some(())?;
         let unit = match region.area {
             Area::Pixels { .. } => *self.pixel_bytes.lock().get(&region.memory)?,
             _ => element_bytes,
@@ -238,6 +239,16 @@ impl Stager {
     }
 }
 
+/// The length of the slice that a blocking transfer borrows.
+#[inline]
+fn host_bytes(command: &Command<'_>) -> Option<usize> {
+    match command {
+        Command::Write { from: Source::Slice(source), .. } => Some(source.len()),
+        Command::Read { to: Target::Slice(target), .. } => Some(target.len()),
+        _ => None,
+    }
+}
+
 impl Layer for Stager {
     watch_gates!();
 
@@ -247,7 +258,7 @@ impl Layer for Stager {
         mut submission: Submission<'_>,
     ) -> Result<Option<EventId>> {
         self.gates.note(submission.after, || ());
-        if submission.command.blocks()
+        if host_bytes(&submission.command).is_some_and(|bytes| bytes >= self.settings.min_bytes)
             && !in_callback()
             && let Some(outcome) = self.try_staged(next, submission.reborrow())
         {

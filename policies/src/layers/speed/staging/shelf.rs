@@ -1,7 +1,4 @@
-//! Pinned host memory: the chunks that transfers are staged through, and the program's own.
-
-use std::collections::BTreeMap;
-use std::sync::Arc;
+//! The pinned chunks that transfers are staged through.
 
 use cladding_core::backend::{Backend, HostMemory};
 use parking_lot::Mutex;
@@ -65,49 +62,5 @@ impl Drop for Lease<'_> {
         stock.lent -= self.count;
         stock.leases -= 1;
         stock.idle.append(&mut self.free);
-    }
-}
-
-/// Where the program's pinned memory lies, as the end of each range by its start. Such memory
-/// needs no staging.
-#[derive(Clone, Default)]
-pub(super) struct PinnedRanges(Arc<Mutex<BTreeMap<usize, usize>>>);
-
-impl PinnedRanges {
-    /// The same memory, listed here while it lives.
-    pub(super) fn list(&self, memory: Box<dyn HostMemory>) -> Box<dyn HostMemory> {
-        let range = memory.bytes().as_ptr_range();
-        let start = range.start.addr();
-        self.0.lock().insert(start, range.end.addr());
-        let ranges = self.clone();
-        Box::new(Listed { memory, start, ranges })
-    }
-
-    pub(super) fn contain(&self, bytes: &[u8]) -> bool {
-        let address = bytes.as_ptr().addr();
-        let ranges = self.0.lock();
-        ranges.range(..=address).next_back().is_some_and(|(_, &end)| address < end)
-    }
-}
-
-struct Listed {
-    memory: Box<dyn HostMemory>,
-    start: usize,
-    ranges: PinnedRanges,
-}
-
-impl HostMemory for Listed {
-    fn bytes(&self) -> &[u8] {
-        self.memory.bytes()
-    }
-
-    fn bytes_mut(&mut self) -> Option<&mut [u8]> {
-        self.memory.bytes_mut()
-    }
-}
-
-impl Drop for Listed {
-    fn drop(&mut self) {
-        self.ranges.0.lock().remove(&self.start);
     }
 }
