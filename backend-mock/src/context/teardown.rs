@@ -11,7 +11,7 @@ use super::{Context, Guard, Verdict, is_in_callback};
 use crate::{Finding, Kind, Record};
 
 /// How long a thread that was handed work by a callback may take to drop the last object.
-const HANDOFF: Duration = Duration::from_millis(500);
+const HANDOFF: Duration = Duration::from_secs(2);
 
 impl Context {
     pub(super) fn release(&self, state: &mut Guard<'_>, object: Object, site: Site) -> Result<()> {
