@@ -44,9 +44,10 @@ impl Backend for Native {
     }
 
     fn finish(&self, queue: QueueId, _: Site) -> Result<()> {
-        let outcome = self.0.queue(queue)?.finish();
-        self.0.outstanding.settle();
-        outcome
+        let (outstanding, age) = (&self.0.outstanding, self.0.outstanding.now());
+        self.0.queue(queue)?.finish().inspect_err(|_| outstanding.settle())?;
+        outstanding.settle_drained(queue, age);
+        Ok(())
     }
 
     fn listen(&self, listener: Listener) -> Result<()> {

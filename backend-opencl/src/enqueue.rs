@@ -100,6 +100,7 @@ impl Context {
         if is_doubtful {
             after.check()?;
         }
+        let age = self.outstanding.now();
         let mut slot = after.slot(&queue, submission.wants_event || is_doubtful);
         let remains = self.issue(&mut slot, &queue, &mut submission.command);
         if blocks && remains.as_ref().is_err_and(|error| may_still_run(error.code())) {
@@ -125,7 +126,13 @@ impl Context {
                 Status::Complete => Ok(()),
                 _ => event.wait(),
             });
-            self.outstanding.settle();
+            // A write may return as soon as the driver has copied its source.
+            let is_write = matches!(submission.command, Command::Write { .. });
+            if outcome.is_ok() && queue.info.is_in_order() && !is_write {
+                self.outstanding.settle_drained(submission.queue, age);
+            } else {
+                self.outstanding.settle();
+            }
             outcome.and_then(|()| after.check())?;
         }
         let event = self.hand_out(event, submission.wants_event)?;

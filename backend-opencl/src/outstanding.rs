@@ -76,6 +76,26 @@ impl Outstanding {
         }
     }
 
+    /// The age that the next command to be followed will have.
+    #[inline]
+    pub(crate) fn now(&self) -> u64 {
+        self.count.load(Ordering::Relaxed)
+    }
+
+    /// [`settle`](Self::settle) after a call that has waited for what a queue held at `age`. The
+    /// status of such a command may lag behind that call, so each is waited for.
+    #[inline]
+    pub(crate) fn settle_drained(&self, queue: QueueId, age: u64) {
+        if self.has_any.load(Ordering::Acquire) {
+            let commands = self.commands.lock();
+            let older = commands.range((queue, 0)..(queue, age));
+            let events: Vec<_> = older.map(|(_, command)| Arc::clone(&command.event)).collect();
+            drop(commands);
+            events.iter().for_each(|event| _ = event.wait());
+            self.sweep(true);
+        }
+    }
+
     /// Blocks until all have ended.
     pub(crate) fn wait(&self) {
         let commands = mem::take(&mut *self.commands.lock());
