@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::pin::pin;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::time::Duration;
 use std::{task, thread};
 
 use cladding::backend::CommandKind::Fill;
@@ -17,7 +18,23 @@ const THREADS: usize = 16;
 const JOBS: usize = 100_000;
 
 pub(crate) fn trials() -> Vec<Trial> {
-    cases![&[On::Mock, On::Pocl, On::Named] => no_queue_or_job_is_lost_and_no_waiter_starves]
+    cases![&[On::Mock, On::Pocl, On::Named] =>
+        no_queue_or_job_is_lost_and_no_waiter_starves,
+        every_thread_that_closes_the_pool_waits_for_its_jobs,
+    ]
+}
+
+fn every_thread_that_closes_the_pool_waits_for_its_jobs(subject: &Subject) -> Outcome {
+    let pool = subject.context()?.queue_pool(1, QueueFlags::empty())?;
+    let lease = pool.acquire()?;
+    thread::scope(|scope| {
+        let closers = [(); 2].map(|()| scope.spawn(|| pool.close()));
+        thread::sleep(Duration::from_millis(50));
+        let have_waited = closers.iter().all(|closer| !closer.is_finished());
+        drop(lease);
+        assert!(have_waited);
+    });
+    Ok(())
 }
 
 fn no_queue_or_job_is_lost_and_no_waiter_starves(subject: &Subject) -> Outcome {

@@ -9,7 +9,7 @@ use std::task::{self, Poll, Wake, Waker};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, Once};
 
 use super::{Context, Event, Queue};
 use crate::backend::QueueFlags;
@@ -32,8 +32,13 @@ use crate::{Result, ensure};
 /// ```
 #[derive(Clone)]
 pub struct QueuePool {
-    state: Arc<Mutex<State>>,
+    inner: Arc<Inner>,
+}
+
+struct Inner {
+    state: Mutex<State>,
     size: usize,
+    drained: Once,
 }
 
 #[derive(Default)]
@@ -65,25 +70,25 @@ impl Context {
         for device in (0..per_device).flat_map(|_| self.devices()) {
             idle.push_back(self.new_queue_on(device, flags)?);
         }
-        let size = idle.len();
-        Ok(QueuePool { state: Arc::new(Mutex::new(State { idle, ..State::default() })), size })
+        let (size, state) = (idle.len(), Mutex::new(State { idle, ..State::default() }));
+        Ok(QueuePool { inner: Arc::new(Inner { state, size, drained: Once::new() }) })
     }
 }
 
 impl QueuePool {
     /// How many queues it has in all.
     pub fn size(&self) -> usize {
-        self.size
+        self.inner.size
     }
 
     /// Blocks until a queue is free. Fails if the pool is closed.
     pub fn acquire(&self) -> Result<Lease> {
-        Ok(self.block_on(self.join_line(false)?))
+        Ok(self.block_on(self.join_line()?))
     }
 
     /// [`acquire`](Self::acquire) as a future. Dropping it gives up its place in the line.
     pub async fn acquire_async(&self) -> Result<Lease> {
-        Ok(self.join_line(false)?.await)
+        Ok(self.join_line()?.await)
     }
 
     /// Refuses new jobs, and blocks until those that hold or wait for a queue have ended.
@@ -91,19 +96,19 @@ impl QueuePool {
     /// A thread that holds a [`Lease`] must drop it first.
     pub fn close(&self) {
         // Taking every queue, behind all who wait already, is what drains the pool.
-        let Ok(first) = self.join_line(true) else {
-            return;
-        };
-        let rest = (1..self.size).map(|_| self.place(&mut self.state.lock()));
-        let places: Vec<_> = [first].into_iter().chain(rest).collect();
-        self.watch();
-        places.into_iter().for_each(|place| self.block_on(place).pool = None);
+        self.inner.drained.call_once(|| {
+            let mut state = self.inner.state.lock();
+            state.closed = true;
+            let places: Vec<_> = (0..self.size()).map(|_| self.place(&mut state)).collect();
+            drop(state);
+            self.watch();
+            places.into_iter().for_each(|place| self.block_on(place).pool = None);
+        });
     }
 
-    fn join_line(&self, close: bool) -> Result<Place> {
-        let mut state = self.state.lock();
+    fn join_line(&self) -> Result<Place> {
+        let mut state = self.inner.state.lock();
         ensure!(!state.closed, INVALID_OPERATION, "the queue pool is closed");
-        state.closed = close;
         let place = self.place(&mut state);
         drop(state);
         self.watch();
@@ -136,7 +141,7 @@ impl QueuePool {
     /// Without the layer that mends it, some drivers never call back for a failed command.
     fn reclaim_ended(&self) {
         let markers: Vec<_> =
-            self.state.lock().draining.iter().map(|it| it.marker.clone()).collect();
+            self.inner.state.lock().draining.iter().map(|it| it.marker.clone()).collect();
         for marker in markers {
             if !marker.status().is_ok_and(|status| !status.has_ended()) {
                 self.reclaim(marker.id());
@@ -146,7 +151,7 @@ impl QueuePool {
 
     /// If somebody waits, has every draining queue report its end.
     fn watch(&self) {
-        let mut state = self.state.lock();
+        let mut state = self.inner.state.lock();
         if state.line.is_empty() {
             return;
         }
@@ -159,10 +164,9 @@ impl QueuePool {
             .collect();
         drop(state);
         for marker in markers {
-            let (state, size, id) = (Arc::downgrade(&self.state), self.size, marker.id());
-            let reclaim = move |_| {
-                state.upgrade().into_iter().for_each(|state| Self { state, size }.reclaim(id))
-            };
+            let (pool, id) = (Arc::downgrade(&self.inner), marker.id());
+            let reclaim =
+                move |_| pool.upgrade().into_iter().for_each(|inner| Self { inner }.reclaim(id));
             if marker.on_complete(reclaim).is_err() {
                 self.reclaim(id);
             }
@@ -170,7 +174,7 @@ impl QueuePool {
     }
 
     fn reclaim(&self, marker: crate::backend::EventId) {
-        let mut state = self.state.lock();
+        let mut state = self.inner.state.lock();
         let index = state.draining.iter().position(|it| it.marker.id() == marker);
         let drained = index.map(|index| state.draining.remove(index));
         drop(state);
@@ -178,7 +182,7 @@ impl QueuePool {
     }
 
     fn hand_on(&self, queue: Queue) {
-        let mut state = self.state.lock();
+        let mut state = self.inner.state.lock();
         let Some(ticket) = state.line.pop_front() else {
             return state.idle.push_back(queue);
         };
@@ -190,7 +194,7 @@ impl QueuePool {
 
 impl fmt::Debug for QueuePool {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("QueuePool").field("size", &self.size).finish_non_exhaustive()
+        f.debug_struct("QueuePool").field("size", &self.size()).finish_non_exhaustive()
     }
 }
 
@@ -221,7 +225,7 @@ impl Future for Place {
 
 impl Drop for Place {
     fn drop(&mut self) {
-        self.pool.state.lock().line.retain(|other| !Arc::ptr_eq(other, &self.ticket));
+        self.pool.inner.state.lock().line.retain(|other| !Arc::ptr_eq(other, &self.ticket));
         let unclaimed = self.ticket.lock().0.take();
         unclaimed.into_iter().for_each(|queue| self.pool.hand_on(queue));
     }
@@ -250,7 +254,7 @@ impl Drop for Lease {
         };
         match queue.marker().and_then(|marker| queue.flush().map(|()| marker)) {
             Ok(marker) => {
-                pool.state.lock().draining.push(Draining { queue, marker, watched: false });
+                pool.inner.state.lock().draining.push(Draining { queue, marker, watched: false });
                 pool.watch();
             }
             // Its end cannot be known, and lending it early is better than losing it.
