@@ -44,6 +44,7 @@ pub struct Policy {
     place: Place,
     reason: Cow<'static, str>,
     allows_repeats: bool,
+    orders_maps: bool,
     prepare: Option<fn()>,
     wrap: Arc<Wrap>,
 }
@@ -59,6 +60,7 @@ impl Policy {
             place: Place::default(),
             reason: "asked for by the program".into(),
             allows_repeats: false,
+            orders_maps: false,
             prepare: None,
             wrap: Arc::new(move |layers, next| layers.wrap(make(&*next), next)),
         }
@@ -92,6 +94,17 @@ impl Policy {
     #[must_use]
     pub fn allowing_repeats(self) -> Self {
         Self { allows_repeats: true, ..self }
+    }
+
+    /// Relieves the typed API of making a map wait for other queues, which it can only do for
+    /// whole queues.
+    ///
+    /// # Safety
+    ///
+    /// The layer must make a map wait for each earlier command that conflicts with it.
+    #[must_use]
+    pub unsafe fn ordering_maps(self) -> Self {
+        Self { orders_maps: true, ..self }
     }
 
     /// Has `work` done on another thread while the driver opens a context, which can take long.
@@ -185,6 +198,10 @@ impl Stack {
     /// Whether every policy is [allowing repeats](Policy::allowing_repeats).
     pub fn allows_repeats(&self) -> bool {
         self.0.iter().all(|policy| policy.allows_repeats)
+    }
+
+    pub(crate) fn orders_maps(&self) -> bool {
+        self.0.iter().any(|policy| policy.orders_maps)
     }
 
     /// Calls `open`, and meanwhile does what the policies have to [prepare](Policy::preparing).

@@ -17,7 +17,8 @@ use crate::{Error, Result};
 /// The progress of a command or a [`UserEvent`](super::UserEvent). Clones are cheap and equal.
 ///
 /// It is a future, tied to no runtime, that resolves once the command has completed or failed.
-/// The first poll flushes the queue and registers a callback; until then none exists.
+/// The first poll flushes the queue and registers a callback; until then none exists. The queue of
+/// an adopted event is for its owner to flush.
 pub struct Event {
     inner: Arc<Inner>,
     waiter: Waiter,

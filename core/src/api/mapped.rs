@@ -20,8 +20,9 @@ impl<Out> Queue<Out> {
     /// whichever clone, parent or overlapping sub-buffer it comes. A guard that is forgotten leaves
     /// the object locked.
     ///
-    /// It waits for all that is now in each queue that has ever used the memory in a conflicting
-    /// way, so none of those may be held back by a user event that only this thread would set.
+    /// Under [manual ordering](crate::Stack::manual_ordering) it waits for all that is now in each
+    /// queue that has ever used the memory in a conflicting way, so none of those may be held back
+    /// by a user event that only this thread would set.
     #[track_caller]
     pub fn map<'a, T: Pod>(&self, view: impl Into<View<'a, T>>) -> Result<Mapped<T>> {
         self.map_as(&view.into(), MapAccess::Read)

@@ -14,6 +14,7 @@ mod event;
 mod express;
 mod image;
 mod kernel;
+mod lane;
 mod launch;
 mod mapped;
 mod memory;

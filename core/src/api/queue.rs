@@ -7,9 +7,9 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::express::Express;
+use super::lane::Lane;
 use super::memory::Memory;
 use super::shared::{Owned, Shared};
-use super::usage::Lane;
 use super::{Context, Device, Event};
 use crate::backend::{Command, EventId, QueueFlags, QueueId, QueueInfo, Site, Submission};
 use crate::{Result, error};
@@ -221,7 +221,9 @@ impl<Out> Queue<Out> {
         mut submission: Submission<'_>,
         uses: impl Iterator<Item = Use<'a>> + Clone,
     ) -> Result<O> {
+        // A map waits for an express call on the host, so that must not be waiting for the host.
         if self.is_plain::<O>()
+            && (!submission.command.blocks() || self.inner.owned.shared.traffic.is_simple())
             && let Some(_express) = self.enter_express(uses.clone())
         {
             return self

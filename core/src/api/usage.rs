@@ -2,8 +2,8 @@
 //!
 //! A guard hands out a Rust slice, so nothing may change the memory beneath it. Commands therefore
 //! sign in here, at the cost of a lock but no event: they note their queue, and a later map waits
-//! for a marker on each queue that was noted. A queue that is noted for all of the memory holds a
-//! pass until the next map, with which its commands skip the lock.
+//! for a marker on each queue that was noted, unless a layer orders it more finely. A queue that is
+//! noted for all of the memory holds a pass until the next map, with which its commands skip the lock.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -14,8 +14,9 @@ use smallvec::SmallVec;
 
 use super::Event;
 use super::counted::Counted;
-use super::shared::{Owned, PAUSE, Shared};
-use crate::backend::{Command, EventId, Handle, QueueId, QueueInfo, Site, Submission};
+use super::lane::Lane;
+use super::shared::{PAUSE, Shared};
+use crate::backend::{Handle, QueueId, Site};
 use crate::{Error, Result, error};
 
 /// How many visits a memory object remembers before it looks for those that are over.
@@ -139,7 +140,7 @@ impl Usage {
     }
 
     /// Blocks until the earlier commands that conflict with `lock` have ended, except those that a
-    /// map on `lane` follows anyway.
+    /// map on `lane` will follow anyway.
     pub(super) fn settle(&self, lock: &Lock, lane: &Arc<Lane>, shared: &Arc<Shared>) -> Result<()> {
         let state = self.state.lock();
         let unmaps: Vec<_> = state.unmaps_before(&lock.object, lane).collect();
@@ -152,7 +153,7 @@ impl Usage {
             std::thread::sleep(PAUSE);
         }
         visits.iter().for_each(|visit| shared.express.outwait(visit.lane.id));
-        visits.retain(|visit| !lane.follows(visit.lane.id));
+        visits.retain(|visit| !(lane.follows(visit.lane.id) || shared.stack.orders_maps()));
         visits.sort_by_key(|visit| visit.lane.id);
         visits.dedup_by_key(|visit| visit.lane.id);
         visits.iter().try_for_each(|visit| visit.lane.drain(shared, lock.site))?;
@@ -197,56 +198,5 @@ impl State {
             .iter()
             .filter(move |(bytes, event)| meet(bytes, object) && unordered(event));
         pending.map(|unmap| unmap.1.clone())
-    }
-}
-
-/// A queue as memory objects remember it, which does not keep it from being released.
-pub(super) struct Lane {
-    id: QueueId,
-    in_order: bool,
-    /// Once the queue is dropped, a marker behind its last command.
-    last: Mutex<Option<Arc<Result<Owned<EventId>>>>>,
-}
-
-impl Lane {
-    pub(super) fn new(id: QueueId, info: QueueInfo) -> Self {
-        Self { id, in_order: info.is_in_order(), last: Mutex::new(None) }
-    }
-
-    /// Whether a new command here runs after the earlier ones of `queue`.
-    fn follows(&self, queue: QueueId) -> bool {
-        self.in_order && self.id == queue
-    }
-
-    /// Called as the queue is dropped, in case a memory object has yet to wait for it.
-    pub(super) fn retire(this: &Arc<Self>, shared: &Arc<Shared>) {
-        if Arc::strong_count(this) > 1 {
-            let marker = this.mark(shared, Site::here());
-            *this.last.lock() = Some(Arc::new(marker));
-        }
-    }
-
-    fn mark(&self, shared: &Arc<Shared>, site: Site) -> Result<Owned<EventId>> {
-        let marker =
-            Submission { wants_event: true, site, ..Submission::new(self.id, Command::Marker) };
-        let withheld = || error!(INVALID_EVENT, "a layer withheld a marker's event");
-        shared.create(site, |backend| backend.enqueue(marker)?.ok_or_else(withheld))
-    }
-
-    /// Blocks until the commands that are now in the queue have ended.
-    fn drain(&self, shared: &Arc<Shared>, site: Site) -> Result<()> {
-        let last = || self.last.lock().clone();
-        let marker = last().unwrap_or_else(|| match self.mark(shared, site) {
-            // Another thread may have dropped the queue just now.
-            Err(error) => last().unwrap_or_else(|| Arc::new(Err(error))),
-            marker => Arc::new(marker),
-        });
-        shared.backend.wait(&[marker.as_ref().as_ref().map_err(Error::clone)?.id], site)
-    }
-
-    fn has_ended(&self) -> bool {
-        let last = self.last.lock().clone();
-        matches!(last.as_deref(), Some(Ok(marker))
-            if marker.backend().status(marker.id).is_ok_and(|status| status.has_ended()))
     }
 }

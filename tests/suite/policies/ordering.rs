@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::mpsc;
 use std::thread;
+use std::time::Duration;
 
 use cladding::backend::{Command, QueueFlags, QueueInfo, Region, Site, Submission};
 use cladding::{Buffer, Code, Context, Kernel, Queue, Result, Stack};
@@ -21,6 +22,8 @@ pub(super) fn trials() -> Vec<Trial> {
         one_in_order_queue_gets_no_event,
         a_late_queue_waits_only_if_it_conflicts,
         a_late_queue_does_not_wait_for_an_unrelated_gate,
+        a_map_does_not_wait_for_an_unrelated_gate,
+        a_map_does_not_fail_with_a_dropped_queues_other_work,
         a_failure_does_not_poison_a_buffer,
         a_failed_writer_does_not_hide_the_one_before_it,
         a_blocked_read_does_not_block_the_thread_that_would_free_it,
@@ -209,6 +212,42 @@ fn a_late_queue_does_not_wait_for_an_unrelated_gate() -> Result<()> {
         assert_eq!(late.read(&gated)?, [2; 4]);
         Ok(())
     })
+}
+
+fn a_map_does_not_wait_for_an_unrelated_gate() -> Result<()> {
+    (0..10).try_for_each(|seed| {
+        mock(seed).run(
+            |stack| stack,
+            |gpu| {
+                let (first, second) = (gpu.queue(), in_order(gpu)?);
+                let (data, other) = (gpu.zeros::<u32>(8)?, gpu.zeros::<u32>(8)?);
+                first.fill(&data, 1)?;
+                let gate = gpu.user_event()?;
+                first.after([gate.event()]).fill(&other, 2)?;
+                thread::scope(|scope| {
+                    let blocked = scope.spawn(|| first.read(&other));
+                    // Long enough for the read to begin, though the map must succeed either way.
+                    thread::sleep(Duration::from_millis(5));
+                    assert_eq!(*second.map(&data)?, [1; 8]);
+                    gate.complete()?;
+                    blocked.join().unwrap().map(|read| assert_eq!(read, [2; 8]))
+                })
+            },
+        )
+    })
+}
+
+fn a_map_does_not_fail_with_a_dropped_queues_other_work() -> Result<()> {
+    mock(0).run(
+        |stack| stack,
+        |gpu| {
+            let (dropped, data, gate) = (in_order(gpu)?, gpu.buffer::<u32>(8)?, gpu.user_event()?);
+            dropped.fill(&data, 1)?;
+            dropped.after([gate.event()]).fill(&gpu.buffer::<u32>(8)?, 2)?;
+            drop((dropped, gate));
+            gpu.queue().map(&data).map(|mapped| assert_eq!(*mapped, [1; 8]))
+        },
+    )
 }
 
 fn a_failure_does_not_poison_a_buffer() -> Result<()> {

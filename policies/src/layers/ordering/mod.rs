@@ -36,7 +36,12 @@ use crate::pins::release_due;
 /// is waited for as a whole, by those commands that conflict with some of it. So is the work of an
 /// in-order queue that has met no conflict for 256 commands, and has stopped making events.
 pub fn ordering() -> Policy {
-    Policy::new("ordering", |_| Ordering::default()).at(Place::Ordering).allowing_repeats()
+    let policy = Policy::new("ordering", |_| Ordering::default()).at(Place::Ordering);
+    #[allow(unsafe_code)]
+    // SAFETY: a map's footprint is the whole object, and it waits like any command.
+    unsafe {
+        policy.allowing_repeats().ordering_maps()
+    }
 }
 
 #[derive(Default)]
