@@ -5,7 +5,7 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
-use cladding::backend::{Command, QueueFlags, QueueInfo, Region, Site, Submission};
+use cladding::backend::{Command, Migration, QueueFlags, QueueInfo, Region, Site, Submission};
 use cladding::{Buffer, Code, Context, Kernel, Queue, Result, Stack};
 use libtest_mimic::Trial;
 use proptest::prelude::*;
@@ -24,6 +24,7 @@ pub(super) fn trials() -> Vec<Trial> {
         a_late_queue_does_not_wait_for_an_unrelated_gate,
         a_map_does_not_wait_for_an_unrelated_gate,
         a_map_does_not_fail_with_a_dropped_queues_other_work,
+        a_map_waits_for_a_migration_on_another_queue,
         a_failure_does_not_poison_a_buffer,
         a_failed_writer_does_not_hide_the_one_before_it,
         a_blocked_read_does_not_block_the_thread_that_would_free_it,
@@ -246,6 +247,19 @@ fn a_map_does_not_fail_with_a_dropped_queues_other_work() -> Result<()> {
             dropped.after([gate.event()]).fill(&gpu.buffer::<u32>(8)?, 2)?;
             drop((dropped, gate));
             gpu.queue().map(&data).map(|mapped| assert_eq!(*mapped, [1; 8]))
+        },
+    )
+}
+
+fn a_map_waits_for_a_migration_on_another_queue() -> Result<()> {
+    mock(0).run(
+        |stack| stack,
+        |gpu| {
+            let (other, data) = (in_order(gpu)?, gpu.upload(&[1_u32; 8])?);
+            let migrated = other.with_event().migrate(&data, Migration::empty())?;
+            let mapped = gpu.queue().map(&data)?;
+            assert!(migrated.status()?.has_ended(), "it could move the bytes beneath {mapped:?}");
+            Ok(())
         },
     )
 }

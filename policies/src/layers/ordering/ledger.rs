@@ -354,16 +354,22 @@ fn each_entry(
 }
 
 /// A command's footprint, in which a map or an unmap takes the whole object: the specification
-/// forbids using any part of one that is mapped.
+/// forbids using any part of one that is mapped. A migration writes, since it moves the bytes from
+/// under readers and mappings.
 #[inline]
 pub(super) fn footprint(
     catalog: &Catalog,
     command: &Command<'_>,
     mut visit: impl FnMut(Access),
 ) -> Result<()> {
-    if matches!(command, Command::Map { .. } | Command::Unmap(_)) {
-        let block = Block::span(0, usize::MAX)?;
-        return catalog.footprint(command, |access| visit(Access { block, ..access }));
+    match command {
+        Command::Map { .. } | Command::Unmap(_) => {
+            let block = Block::span(0, usize::MAX)?;
+            catalog.footprint(command, |access| visit(Access { block, ..access }))
+        }
+        Command::Migrate(..) => {
+            catalog.footprint(command, |access| visit(Access { writes: true, ..access }))
+        }
+        _ => catalog.footprint(command, visit),
     }
-    catalog.footprint(command, visit)
 }

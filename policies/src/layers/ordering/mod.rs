@@ -28,8 +28,9 @@ use crate::pins::release_due;
 /// `ordering`: makes a command wait for earlier ones on other queues, or on its own out-of-order
 /// queue, if their ranges overlap and one of them writes.
 ///
-/// Readers and disjoint ranges stay concurrent. `const` and `constant` parameters read. A command
-/// fails with one that it waits for, but does not wait for one that has failed already.
+/// Readers and disjoint ranges stay concurrent. `const` and `constant` parameters read, and a
+/// migration writes. A command fails with one that it waits for, but does not wait for one that has
+/// failed already.
 ///
 /// A context with one in-order queue gets no events for this, except one marker in front of a
 /// command that may wait for an unset user event. What that queue did before a second one appeared
@@ -38,7 +39,7 @@ use crate::pins::release_due;
 pub fn ordering() -> Policy {
     let policy = Policy::new("ordering", |_| Ordering::default()).at(Place::Ordering);
     #[allow(unsafe_code)]
-    // SAFETY: a map's footprint is the whole object, and it waits like any command.
+    // SAFETY: a map's footprint is the whole object, a migration's writes, and both wait like any command.
     unsafe {
         policy.allowing_repeats().ordering_maps()
     }
