@@ -10,6 +10,7 @@ mod constants;
 mod error;
 pub mod info;
 mod stack;
+mod traffic;
 pub mod validation;
 
 pub use api::*;

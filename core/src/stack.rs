@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::sync::Arc;
 use std::{fmt, thread};
 
-use crate::backend::{Backend, Layer, Layers};
+use crate::backend::{Around, Backend, Layer, Layers, wrap};
+use crate::traffic::{Counter, Traffic};
 
 /// Where a layer sits in a [`Stack`], from outermost to innermost.
 ///
@@ -90,7 +91,8 @@ impl Policy {
     ///
     /// A repeat has the kernel, the range and the arguments of a recent launch, except for the
     /// contents of values, and neither has an event or a wait list. There are none once a context
-    /// has had a second queue, a user event, a callback, a listener or an adopted object.
+    /// has had a second queue, a user event, a callback, a listener, a raw handle or an adopted
+    /// object, through the program or a layer at [`Place::Application`].
     #[must_use]
     pub fn allowing_repeats(self) -> Self {
         Self { allows_repeats: true, ..self }
@@ -101,7 +103,8 @@ impl Policy {
     ///
     /// # Safety
     ///
-    /// The layer must make a map wait for each earlier command that conflicts with it.
+    /// The layer must make a map wait for each earlier command that conflicts with it, among which
+    /// is any migration of its memory.
     #[must_use]
     pub unsafe fn ordering_maps(self) -> Self {
         Self { orders_maps: true, ..self }
@@ -218,16 +221,29 @@ impl Stack {
 
     /// Wraps a backend in a fresh layer for each policy.
     pub fn apply(&self, backend: Box<dyn Backend>) -> Box<dyn Backend> {
-        self.apply_into(&mut Layers::default(), backend)
+        apply(&self.0, &mut Layers::default(), backend)
     }
 
-    pub(crate) fn apply_into(
+    /// [`apply`](Self::apply), which also gives the layers, and counts the calls that the program's
+    /// own layers make as the program's.
+    pub(crate) fn apply_counting(
         &self,
-        layers: &mut Layers,
         backend: Box<dyn Backend>,
-    ) -> Box<dyn Backend> {
-        self.0.iter().rev().fold(backend, |next, policy| (policy.wrap)(layers, next))
+        traffic: &Arc<Traffic>,
+    ) -> (Box<dyn Backend>, Layers) {
+        let (own, others) =
+            self.0.split_at(self.0.partition_point(|it| it.place == Place::Application));
+        let mut layers = Layers::default();
+        let mut backend = apply(others, &mut layers, backend);
+        if !own.is_empty() {
+            backend = apply(own, &mut layers, wrap(Around(Counter::new(traffic)), backend));
+        }
+        (backend, layers)
     }
+}
+
+fn apply(policies: &[Policy], layers: &mut Layers, backend: Box<dyn Backend>) -> Box<dyn Backend> {
+    policies.iter().rev().fold(backend, |next, policy| (policy.wrap)(layers, next))
 }
 
 impl FromIterator<Policy> for Stack {

@@ -11,7 +11,7 @@ use super::launch::Request;
 use super::types::BuiltIn;
 use crate::Result;
 use crate::backend::{Arg, Backend, Layers, NdRange, QueueId};
-use crate::validation::{Tally, Traffic};
+use crate::traffic::{Tally, Traffic};
 
 /// How many different launches of one kernel are remembered.
 const REMEMBERED: usize = 4;
@@ -68,9 +68,11 @@ impl Accepted {
 }
 
 impl History {
-    /// Remembers a launch in place of the oldest.
+    /// Remembers a launch in place of the oldest, unless a repeat is under way, perhaps on this thread.
     pub(super) fn add(&self, request: &Request<'_>) {
-        let (mut history, range) = (self.0.lock(), *request.launch.range());
+        let (Some(mut history), range) = (self.0.try_lock(), *request.launch.range()) else {
+            return;
+        };
         // Validation turns an empty launch into a marker.
         if range.is_empty() || history.iter().any(|accepted| accepted.is(request)) {
             return;
@@ -92,7 +94,7 @@ pub(super) struct Bypass {
 }
 
 impl Bypass {
-    /// A repeat holds up all other calls, which is safe only in a simple context.
+    /// A repeat holds up other threads' calls, which is safe only in a simple context.
     #[inline]
     pub(super) fn is_open(&self) -> bool {
         self.traffic.is_simple()
@@ -115,7 +117,8 @@ impl Bypass {
         let is_news = accepted.told_at != Some(tally);
         let _admitted = if is_news { Some(admit()?) } else { None };
         if let Err(error) = self.bare.enqueue(request.submission()) {
-            return Some(Err(error));
+            // A layer may be able to make room, so the launch then takes the ordinary way.
+            return (!error.code().is_exhaustion()).then_some(Err(error));
         }
         if is_news {
             self.layers.tell_of_repeat(&request.submission());

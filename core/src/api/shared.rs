@@ -12,9 +12,10 @@ use super::counted::Counted;
 use super::express::{Express, ExpressLane};
 use super::repeats::Bypass;
 use super::{Device, callback};
-use crate::backend::{Backend, EventId, Handle, HandleMap, Layers, Object, QueueId, Site, Status};
+use crate::backend::{Backend, EventId, Handle, HandleMap, Object, QueueId, Site, Status};
 use crate::info::DeviceInfo;
-use crate::validation::{Traffic, validate_counting};
+use crate::traffic::Traffic;
+use crate::validation::validate_counting;
 use crate::{Code, Error, Result, Stack, ensure, error};
 
 /// The code with which a user event fails if it is dropped, or its context closed, while unset.
@@ -61,11 +62,11 @@ impl Shared {
         devices: &[Device],
         stack: Stack,
     ) -> Result<Arc<Self>> {
-        let (traffic, mut layers) = (Arc::default(), Layers::default());
-        let layered = stack.apply_into(&mut layers, backend.clone());
+        let traffic = Arc::default();
+        let (layered, layers) = stack.apply_counting(backend.clone(), &traffic);
         let bypass = Bypass { bare: backend, layers, traffic: Arc::clone(&traffic) };
         let bypass = stack.allows_repeats().then_some(bypass);
-        let opened = validate_counting(layered.clone(), Arc::clone(&traffic))
+        let opened = validate_counting(layered.clone(), &traffic)
             .and_then(|backend| Ok((backend.devices()?, backend)));
         let (infos, backend) = opened.inspect_err(|_| _ = layered.close())?;
         let (objects, closed, calls, express, releasing) = Default::default();

@@ -16,23 +16,23 @@ mod state;
 
 use std::sync::Arc;
 
-pub(crate) use entrance::{Tally, Traffic};
 pub use launch::{check_argument, check_memory_argument};
 
 use crate::Result;
 use crate::backend::{Around, Backend, wrap};
+use crate::traffic::{Counter, Traffic};
 
 /// Puts the specification's checks around a backend.
 pub fn validate(backend: Box<dyn Backend>) -> Result<Box<dyn Backend>> {
-    validate_counting(backend, Arc::default())
+    validate_counting(backend, &Arc::default())
 }
 
 /// [`validate`], keeping count of the calls.
 pub(crate) fn validate_counting(
     backend: Box<dyn Backend>,
-    traffic: Arc<Traffic>,
+    traffic: &Arc<Traffic>,
 ) -> Result<Box<dyn Backend>> {
     let validation = layer::Validation::new(backend.devices()?);
-    let entrance = entrance::Entrance { closed: false.into(), traffic };
+    let entrance = entrance::Entrance { closed: false.into(), counter: Counter::new(traffic) };
     Ok(wrap(Around(entrance), wrap(validation, backend)))
 }

@@ -11,7 +11,8 @@ static LOCKS: [ReentrantMutex<()>; Operation::ALL.len()] =
 
 /// Serialises an operation among all the contexts that have this layer.
 pub fn lock(name: &'static str, operation: Operation) -> Policy {
-    Policy::new(name, move |_| Around(Lock(operation))).at(Place::Driver).allowing_repeats()
+    let policy = Policy::new(name, move |_| Around(Lock(operation))).at(Place::Driver);
+    if operation == Operation::Enqueue { policy } else { policy.allowing_repeats() }
 }
 
 /// `lock-builds`: one build at a time.
