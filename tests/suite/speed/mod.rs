@@ -7,6 +7,7 @@ mod cache_keys;
 mod doze;
 mod overlap;
 mod pool;
+mod relay;
 mod repeats;
 mod staging;
 
@@ -39,6 +40,7 @@ pub(crate) fn trials() -> Vec<Trial> {
         doze::trials(),
         overlap::trials(),
         pool::trials(),
+        relay::trials(),
         repeats::trials(),
         staging::trials(),
     ];

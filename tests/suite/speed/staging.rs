@@ -13,7 +13,7 @@ use super::{
 };
 use crate::support::{Outcome, Subject, cases};
 
-const EAGER: Staging = Staging {
+pub(super) const EAGER: Staging = Staging {
     threads: Some(3),
     chunk_bytes: 4096,
     min_bytes: 4096,
@@ -45,7 +45,7 @@ fn eager() -> [Policy; 1] {
     [EAGER.into()]
 }
 
-fn numbers(len: usize) -> Vec<u32> {
+pub(super) fn numbers(len: usize) -> Vec<u32> {
     (0..len as u32).map(|index| index.wrapping_mul(0x9E37_79B9)).collect()
 }
 

@@ -4,16 +4,50 @@
 //! backend sees the same calls from the same thread however they are scheduled.
 
 use std::collections::VecDeque;
+use std::sync::OnceLock;
 use std::sync::mpsc::{Receiver, TryRecvError, sync_channel};
 use std::time::{Duration, Instant};
 
 use cladding_core::{Result, error};
-use rayon_core::{Scope, ThreadPool};
+use rayon_core::{Scope, ThreadPool, ThreadPoolBuilder};
 
 use super::shelf::Chunk;
 
+/// A huge page, so that two threads seldom fault on the same one.
+const PIECE_BYTES: usize = 2 << 20;
 /// How long to poll for a copy. Waking from a sleep can take as long as the copy does.
 const SPIN: Duration = Duration::from_millis(1);
+
+/// A context's copying threads, which start when first needed.
+pub(super) struct Threads {
+    count: usize,
+    pool: OnceLock<Option<ThreadPool>>,
+}
+
+impl Threads {
+    pub(super) fn new(count: usize) -> Self {
+        Self { count, pool: OnceLock::new() }
+    }
+
+    pub(super) fn pool(&self) -> Option<&ThreadPool> {
+        let start = || {
+            let builder = ThreadPoolBuilder::new().num_threads(self.count);
+            builder.thread_name(|_| "cladding-copy".into()).build().ok()
+        };
+        self.pool.get_or_init(start).as_ref()
+    }
+
+    /// Copies between slices of one length, on all of them.
+    pub(super) fn copy(&self, target: &mut [u8], source: &[u8]) {
+        let Some(pool) = self.pool() else {
+            return target.copy_from_slice(source);
+        };
+        let pieces = target.chunks_mut(PIECE_BYTES).zip(source.chunks(PIECE_BYTES));
+        Crew::of(pool, |crew| {
+            pieces.for_each(|(to, from)| crew.scope.spawn(|_| to.copy_from_slice(from)));
+        });
+    }
+}
 
 /// Some of the program's memory.
 pub(super) enum Piece<'a> {

@@ -3,28 +3,29 @@
 mod crew;
 mod cursor;
 mod pipeline;
+mod relay;
 mod shelf;
 
 use std::num::NonZero;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use cladding_core::backend::{
-    Adopted, Area, Backend, Command, Contents, EventId, Foreign, Handle, HandleMap, HostMemory,
-    Layer, MemoryId, NewMemory, Object, Pitch, QueueFlags, QueueId, QueueInfo, Region, Shape, Site,
-    Source, Submission, Target,
+    Adopted, Area, Backend, Callback, Command, Contents, EventId, Foreign, Handle, HandleMap,
+    HostMemory, Layer, MemoryId, NewMemory, Object, Pitch, QueueFlags, QueueId, QueueInfo, Region,
+    Shape, Site, Source, Stage, Status, Submission, Target,
 };
-use cladding_core::{Place, Policy, Result};
+use cladding_core::{Code, Place, Policy, Result};
 use parking_lot::{Mutex, RecursiveRwLock};
-use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
 use super::pinned::PinnedRanges;
-use crate::gates::{Gates, in_callback, watch_gates};
+use crate::gates::{Gates, in_callback, marked};
 use crate::pins::discard;
-use crew::{Crew, Piece};
+use crew::{Crew, Piece, Threads};
 use cursor::Cursor;
 use pipeline::{IN_FLIGHT, Pipeline, Route};
+use relay::Relay;
 use shelf::Shelf;
 
 /// Queues share this many locks, which spares a launch the look-up of its own.
@@ -32,13 +33,19 @@ const TURNS: usize = 64;
 /// How long a transfer waits for other threads to leave its queue before it goes unstaged.
 const TURN_TIMEOUT: Duration = Duration::from_millis(100);
 
-/// `staged-transfers`: large blocking transfers of ordinary memory run at the speed of pinned
-/// memory, or near it.
+/// `staged-transfers`: large transfers of ordinary memory run at the speed of pinned memory, or
+/// near it.
 ///
 /// A driver copies ordinary memory to its own pinned memory on one thread, which is several times
-/// slower than the bus. This layer does that copy on several, which start when first needed. It
-/// covers spans of buffers, flat images, and new buffers' initial contents. It stands aside inside
-/// callbacks, while a command waits on an unset user event, and for an event that will be profiled.
+/// slower than the bus. This layer does that copy on several, which start when first needed.
+///
+/// Blocking transfers go in chunks: spans of buffers, flat images, and new buffers' initial
+/// contents. The layer stands aside inside callbacks, while a command waits on an unset user event,
+/// and for an event that will be profiled.
+///
+/// A non-blocking transfer of a span goes through one pinned block, once six of its size have gone
+/// without, and unless the context has had a user event. The blocks take at most 512 MiB. A write
+/// is copied in the call that starts it, and a read in the call or callback that finds it ended.
 pub fn staged_transfers() -> Policy {
     Staging::default().into()
 }
@@ -57,7 +64,7 @@ pub struct Staging {
     pub threads: Option<usize>,
     /// The size of a chunk.
     pub chunk_bytes: usize,
-    /// Smaller transfers are left to the driver.
+    /// Smaller transfers are left to the driver, and non-blocking ones below twice this size.
     pub min_bytes: usize,
     /// From this size on, a new buffer's contents are written after it is made, staged or not. That
     /// is faster than handing them to the driver with the request, and lets a pool supply the memory.
@@ -90,17 +97,21 @@ impl Staging {
 impl From<Staging> for Policy {
     fn from(mut settings: Staging) -> Self {
         settings.chunk_bytes = settings.chunk_bytes.max(1);
-        let make = move |_: &dyn Backend| Stager {
-            settings,
-            shelf: Shelf::new(settings.chunk_bytes, 64),
-            threads: OnceLock::new(),
-            pinned: PinnedRanges::default(),
-            traffic: AtomicUsize::new(0),
-            queues: Mutex::default(),
-            pixel_bytes: Mutex::default(),
-            own_queues: Mutex::default(),
-            turns: std::array::from_fn(|_| Turn::default()),
-            gates: Gates::default(),
+        let make = move |_: &dyn Backend| {
+            let threads = Arc::new(Threads::new(settings.threads()));
+            Stager {
+                settings,
+                shelf: Shelf::new(settings.chunk_bytes, 64),
+                relay: Arc::new(Relay::new(Arc::clone(&threads))),
+                threads,
+                pinned: PinnedRanges::default(),
+                traffic: AtomicUsize::new(0),
+                queues: Mutex::default(),
+                pixel_bytes: Mutex::default(),
+                own_queues: Mutex::default(),
+                turns: std::array::from_fn(|_| Turn::default()),
+                gates: Gates::default(),
+            }
         };
         Self::new("staged-transfers", make).at(Place::Memory).allowing_repeats()
     }
@@ -115,7 +126,8 @@ struct Turn(RecursiveRwLock<()>);
 struct Stager {
     settings: Staging,
     shelf: Shelf,
-    threads: OnceLock<Option<ThreadPool>>,
+    threads: Arc<Threads>,
+    relay: Arc<Relay>,
     pinned: PinnedRanges,
     /// The bytes of large transfers so far, up to the warm-up.
     traffic: AtomicUsize,
@@ -131,14 +143,6 @@ struct Stager {
 impl Stager {
     fn turn(&self, queue: QueueId) -> &RecursiveRwLock<()> {
         &self.turns[queue.serial() as usize % TURNS].0
-    }
-
-    fn threads(&self) -> Option<&ThreadPool> {
-        let start = || {
-            let builder = ThreadPoolBuilder::new().num_threads(self.settings.threads());
-            builder.thread_name(|_| "cladding-copy".into()).build().ok()
-        };
-        self.threads.get_or_init(start).as_ref()
     }
 
     /// Whether staging pays for this memory. Counts it towards the warm-up.
@@ -176,7 +180,7 @@ impl Stager {
             return None;
         }
         let pipeline = Pipeline::new(route, piece_bytes, &mut lease.free);
-        Some(Crew::of(self.threads()?, |crew| pipeline.run(crew, host, wants_event)))
+        Some(Crew::of(self.threads.pool()?, |crew| pipeline.run(crew, host, wants_event)))
     }
 
     #[inline(never)]
@@ -239,35 +243,86 @@ impl Stager {
     }
 }
 
-/// The length of the slice that a blocking transfer borrows.
+/// The length of a command's host memory.
 #[inline]
-fn host_bytes(command: &Command<'_>) -> Option<usize> {
+fn host_bytes(command: &Command<'_>) -> usize {
     match command {
-        Command::Write { from: Source::Slice(source), .. } => Some(source.len()),
-        Command::Read { to: Target::Slice(target), .. } => Some(target.len()),
-        _ => None,
+        Command::Write { from, .. } => from.bytes(),
+        Command::Read { to, .. } => to.bytes(),
+        _ => 0,
     }
 }
 
 impl Layer for Stager {
-    watch_gates!();
-
     fn enqueue(
         &self,
         next: &dyn Backend,
         mut submission: Submission<'_>,
     ) -> Result<Option<EventId>> {
         self.gates.note(submission.after, || ());
-        if host_bytes(&submission.command).is_some_and(|bytes| bytes >= self.settings.min_bytes)
-            && !in_callback()
+        let blocks = submission.command.blocks();
+        let is_large = host_bytes(&submission.command) >= self.settings.min_bytes.max(1);
+        let may_stage = is_large && !in_callback();
+        if may_stage
+            && blocks
             && let Some(outcome) = self.try_staged(next, submission.reborrow())
         {
-            return outcome;
+            return self.relay.landed(outcome);
         }
         // A staged transfer may be waiting for the very thread that runs a callback.
         let turn = self.turn(submission.queue);
-        let _shared = turn.try_read().or_else(|| (!in_callback()).then(|| turn.read()));
-        next.enqueue(submission)
+        let shared = turn.try_read().or_else(|| (!in_callback()).then(|| turn.read()));
+        // A read that a user event cuts short must leave its target as it was.
+        if may_stage
+            && host_bytes(&submission.command) / 2 >= self.settings.min_bytes
+            && !self.gates.any_ever()
+            && let Some(outcome) = self.relay.start(next, &submission, |it| self.is_worthwhile(it))
+        {
+            return outcome;
+        }
+        let outcome = next.enqueue(submission);
+        drop(shared);
+        if blocks { self.relay.landed(outcome) } else { outcome }
+    }
+
+    fn finish(&self, next: &dyn Backend, queue: QueueId, site: Site) -> Result<()> {
+        self.relay.landed(next.finish(queue, site))
+    }
+
+    fn wait(&self, next: &dyn Backend, events: &[EventId], site: Site) -> Result<()> {
+        self.relay.landed(next.wait(events, site))
+    }
+
+    fn status(&self, next: &dyn Backend, event: EventId) -> Result<Status> {
+        let status = next.status(event)?;
+        Ok(if status.has_ended() { self.relay.landed(status) } else { status })
+    }
+
+    fn on_stage(
+        &self,
+        next: &dyn Backend,
+        event: EventId,
+        stage: Stage,
+        callback: Callback,
+        site: Site,
+    ) -> Result<()> {
+        let relay = Arc::clone(&self.relay);
+        let callback = Box::new(move |status| callback(relay.landed(status)));
+        next.on_stage(event, stage, marked(callback), site)
+    }
+
+    fn create_user_event(&self, next: &dyn Backend, site: Site) -> Result<EventId> {
+        self.gates.create(next, site)
+    }
+
+    fn set_user_event(
+        &self,
+        next: &dyn Backend,
+        event: EventId,
+        outcome: Result<(), Code>,
+        site: Site,
+    ) -> Result<()> {
+        self.gates.set(next, event, outcome, site)
     }
 
     fn create_memory(&self, next: &dyn Backend, new: NewMemory<'_>) -> Result<MemoryId> {
@@ -325,6 +380,8 @@ impl Layer for Stager {
         self.shelf.clear();
         let queues = std::mem::take(&mut *self.own_queues.lock());
         queues.into_iter().for_each(|queue| discard(next, queue));
-        next.close()
+        let closed = self.relay.landed(next.close());
+        self.relay.clear();
+        closed
     }
 }
