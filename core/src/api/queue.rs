@@ -221,9 +221,9 @@ impl<Out> Queue<Out> {
         mut submission: Submission<'_>,
         uses: impl Iterator<Item = Use<'a>> + Clone,
     ) -> Result<O> {
-        // A map waits for an express call on the host, so that must not be waiting for the host.
+        // A map waits for any express call on a queue, and a blocking one may be waiting for the host.
         if self.is_plain::<O>()
-            && (!submission.command.blocks() || self.inner.owned.shared.traffic.is_simple())
+            && !submission.command.blocks()
             && let Some(_express) = self.enter_express(uses.clone())
         {
             return self

@@ -1,12 +1,14 @@
 //! The ordering layer. The mock reports any conflict that it leaves unordered.
 
 use std::ops::Range;
-use std::sync::mpsc;
+use std::sync::{Arc, Barrier, mpsc};
 use std::thread;
 use std::time::Duration;
 
-use cladding::backend::{Command, Migration, QueueFlags, QueueInfo, Region, Site, Submission};
-use cladding::{Buffer, Code, Context, Kernel, Queue, Result, Stack};
+use cladding::backend::{
+    Backend, Command, EventId, Layer, Migration, QueueFlags, QueueInfo, Region, Site, Submission,
+};
+use cladding::{Buffer, Code, Context, Kernel, Policy, Queue, Result, Stack};
 use libtest_mimic::Trial;
 use proptest::prelude::*;
 
@@ -23,6 +25,7 @@ pub(super) fn trials() -> Vec<Trial> {
         a_late_queue_waits_only_if_it_conflicts,
         a_late_queue_does_not_wait_for_an_unrelated_gate,
         a_map_does_not_wait_for_an_unrelated_gate,
+        nor_for_a_read_that_the_first_gate_overtakes,
         a_map_does_not_fail_with_a_dropped_queues_other_work,
         a_map_waits_for_a_migration_on_another_queue,
         a_failure_does_not_poison_a_buffer,
@@ -236,6 +239,41 @@ fn a_map_does_not_wait_for_an_unrelated_gate() -> Result<()> {
             },
         )
     })
+}
+
+/// Meets another thread twice in front of each read, which that thread can then overtake.
+struct PauseReads(Arc<Barrier>);
+
+impl Layer for PauseReads {
+    fn enqueue(&self, next: &dyn Backend, submission: Submission<'_>) -> Result<Option<EventId>> {
+        if let Command::Read { .. } = submission.command {
+            self.0.wait();
+            self.0.wait();
+        }
+        next.enqueue(submission)
+    }
+}
+
+fn nor_for_a_read_that_the_first_gate_overtakes() -> Result<()> {
+    let meeting = Arc::new(Barrier::new(2));
+    let theirs = Arc::clone(&meeting);
+    mock(0).run(
+        |stack| stack.with(Policy::new("pause", move |_| PauseReads(Arc::clone(&theirs)))),
+        |gpu| {
+            let (first, data, other) = (gpu.queue(), gpu.buffer(8)?, gpu.upload(&[1_u32; 8])?);
+            first.copy(&other, &data)?;
+            thread::scope(|scope| {
+                let blocked = scope.spawn(|| first.read(&other));
+                meeting.wait();
+                let gate = gpu.user_event()?;
+                first.after([gate.event()]).barrier()?;
+                meeting.wait();
+                assert_eq!(*in_order(gpu)?.map(&data)?, [1; 8]);
+                gate.complete()?;
+                blocked.join().unwrap().map(drop)
+            })
+        },
+    )
 }
 
 fn a_map_does_not_fail_with_a_dropped_queues_other_work() -> Result<()> {
