@@ -25,9 +25,10 @@ use crate::call::{Answer, query};
 use crate::context::Context;
 use crate::event::Event;
 use crate::handle::{ClMemory, ClProgram, ClQueue, Kind, Owned};
+use crate::image;
 use crate::kernel::Kernel;
 use crate::mapping::Storage;
-use crate::memory::{Memory, image_format};
+use crate::memory::Memory;
 use crate::program::{Program, build_info, kind_of};
 use crate::queue::Queue;
 
@@ -185,7 +186,7 @@ fn image_info(image: &Owned<ClMemory>, kind: ImageKind) -> Result<ImageInfo> {
         ImageKind::IMAGE3D => (extent(CL_IMAGE_HEIGHT)?, extent(CL_IMAGE_DEPTH)?),
         _ => (1, 1),
     };
-    let format = image_format(ask(CL_IMAGE_FORMAT)?.one()?);
+    let format = image::format(ask(CL_IMAGE_FORMAT)?.one()?);
     ensure!(
         format.pixel_bytes() > 0,
         IMAGE_FORMAT_NOT_SUPPORTED,

@@ -17,9 +17,10 @@ use crate::call::{V1_1, require};
 use crate::context::Context;
 use crate::event::Event;
 use crate::handle::own;
+use crate::image;
 use crate::kernel::Kernel;
-use crate::mapping::Pinned;
-use crate::memory::{self, Memory};
+use crate::memory::Memory;
+use crate::pinned::Pinned;
 use crate::program::Program;
 use crate::queue::Queue;
 
@@ -88,7 +89,7 @@ impl Backend for Native {
     }
 
     fn image_formats(&self, kind: ImageKind, flags: MemoryFlags) -> Result<Vec<ImageFormat>> {
-        memory::image_formats(&self.0, kind, flags)
+        image::formats(&self.0, kind, flags)
     }
 
     fn build(&self, build: Build) -> Result<ProgramId> {

@@ -23,6 +23,7 @@ use crate::outstanding::Outstanding;
 use crate::prepared::Prepared;
 use crate::program::Program;
 use crate::queue::{Queue, Slot};
+use crate::sampler;
 
 pub(crate) struct Context {
     /// `None` once closed. The driver is never called under this lock: a call takes its own
@@ -187,7 +188,7 @@ impl Context {
         let (_, sampler) = match kept {
             Some(kept) => kept,
             None => {
-                let new = (info, Arc::new(crate::memory::sampler(self, info)?));
+                let new = (info, Arc::new(sampler::create(self, info)?));
                 self.objects()?.kept_samplers.push(new.clone());
                 new
             }

@@ -27,15 +27,18 @@ mod enqueue;
 mod event;
 mod explain;
 mod handle;
+mod image;
 mod kernel;
 mod mapping;
 mod memory;
 mod notice;
 mod outstanding;
+mod pinned;
 mod prepared;
 mod program;
 mod queue;
 mod realign;
+mod sampler;
 mod transfer;
 
 pub use driver::OpenCl;

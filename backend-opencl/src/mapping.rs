@@ -1,19 +1,17 @@
-//! Mapped memory: what keeps it valid, what it forbids, and pinned host memory made from it.
+//! Mapped memory: what keeps it valid, and what it forbids.
 
 use std::ptr::NonNull;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, Weak};
 
 use cladding_core::backend::{
-    Area, Block, HostMemory, ImageKind, MapAccess, MapRequest, Mapping, MemoryFlags, NewMemory,
-    Pitch, RawHandle,
+    Area, Block, ImageKind, MapAccess, MapRequest, Mapping, Pitch, RawHandle,
 };
 use cladding_core::{Result, ensure, error};
 use opencl3::memory::{CL_MAP_READ, CL_MAP_WRITE, CL_MAP_WRITE_INVALIDATE_REGION};
 use parking_lot::Mutex;
 
 use crate::call::V1_2;
-use crate::context::Context;
 use crate::event::Event;
 use crate::memory::Memory;
 use crate::queue::{Queue, Slot, enqueue};
@@ -153,6 +151,11 @@ impl Mapped {
         Ok(mapped)
     }
 
+    /// The first mapped byte.
+    pub(crate) fn pointer(&self) -> NonNull<u8> {
+        self.pointer
+    }
+
     pub(crate) fn into_mapping(self: Box<Self>, request: MapRequest) -> Mapping {
         let memory = NonNull::slice_from_raw_parts(self.pointer, self.bytes);
         // SAFETY: the driver mapped the region there, and `self` holds the map and the object.
@@ -196,55 +199,5 @@ impl Drop for Mapped {
         // SAFETY: `self` keeps the event alive.
         let mut slot = unsafe { Slot::behind(&self.queue, map.as_slice(), false) };
         let _ = self.enqueue_unmap(&mut slot).and_then(|()| self.queue.flush());
-    }
-}
-
-/// Host memory that the driver allocated, and so can reach without a copy.
-pub(crate) struct Pinned {
-    mapped: Arc<Mapped>,
-    context: Weak<Context>,
-    start: usize,
-    bytes: usize,
-}
-
-impl Pinned {
-    const ALIGNMENT: usize = 128;
-
-    pub(crate) fn new(context: &Arc<Context>, bytes: usize) -> Result<Self> {
-        let mut new = NewMemory::buffer(bytes.saturating_add(Self::ALIGNMENT));
-        new.info.flags = MemoryFlags::ALLOC_HOST_PTR;
-        let (memory, queue) = (Arc::new(Memory::new(context, new)?), context.private_queue()?);
-        let request = (Area::whole(&new.info), MapAccess::Write, true);
-        let mapped =
-            Mapped::new(&mut Slot::new(&queue, false), Arc::clone(&queue), memory, request)?;
-        // SAFETY: those bytes are mapped for writing, and nobody else knows of them.
-        unsafe { mapped.pointer.write_bytes(0, mapped.bytes) };
-        let start = mapped.pointer.addr().get().wrapping_neg() % Self::ALIGNMENT;
-        Ok(Self { mapped: Arc::new(mapped), context: Arc::downgrade(context), start, bytes })
-    }
-
-    fn as_ptr(&self) -> NonNull<[u8]> {
-        // SAFETY: the allocation is longer than `bytes` by more than `start`.
-        NonNull::slice_from_raw_parts(unsafe { self.mapped.pointer.add(self.start) }, self.bytes)
-    }
-}
-
-impl Drop for Pinned {
-    fn drop(&mut self) {
-        if let Some(context) = self.context.upgrade() {
-            context.dispose(self.mapped.clone());
-        }
-    }
-}
-
-impl HostMemory for Pinned {
-    fn bytes(&self) -> &[u8] {
-        // SAFETY: the bytes are initialised, mapped while `self` lives, and reached only through it.
-        unsafe { self.as_ptr().as_ref() }
-    }
-
-    fn bytes_mut(&mut self) -> Option<&mut [u8]> {
-        // SAFETY: as above, and the borrow is exclusive.
-        Some(unsafe { self.as_ptr().as_mut() })
     }
 }

@@ -7,6 +7,7 @@ use cladding_core::backend::{Area, Block, Migration, Pitch};
 use cladding_core::{Result, ensure, error};
 
 use crate::call::{V1_1, V1_2, counted, require};
+use crate::image;
 use crate::memory::Memory;
 use crate::queue::{Slot, enqueue};
 
@@ -71,7 +72,7 @@ pub(crate) unsafe fn with_host(
             )
         }
         Area::Pixels { origin, size } => {
-            let Pitch { row, slice } = Memory::image_pitch(&memory.info, pitch);
+            let Pitch { row, slice } = image::host_pitch(&memory.info, pitch);
             either!(
                 clEnqueueReadImage,
                 clEnqueueWriteImage,
