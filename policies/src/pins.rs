@@ -3,6 +3,7 @@
 use cladding_core::backend::{Backend, EventId, HandleMap, Object, Site};
 use cladding_core::{Code, Result};
 
+/// The objects that a layer is using outside its lock, and the releases that wait for that to end.
 #[derive(Default)]
 pub(crate) struct Pins {
     pinned: HandleMap<Object, Pin>,

@@ -40,6 +40,11 @@ impl<'a> Submission<'a> {
         }
     }
 
+    /// A marker behind all that a queue holds, whose event is wanted.
+    pub fn marker(queue: QueueId, site: Site) -> Self {
+        Self { wants_event: true, site, ..Self::new(queue, Command::Marker) }
+    }
+
     /// A copy to pass on, so that a layer can look at this one afterwards, or try again.
     #[inline]
     pub fn reborrow(&mut self) -> Submission<'_> {

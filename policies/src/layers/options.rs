@@ -34,9 +34,7 @@ pub fn no_warnings() -> Policy {
 /// `drop-option`: withholds one option from the driver, whoever added it.
 pub fn drop_option(option: &str) -> Policy {
     let option = option.to_owned();
-    rewrite_options("drop-option", move |options| options.remove(&option))
-        .at(Place::Driver)
-        .allowing_repeats()
+    rewrite_options("drop-option", move |options| options.remove(&option)).at(Place::Driver)
 }
 
 /// `unquote-includes`: respells `-I "a b"` as `-I a\ b`.
@@ -50,7 +48,7 @@ pub fn unquote_includes() -> Policy {
             is_path = word == "-I";
         }
     };
-    rewrite_options("unquote-includes", rewrite).at(Place::Driver).allowing_repeats()
+    rewrite_options("unquote-includes", rewrite).at(Place::Driver)
 }
 
 fn unquoted(word: &str) -> String {

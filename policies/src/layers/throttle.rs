@@ -38,11 +38,7 @@ struct Batches {
 
 impl Throttle {
     fn end_batch(&self, next: &dyn Backend, queue: QueueId, site: Site) -> Result<()> {
-        let end = next.enqueue(Submission {
-            wants_event: true,
-            site,
-            ..Submission::new(queue, Command::Marker)
-        })?;
+        let end = next.enqueue(Submission::marker(queue, site))?;
         let earlier = mem::replace(&mut self.queues.lock().entry(queue).or_default().end, end);
         let Some(earlier) = earlier else {
             return Ok(());

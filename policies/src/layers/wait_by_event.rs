@@ -1,6 +1,6 @@
 //! Blocks on an event where a driver's own way of blocking may return early.
 
-use cladding_core::backend::{Backend, Command, EventId, Layer, QueueId, Site, Submission};
+use cladding_core::backend::{Backend, EventId, Layer, QueueId, Site, Submission};
 use cladding_core::{Place, Policy, Result};
 
 use crate::pins::{keep_if, outwait};
@@ -14,9 +14,7 @@ struct WaitByEvent;
 
 impl Layer for WaitByEvent {
     fn finish(&self, next: &dyn Backend, queue: QueueId, site: Site) -> Result<()> {
-        let marker =
-            Submission { wants_event: true, site, ..Submission::new(queue, Command::Marker) };
-        if let Some(marker) = next.enqueue(marker)? {
+        if let Some(marker) = next.enqueue(Submission::marker(queue, site))? {
             outwait(next, marker, site)?;
         }
         next.finish(queue, site)

@@ -4,7 +4,7 @@ use cladding_core::backend::{Backend, Command, EventId, QueueId, Site, Status, S
 use cladding_core::{Code, Result};
 use smallvec::SmallVec;
 
-use super::risks::{GateSet, Held, Risks};
+use super::risks::{GateSet, Held, Risks, gathers};
 use super::{Contain, GRACE};
 use crate::pins::discard;
 
@@ -40,7 +40,7 @@ impl Contain {
             next.wait(after, site)?;
         }
         while !self.enter_unwatched(queue) {
-            let Some(marker) = self.enqueue_watched(next, marker(queue, &[], site))? else {
+            let Some(marker) = self.enqueue_watched(next, Submission::marker(queue, site))? else {
                 continue;
             };
             let waited = next.wait(&[marker], site);
@@ -97,7 +97,7 @@ impl Contain {
         };
         self.returned.wait_while_for(&mut risks, is_busy, GRACE);
         drop(risks);
-        let marker = Submission { wants_event: false, ..marker(id, &[], site) };
+        let marker = Submission { wants_event: false, ..Submission::marker(id, site) };
         self.enqueue_held(next, marker, GateSet::new()).map(drop)
     }
 
@@ -111,12 +111,10 @@ impl Contain {
         let is_out_of_order =
             self.risks.lock().queues.get(&queue).is_some_and(|queue| queue.is_out_of_order);
         let is_fence = !is_out_of_order || matches!(submission.command, Command::Barrier);
-        let gathers = submission.after.is_empty()
-            && matches!(submission.command, Command::Marker | Command::Barrier);
         let mut after = SmallVec::<[EventId; 8]>::from_slice(submission.after);
         // With one predecessor there is no other to end during the failure. A wait list would
         // change what a marker waits for, so such a one on an out-of-order queue goes without.
-        if (!after.is_empty() || is_out_of_order) && !gathers {
+        if (!after.is_empty() || is_out_of_order) && !gathers(&submission) {
             for &gate in &gates {
                 after.extend(self.twin_of(next, gate, site)?);
             }
@@ -143,10 +141,6 @@ impl Contain {
         self.risks.lock().unset.entry(gate).and_modify(|gate| gate.twin = Some(twin));
         Ok(Some(twin))
     }
-}
-
-pub(super) fn marker(queue: QueueId, after: &[EventId], site: Site) -> Submission<'_> {
-    Submission { after, wants_event: true, site, ..Submission::new(queue, Command::Marker) }
 }
 
 fn failed_event(next: &dyn Backend, code: Code, site: Site) -> Result<EventId> {

@@ -21,7 +21,6 @@ use cladding_core::{Code, Place, Policy, Result};
 use parking_lot::{Condvar, Mutex, ReentrantMutex};
 use smallvec::SmallVec;
 
-use self::enqueue::marker;
 use self::risks::{Gate, Risks};
 use crate::pins::{discard, release_due};
 
@@ -71,15 +70,7 @@ impl Contain {
             .collect();
         drop(risks);
         for id in queues {
-            let pop = || {
-                self.risks
-                    .lock()
-                    .queues
-                    .get_mut(&id)?
-                    .held
-                    .pop_front_if(|held| held.gates.is_empty())
-            };
-            while let Some(held) = pop() {
+            while let Some(held) = { self.risks.lock().pop_safe(id) } {
                 if !(has_ended(&held.event) && held.after.iter().all(has_ended)) {
                     self.risks.lock().queues.entry(id).or_default().held.push_front(held);
                     break;
@@ -92,16 +83,7 @@ impl Contain {
                 }
             }
         }
-        release_due(next, || {
-            Some(
-                self.risks
-                    .lock()
-                    .cooling
-                    .pop_front_if(|(_, since)| since.elapsed() >= GRACE)?
-                    .0
-                    .into(),
-            )
-        });
+        release_due(next, || self.risks.lock().pop_cooled().map(Object::from));
         self.review();
     }
 }
@@ -150,8 +132,11 @@ impl Layer for Contain {
         failed.retain(|&event| matches!(next.status(event), Ok(Status::Failed(_))));
         let cut = self.risks.lock().open(event, &failed);
         for (queue, last) in cut {
-            let last = [last];
-            let marker = Submission { wants_event: false, ..marker(queue, &last, site) };
+            let marker = Submission {
+                after: &[last],
+                wants_event: false,
+                ..Submission::marker(queue, site)
+            };
             // A context that a failure has ended takes no marker, and needs none.
             let _ = self.enqueue_watched(next, marker);
         }

@@ -4,8 +4,10 @@
 use std::collections::VecDeque;
 use std::time::Instant;
 
-use cladding_core::backend::{CommandKind, EventId, HandleMap, QueueId, Submission};
+use cladding_core::backend::{Command, EventId, HandleMap, QueueId, Submission};
 use smallvec::SmallVec;
+
+use super::GRACE;
 
 /// Some user events, in ascending order.
 pub(super) type GateSet = SmallVec<[EventId; 2]>;
@@ -69,9 +71,7 @@ impl Risks {
     pub(super) fn gates_of(&self, submission: &Submission<'_>) -> GateSet {
         let mut gates = GateSet::new();
         if let Some(queue) = self.queues.get(&submission.queue) {
-            let gathers =
-                matches!(submission.command.kind(), CommandKind::Marker | CommandKind::Barrier);
-            merge(&mut gates, &queue.gates[usize::from(gathers && submission.after.is_empty())]);
+            merge(&mut gates, &queue.gates[usize::from(gathers(submission))]);
         }
         for event in submission.after {
             match self.at_risk.get(event) {
@@ -90,6 +90,17 @@ impl Risks {
             self.at_risk.insert(held.event, held.gates.clone());
         }
         queue.held.push_back(held);
+    }
+
+    /// A queue's oldest held command, once it can no longer fail.
+    pub(super) fn pop_safe(&mut self, queue: QueueId) -> Option<Held> {
+        self.queues.get_mut(&queue)?.held.pop_front_if(|held| held.gates.is_empty())
+    }
+
+    /// A failed event that the driver has had time enough to let go of.
+    pub(super) fn pop_cooled(&mut self) -> Option<EventId> {
+        let cooled = self.cooling.pop_front_if(|(_, since)| since.elapsed() >= GRACE);
+        cooled.map(|(event, _)| event)
     }
 
     /// The held commands that wait for a gate, in ascending order.
@@ -132,6 +143,11 @@ impl Risks {
         }
         cut
     }
+}
+
+/// Whether a command waits for all that its queue holds, in order or not.
+pub(super) fn gathers(submission: &Submission<'_>) -> bool {
+    submission.after.is_empty() && matches!(submission.command, Command::Marker | Command::Barrier)
 }
 
 fn merge(set: &mut GateSet, more: &[EventId]) {

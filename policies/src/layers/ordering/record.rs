@@ -34,7 +34,7 @@ impl Calls {
     }
 }
 
-/// What is known of a [`Ticket`].
+/// What is known of a [`Ticket`](super::index::Ticket).
 pub(super) struct Record {
     pub(super) accesses: Accesses,
     pub(super) calls: Calls,

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use cladding_core::Result;
-use cladding_core::backend::{Backend, Command, EventId, QueueId, Site, Status, Submission};
+use cladding_core::backend::{Backend, EventId, QueueId, Site, Status, Submission};
 use smallvec::SmallVec;
 
 use super::Ordering;
@@ -108,11 +108,7 @@ impl Ordering {
         // The ticket may have been left open while we waited for its call.
         ledger.disturb(ticket.queue);
         drop(ledger);
-        let marker = Submission {
-            wants_event: true,
-            site,
-            ..Submission::new(ticket.queue, Command::Marker)
-        };
+        let marker = Submission::marker(ticket.queue, site);
         let event = self.using_queue(next, ticket.queue, || next.enqueue(marker))?;
         let mut ledger = self.ledger.lock();
         match event.flatten() {

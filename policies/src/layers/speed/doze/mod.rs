@@ -5,8 +5,7 @@ mod forecast;
 use std::time::{Duration, Instant};
 
 use cladding_core::backend::{
-    Adopted, Backend, Command, EventId, Foreign, Layer, Object, QueueId, QueueInfo, Site,
-    Submission,
+    Adopted, Backend, EventId, Foreign, Layer, Object, QueueId, QueueInfo, Site, Submission,
 };
 use cladding_core::{Place, Policy, Result};
 use parking_lot::Mutex;
@@ -28,9 +27,8 @@ const PATIENCE: Duration = Duration::from_secs(1);
 /// `doze`: a long wait sleeps between polls, where the driver would keep a core spinning.
 ///
 /// This covers waits, finishes and blocking commands. Each spins for its first 2 ms, and ends at
-/// most about 1.25% late after that. Polling would slow short waits,
-/// so work that has ended quickly several times in a row is left to the driver. Should it
-/// then run long, that one wait spins.
+/// most about 1.25% late after that. Polling would slow short waits, so work that has ended quickly
+/// several times in a row is left to the driver. Should it then run long, that one wait spins.
 pub fn doze() -> Policy {
     Policy::new("doze", |_| Doze::default()).at(Place::Events).allowing_repeats()
 }
@@ -148,9 +146,7 @@ impl Doze {
 
     /// Polls until a queue's commands have ended.
     fn poll_queue(&self, next: &dyn Backend, queue: QueueId, site: Site) {
-        let marker =
-            Submission { wants_event: true, site, ..Submission::new(queue, Command::Marker) };
-        if let Ok(Some(event)) = next.enqueue(marker) {
+        if let Ok(Some(event)) = next.enqueue(Submission::marker(queue, site)) {
             if self.flush(next, queue).is_ok() {
                 self.poll(next, &[event]);
             }
