@@ -9,8 +9,8 @@ use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use super::callback::{reporting, shield};
+use super::owned::Owned;
 use super::queue::QueueInner;
-use super::shared::Owned;
 use crate::backend::{EventId, Profile, QueueId, Site, Stage, Status};
 use crate::{Error, Result};
 

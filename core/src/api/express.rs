@@ -1,5 +1,5 @@
-//! Admits one thread at a time to a command that makes no object, for a single atomic exchange.
-//! The others are not kept waiting, but take the ordinary way.
+//! Admits one thread at a time to a command that neither blocks nor makes an object, for a single
+//! atomic exchange. The others are not kept waiting, but take the ordinary way.
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytemuck::Pod;
 
 use super::memory::Memory;
-use super::shared::Owned;
+use super::owned::Owned;
 use super::{Buffer, Context};
 use crate::backend::{
     Contents, ImageFormat, ImageInfo, ImageKind, MemoryFlags, MemoryId, MemoryInfo, Pitch,

@@ -5,9 +5,9 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use super::args::Named;
+use super::owned::Owned;
 use super::queue::Use;
 use super::repeats::History;
-use super::shared::Owned;
 use super::types::{BuiltIn, Type};
 use super::{Argument, Device, Program};
 use crate::backend::{Arg, KernelId, KernelInfo, KernelLimits, Param, ParamKind};

@@ -5,8 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 
-use super::shared::{Owned, Shared};
-use crate::backend::{Command, EventId, QueueId, QueueInfo, Site, Submission};
+use super::owned::Owned;
+use super::shared::Shared;
+use crate::backend::{EventId, QueueId, QueueInfo, Site, Status, Submission};
 use crate::{Error, Result, error};
 
 /// A queue as memory objects remember it, which does not keep it from being released.
@@ -40,8 +41,7 @@ impl Lane {
     }
 
     fn mark(&self, shared: &Arc<Shared>, site: Site) -> Result<Owned<EventId>> {
-        let marker =
-            Submission { wants_event: true, site, ..Submission::new(self.id, Command::Marker) };
+        let marker = Submission::marker(self.id, site);
         let withheld = || error!(INVALID_EVENT, "a layer withheld a marker's event");
         shared.create(site, |backend| backend.enqueue(marker)?.ok_or_else(withheld))
     }
@@ -60,8 +60,9 @@ impl Lane {
     /// Whether no map will have to wait for it any more.
     pub(super) fn has_ended(&self) -> bool {
         let last = self.last.lock().clone();
-        self.is_dropped.load(Ordering::Relaxed)
-            || matches!(last.as_deref(), Some(Ok(marker))
-            if marker.backend().status(marker.id).is_ok_and(|status| status.has_ended()))
+        match last.as_deref() {
+            Some(Ok(marker)) => marker.backend().status(marker.id).is_ok_and(Status::has_ended),
+            _ => self.is_dropped.load(Ordering::Relaxed),
+        }
     }
 }

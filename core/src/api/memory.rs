@@ -4,7 +4,8 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::shared::{Owned, Shared};
+use super::owned::Owned;
+use super::shared::Shared;
 use super::usage::Usage;
 use crate::backend::{Contents, Handle, MemoryId, MemoryInfo, NewMemory, Site};
 use crate::{Result, error};

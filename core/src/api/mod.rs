@@ -20,6 +20,8 @@ mod mapped;
 mod memory;
 mod named;
 mod narrowing;
+mod objects;
+mod owned;
 mod pages;
 mod pinned;
 mod pool;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::shared::Owned;
+use super::owned::Owned;
 use super::{Device, Kernel};
 use crate::backend::{Backend, ProgramId, ProgramInfo, ProgramKind, Site};
 use crate::{BuildLog, Result, error};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bytemuck::Pod;
 
 use super::memory::Memory;
-use super::shared::Owned;
+use super::owned::Owned;
 use super::{Buffer, Context, Device, DeviceQueue, Event, Image, Kernel, Program, Queue, Sampler};
 use crate::backend::{Adopted, Foreign, ForeignKind, Handle, RawHandle, RawOf, Site};
 use crate::{Result, error};

@@ -1,6 +1,6 @@
 //! Events that the host sets.
 
-use super::shared::ABANDONED;
+use super::objects::ABANDONED;
 use super::{Context, Event};
 use crate::backend::Site;
 use crate::{Code, Result};

@@ -40,7 +40,8 @@ macro_rules! operations {
             )*
 
             /// Hears of a launch that has [passed it by](crate::Policy::allowing_repeats), before
-            /// any other call. It hears of equal ones only once until another call comes.
+            /// any later call. It hears of equal ones only once until another call comes. Other
+            /// threads' calls wait meanwhile, so this must not wait for them.
             fn repeated(&self, _launch: &Submission<'_>) {}
         }
 

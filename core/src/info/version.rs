@@ -43,12 +43,12 @@ impl Version {
     }
 
     /// Unpacks a `cl_version`.
-    pub fn from_packed(packed: u32) -> Self {
+    pub(super) fn from_packed(packed: u32) -> Self {
         Self { major: packed >> 22, minor: packed >> 12 & 0x3FF, patch: packed & 0xFFF }
     }
 
     /// Packs into a `cl_version`.
-    pub fn to_packed(self) -> u32 {
+    pub(super) fn to_packed(self) -> u32 {
         (self.major & 0x3FF) << 22 | (self.minor & 0x3FF) << 12 | self.patch & 0xFFF
     }
 }
