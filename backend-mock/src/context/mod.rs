@@ -74,6 +74,7 @@ struct State {
     first_thread: Option<ThreadId>,
     /// Whether more than one thread has used queues, so that another may yet flush them.
     has_several_threads: bool,
+    was_polled: bool,
     /// Commands that were overtaken by a later one which may conflict with them.
     overtaken: Vec<NodeId>,
     /// The host memory that pending commands will write.

@@ -109,6 +109,7 @@ impl Context {
         self.catch_up(state);
         let id = state.objects.node(event)?;
         state.graph.pin(id);
+        state.was_polled = true;
         let node = state.graph.node(id);
         // A layer's thread may poll a watched command at any time, which must change nothing.
         if !node.status.has_ended() && node.callbacks.is_empty() {

@@ -11,7 +11,7 @@ use super::{Context, Guard, Verdict, is_in_callback};
 use crate::{Finding, Kind, Record};
 
 /// How long a thread that was handed work by a callback may take to drop the last object.
-const HANDOFF: Duration = Duration::from_secs(2);
+const HANDOFF: Duration = Duration::from_millis(500);
 
 impl Context {
     pub(super) fn release(&self, state: &mut Guard<'_>, object: Object, site: Site) -> Result<()> {
@@ -70,8 +70,8 @@ impl Context {
     pub(crate) fn close_if_forgotten(self: &Arc<Self>) {
         self.shared.await_late_callbacks();
         let mut state = self.state.lock();
-        if state.courier.has_started && !state.is_closed {
-            // A callback may own the last objects.
+        if (state.courier.has_started || state.was_polled) && !state.is_closed {
+            // A callback may own the last objects, also one that a layer has made after a poll.
             let pending = Vec::from_iter(state.graph.pending.iter().copied());
             self.force(&mut state, &pending);
             while self.run_needed(&mut state) {}
