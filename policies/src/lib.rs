@@ -22,6 +22,7 @@ pub mod faults;
 mod gates;
 pub mod layers;
 mod memories;
+mod naps;
 mod pieces;
 mod pins;
 mod rules;

@@ -42,7 +42,9 @@ use cladding_core::Policy;
 pub use alias_includes::alias_includes;
 pub use allocate_early::{allocate_early, upload_early};
 pub use auto_flush::auto_flush;
-pub use complete_callbacks::{complete_callbacks, complete_callbacks_promptly};
+pub use complete_callbacks::{
+    complete_callbacks, complete_callbacks_by_polling, complete_callbacks_promptly,
+};
 pub use confirm_status::confirm_status;
 pub use contain_failures::contain_failures;
 pub use copy_via_parent::copy_via_parent;

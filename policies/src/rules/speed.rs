@@ -60,6 +60,13 @@ pub(super) fn rules(cache: ProgramCache) -> Vec<Rule> {
         .on(nvidia())
         .adds(layers::take_turns())
         .evidence(Seen, SOURCE),
+        Rule::new(
+            "nvidia-slow-callbacks",
+            "a callback comes up to 20 ms late, and a core spins until then",
+        )
+        .on(nvidia())
+        .adds(layers::complete_callbacks_by_polling())
+        .evidence(Seen, SOURCE),
         Rule::new("nvidia-busy-wait", "a blocking call keeps one core spinning")
             .on(nvidia())
             .adds(layers::doze())

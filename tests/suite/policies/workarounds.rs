@@ -79,8 +79,13 @@ pub(super) fn trials() -> Vec<Trial> {
                 rules.rules().iter().find(|it| it.id == rule).and_then(|it| it.layer()).unwrap();
             let rig =
                 || Rig(Mock::builder().persona(&who.persona()).patience(Duration::from_secs(1)));
-            // On another thread a callback would hit the registration only now and then.
-            let aside = if rule == "inline-callback" { "move-callbacks" } else { "" };
+            let aside = match rule {
+                // On another thread a callback would hit the registration only now and then.
+                "inline-callback" => "move-callbacks",
+                // By polling, it would keep the callback from the driver for a second.
+                "callback-told-of-success" => "complete-callbacks",
+                _ => "",
+            };
             let error = rig()
                 .run(|stack| stack.without(layer.name()).without(aside), scenario)
                 .expect_err("no defect showed");

@@ -6,6 +6,7 @@ mod cache;
 mod cache_keys;
 mod doze;
 mod overlap;
+mod polling;
 mod pool;
 mod relay;
 mod repeats;
@@ -39,6 +40,7 @@ pub(crate) fn trials() -> Vec<Trial> {
         cache_keys::trials(),
         doze::trials(),
         overlap::trials(),
+        polling::trials(),
         pool::trials(),
         relay::trials(),
         repeats::trials(),

@@ -12,14 +12,10 @@ use parking_lot::Mutex;
 
 use super::ledger::{Ledger, Mark};
 use crate::gates::{Gates, in_callback, watch_gates};
+use crate::naps::{SPIN, nap_after};
 use crate::pins::discard;
 use forecast::{Forecast, Work};
 
-/// A sleep overshoots by about 60 µs, which only a wait of this length can absorb.
-const SPIN: Duration = Duration::from_millis(2);
-/// Each sleep is this fraction of the time waited so far, which bounds how late a wait ends.
-const NAP_DIVISOR: u32 = 80;
-const LONGEST_NAP: Duration = Duration::from_millis(10);
 /// When a wait that hangs on an unset user event is left to the backend, which may know it for a
 /// deadlock.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -131,15 +127,16 @@ impl Doze {
         for &event in events {
             while next.status(event).is_ok_and(|status| !status.has_ended()) {
                 let waited = start.elapsed();
-                if waited < SPIN {
+                let Some(nap) = nap_after(waited) else {
                     std::hint::spin_loop();
-                } else if self.state.lock().lacks_a_flush()
+                    continue;
+                };
+                if self.state.lock().lacks_a_flush()
                     || (waited > PATIENCE && !self.gates.are_open())
                 {
                     return;
-                } else {
-                    std::thread::sleep((waited / NAP_DIVISOR).min(LONGEST_NAP));
                 }
+                std::thread::sleep(nap);
             }
         }
     }
