@@ -1,5 +1,8 @@
 //! What each library must be able to do, and the kernels that all of them run.
 
+use std::ffi::c_void;
+use std::sync::mpsc::{Sender, channel};
+
 use cladding::info::DeviceInfo;
 
 pub(crate) const SOURCE: &str = "
@@ -45,6 +48,27 @@ pub(crate) enum Then {
     Continue,
     Finish,
     WaitForEvent,
+    /// Sleeps until the event's callback has come, as a task that awaits it would.
+    WaitForCallback,
+}
+
+impl Then {
+    pub(crate) fn needs_event(self) -> bool {
+        matches!(self, Self::WaitForEvent | Self::WaitForCallback)
+    }
+}
+
+type Notify = extern "C" fn(*mut c_void, i32, *mut c_void);
+
+/// Lets `register` give a callback and its data to the driver, and sleeps until that has been made.
+pub(crate) fn wait_for_callback(register: impl FnOnce(Notify, *mut c_void)) {
+    extern "C" fn notify(_: *mut c_void, _: i32, sender: *mut c_void) {
+        // SAFETY: it is the box below, and the driver calls once.
+        _ = unsafe { Box::from_raw(sender.cast::<Sender<()>>()) }.send(());
+    }
+    let (sender, called) = channel::<()>();
+    register(notify, Box::into_raw(Box::new(sender)).cast());
+    called.recv().unwrap();
 }
 
 /// One library, with a context, a queue and the kernels. Any error panics.
@@ -72,6 +96,9 @@ pub(crate) trait Contender: Send + Sized {
         self.read(buffer, &mut data);
         data
     }
+
+    /// Starts a write and waits for its event, and then the same for a read into that memory.
+    fn round_trip(&self, buffer: &mut Self::Buffer, data: Vec<u32>) -> Vec<u32>;
 
     fn pinned(&self, len: usize) -> Self::Pinned;
     fn view(pinned: &mut Self::Pinned) -> &mut [u32];

@@ -41,6 +41,7 @@ const CASES: &[(&str, Work, &[usize])] = &[
     ("upload from a slice", Work::Write, ALL_SIZES),
     ("download into a slice", Work::Read, ALL_SIZES),
     ("download into a new Vec", Work::ReadNew, ALL_SIZES),
+    ("non-blocking up and down", Work::RoundTrip, &[4 * KIB, 64 * MIB]),
     ("pinned upload", Work::PinnedWrite, &[MIB, 256 * MIB]),
     ("pinned download", Work::PinnedRead, &[MIB, 256 * MIB]),
     ("kernel on a new upload", Work::Upload, FEW_SIZES),
@@ -126,21 +127,31 @@ impl Session {
         }
     }
 
-    fn long_wait(&mut self, field: &mut Field) {
-        const NAME: &str = "waiting 200 ms";
-        if !self.wants(NAME, 0) || !self.options.bench {
-            return;
-        }
+    /// Callbacks come last, since a driver's thread may go on spinning after them.
+    fn waits(&mut self, field: &mut Field) {
+        const WAITS: [(&str, f64, Then); 3] = [
+            ("waiting 200 ms", 0.2, Then::Finish),
+            ("awaiting 200 ms", 0.2, Then::WaitForCallback),
+            ("awaiting 1 ms", 0.001, Then::WaitForCallback),
+        ];
         let (data, trial) = (input(16), 4_000_000);
-        let [.., mut floor] = field.prepare(Work::Wait(trial), &data);
-        floor(1, false);
-        let start = Instant::now();
-        floor(1, false);
-        let rounds = f64::from(trial) * 0.2 / start.elapsed().as_secs_f64();
-        drop(floor);
-        let timing = field::time(field.prepare(Work::Wait(rounds as u32), &data), self.budget);
-        self.record(NAME, timing.wall);
-        self.record(format!("{NAME}, CPU time"), timing.cpu);
+        for (name, seconds, then) in WAITS {
+            if !self.wants(name, 0) || !self.options.bench {
+                continue;
+            }
+            let [.., mut floor] = field.prepare(Work::Wait(trial, Then::Finish), &data);
+            floor(1, false);
+            let start = Instant::now();
+            floor(1, false);
+            let rounds = f64::from(trial) * seconds / start.elapsed().as_secs_f64();
+            drop(floor);
+            let work = Work::Wait(rounds as u32, then);
+            let timing = field::time(field.prepare(work, &data), self.budget);
+            self.record(name, timing.wall);
+            if seconds >= 0.1 {
+                self.record(format!("{name}, CPU time"), timing.cpu);
+            }
+        }
     }
 
     fn run(&mut self, device: &DeviceInfo) {
@@ -162,11 +173,11 @@ impl Session {
             );
         }
         self.cases(CASES, "", |work, data| field::time(field.prepare(work, data), budget).wall);
-        self.long_wait(&mut field);
         let mut forks: Vec<_> = (0..THREADS).map(|_| field.fork()).collect();
         self.cases(THREADED_CASES, &format!("{THREADS} threads: "), |work, data| {
             field::time(field::in_parallel(&mut forks, work, data), budget).wall
         });
+        self.waits(&mut field);
     }
 }
 

@@ -15,7 +15,7 @@ use std::{fs, mem, slice};
 use cladding::info::DeviceInfo;
 use ocl::ffi::*;
 
-use crate::contender::{Call, Contender, KERNELS, Then};
+use crate::contender::{Call, Contender, KERNELS, Then, wait_for_callback};
 use crate::with_opencl3::find;
 
 /// A handle, and the function that releases it.
@@ -234,6 +234,16 @@ impl Contender for PlainC {
         ));
     }
 
+    fn round_trip(&self, buffer: &mut Buffer, mut data: Vec<u32>) -> Vec<u32> {
+        let (queue, buffer) = (self.queue.0, buffer.0.0);
+        let (bytes, host) = (size_of_val(&*data), data.as_mut_ptr().cast::<c_void>());
+        call!(clEnqueueWriteBuffer(queue, buffer, CL_FALSE, 0, bytes, host, 0, null(), null_mut()));
+        self.finish();
+        call!(clEnqueueReadBuffer(queue, buffer, CL_FALSE, 0, bytes, host, 0, null(), null_mut()));
+        self.finish();
+        data
+    }
+
     fn pinned(&self, len: usize) -> Mapped {
         let buffer = self.create(CL_MEM_ALLOC_HOST_PTR, len);
         let start = map(&self.queue, &buffer, CL_MAP_READ | CL_MAP_WRITE);
@@ -318,7 +328,7 @@ impl Contender for PlainC {
         call!(clSetKernelArg(kernel, 1, size_of::<cl_mem>(), (&raw const call.to.0.0).cast()));
         call!(clSetKernelArg(kernel, 2, 4, (&raw const call.value).cast()));
         let mut event = null_mut();
-        let wanted = if then == Then::WaitForEvent { &raw mut event } else { null_mut() };
+        let wanted = if then.needs_event() { &raw mut event } else { null_mut() };
         for _ in 0..times {
             call!(clEnqueueNDRangeKernel(
                 queue,
@@ -334,10 +344,14 @@ impl Contender for PlainC {
             match then {
                 Then::Continue => {}
                 Then::Finish => self.finish(),
-                Then::WaitForEvent => {
-                    call!(clWaitForEvents(1, wanted));
-                    call!(clReleaseEvent(*wanted));
-                }
+                Then::WaitForEvent => call!(clWaitForEvents(1, wanted)),
+                Then::WaitForCallback => wait_for_callback(|notify, data| {
+                    call!(clSetEventCallback(*wanted, CL_COMPLETE, Some(notify), data));
+                    call!(clFlush(queue));
+                }),
+            }
+            if then.needs_event() {
+                call!(clReleaseEvent(*wanted));
             }
         }
     }

@@ -55,6 +55,11 @@ impl Contender for Cladding {
         self.queue.read(buffer).unwrap()
     }
 
+    fn round_trip(&self, buffer: &mut Buffer<u32>, data: Vec<u32>) -> Vec<u32> {
+        let data = self.queue.write_async(&*buffer, data).unwrap().wait().unwrap();
+        self.queue.read_into_async(&*buffer, data).unwrap().wait().unwrap()
+    }
+
     fn pinned(&self, len: usize) -> Pinned<u32> {
         self.context.pinned(len).unwrap()
     }
@@ -103,6 +108,11 @@ impl Contender for Cladding {
                         .with_event()
                         .launch(kernel, call.items, args)
                         .and_then(|event| event.wait()),
+                    Then::WaitForCallback => self
+                        .queue
+                        .with_event()
+                        .launch(kernel, call.items, args)
+                        .and_then(pollster::block_on),
                 }
             }
             .unwrap();

@@ -7,7 +7,7 @@ use ocl::{
     Buffer, Context, Device, Event, Image, Kernel, MemFlags, MemMap, Platform, Program, Queue,
 };
 
-use crate::contender::{Call, Contender, KERNELS, Then};
+use crate::contender::{Call, Contender, KERNELS, Then, wait_for_callback};
 use crate::with_opencl3::find;
 
 pub(crate) struct Ocl {
@@ -92,6 +92,18 @@ impl Contender for Ocl {
         buffer.read(data).enq().unwrap();
     }
 
+    fn round_trip(&self, buffer: &mut Buffer<u32>, mut data: Vec<u32>) -> Vec<u32> {
+        let (mut written, mut read) = (Event::empty(), Event::empty());
+        // SAFETY: the data is left alone until each transfer has ended.
+        unsafe {
+            buffer.write(&data).block(false).enew(&mut written).enq().unwrap();
+            written.wait_for().unwrap();
+            buffer.read(&mut data).block(false).enew(&mut read).enq().unwrap();
+            read.wait_for().unwrap();
+        }
+        data
+    }
+
     fn pinned(&self, len: usize) -> Self::Pinned {
         let buffer = self.create(MemFlags::new().alloc_host_ptr(), len);
         // SAFETY: nothing else uses the buffer.
@@ -141,14 +153,18 @@ impl Contender for Ocl {
         kernel.set_arg(2, call.value).unwrap();
         for _ in 0..times {
             let (command, mut event) = (kernel.cmd().global_work_size(call.items), Event::empty());
-            let command =
-                if then == Then::WaitForEvent { command.enew(&mut event) } else { command };
+            let command = if then.needs_event() { command.enew(&mut event) } else { command };
             // SAFETY: both buffers have an element for each work-item.
             unsafe { command.enq() }.unwrap();
             match then {
                 Then::Continue => {}
                 Then::Finish => self.finish(),
                 Then::WaitForEvent => event.wait_for().unwrap(),
+                Then::WaitForCallback => wait_for_callback(|notify, data| {
+                    // SAFETY: the data is what the callback expects.
+                    unsafe { event.set_callback(notify, data) }.unwrap();
+                    self.queue.flush().unwrap();
+                }),
             }
         }
     }

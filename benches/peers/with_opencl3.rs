@@ -7,15 +7,16 @@ use cladding::info::DeviceInfo;
 use opencl3::command_queue::CommandQueue;
 use opencl3::context::Context;
 use opencl3::device::{CL_DEVICE_TYPE_ALL, Device};
+use opencl3::event::CL_COMPLETE;
 use opencl3::kernel::{ExecuteKernel, Kernel};
 use opencl3::memory::{
     Buffer, CL_MAP_READ, CL_MAP_WRITE, CL_MEM_ALLOC_HOST_PTR, CL_MEM_OBJECT_IMAGE2D,
     CL_MEM_READ_WRITE, CL_RGBA, CL_UNSIGNED_INT8, ClMem, Image,
 };
 use opencl3::program::Program;
-use opencl3::types::{CL_BLOCKING, cl_image_desc, cl_image_format};
+use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING, cl_image_desc, cl_image_format};
 
-use crate::contender::{Call, Contender, KERNELS, Then};
+use crate::contender::{Call, Contender, KERNELS, Then, wait_for_callback};
 
 pub(crate) struct Opencl3 {
     kernels: Vec<Kernel>,
@@ -123,6 +124,17 @@ impl Contender for Opencl3 {
         unsafe { self.queue.enqueue_read_buffer(buffer, CL_BLOCKING, 0, data, &[]) }.unwrap();
     }
 
+    fn round_trip(&self, buffer: &mut Buffer<u32>, mut data: Vec<u32>) -> Vec<u32> {
+        // SAFETY: the data is left alone until each transfer has ended.
+        unsafe {
+            let written = self.queue.enqueue_write_buffer(buffer, CL_NON_BLOCKING, 0, &data, &[]);
+            written.unwrap().wait().unwrap();
+            let read = self.queue.enqueue_read_buffer(buffer, CL_NON_BLOCKING, 0, &mut data, &[]);
+            read.unwrap().wait().unwrap();
+        }
+        data
+    }
+
     fn pinned(&self, len: usize) -> Mapped {
         let buffer = self.create(CL_MEM_ALLOC_HOST_PTR, len);
         let data = map(&self.queue, &buffer, len, CL_MAP_READ | CL_MAP_WRITE);
@@ -220,6 +232,10 @@ impl Contender for Opencl3 {
                 Then::Continue => {}
                 Then::Finish => self.finish(),
                 Then::WaitForEvent => event.wait().unwrap(),
+                Then::WaitForCallback => wait_for_callback(|notify, data| {
+                    event.set_callback(CL_COMPLETE, notify, data).unwrap();
+                    self.queue.flush().unwrap();
+                }),
             }
         }
     }

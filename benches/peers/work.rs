@@ -1,6 +1,7 @@
 //! The kinds of work, each written once for all contenders, with the check of its result.
 
 use std::hint::black_box;
+use std::mem;
 
 use crate::contender::{Call, Contender, Kernel, Then, spun};
 
@@ -11,10 +12,12 @@ pub(crate) enum Work {
     Rotation,
     LaunchAndRead,
     /// One long kernel of this many rounds, and the wait for it.
-    Wait(u32),
+    Wait(u32, Then),
     Write,
     Read,
     ReadNew,
+    /// A write and a read that do not block, each waited for.
+    RoundTrip,
     PinnedWrite,
     PinnedRead,
     /// A new buffer from a slice, and a kernel that reads it.
@@ -98,11 +101,11 @@ impl Work {
                 },
                 move |(_, _, out, _)| expect(out, data, 2),
             ),
-            Self::Wait(rounds) => repeat(
+            Self::Wait(rounds, then) => repeat(
                 (host.upload(data), host.buffer(len), host),
                 move |(from, to, host)| {
                     let call = Call { kernel: Kernel::Spin, ..bump(&*from, to, rounds, 1) };
-                    host.launch(call, 1, Then::Finish);
+                    host.launch(call, 1, then);
                 },
                 move |(_, to, host)| assert_eq!(host.read_new(to, len)[0], spun(data[0], rounds)),
             ),
@@ -120,6 +123,14 @@ impl Work {
                 (resident(host, data), host),
                 move |(buffer, host)| drop(black_box(host.read_new(buffer, len))),
                 move |(buffer, host)| expect(&host.read_new(buffer, len), data, 0),
+            ),
+            Self::RoundTrip => repeat(
+                (host.buffer(len), data.to_vec(), host),
+                move |(buffer, owned, host)| *owned = host.round_trip(buffer, mem::take(owned)),
+                move |(buffer, owned, host)| {
+                    expect(owned, data, 0);
+                    expect(&host.read_new(buffer, len), data, 0);
+                },
             ),
             Self::PinnedWrite => {
                 let mut pinned = host.pinned(len);
