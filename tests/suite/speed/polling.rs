@@ -24,6 +24,7 @@ pub(super) fn trials() -> Vec<Trial> {
         a_running_command_is_not_given_to_the_driver,
         a_failure_is_passed_on,
         hides_no_missing_flush,
+        hides_no_wait_for_a_user_event_that_nobody_sets,
     ];
     checked.into_iter().chain(others).collect()
 }
@@ -102,5 +103,16 @@ fn hides_no_missing_flush(_: &Subject) -> Outcome {
     let (context, _) = open(&device_of(&mock)?, [complete_callbacks_by_polling()])?;
     listen(&fill(&context)?, Stage::Complete)?.recv_timeout(PATIENCE)?;
     assert!(mock.findings().iter().any(|finding| finding.kind == Kind::MissingFlush));
+    Ok(())
+}
+
+fn hides_no_wait_for_a_user_event_that_nobody_sets(_: &Subject) -> Outcome {
+    let mock = Mock::builder().patience(Duration::from_millis(20)).build();
+    let context = polling(&device_of(&mock)?)?;
+    let gate = context.user_event()?;
+    let behind = context.queue().after([gate.event()]).marker()?;
+    let status = listen(&behind, Stage::Complete)?.recv_timeout(PATIENCE)?;
+    assert!(matches!(status, Status::Failed(_)));
+    assert!(mock.findings().iter().any(|finding| finding.kind == Kind::Deadlock));
     Ok(())
 }

@@ -23,7 +23,8 @@ pub fn complete_callbacks_promptly() -> Policy {
 
 /// `complete-callbacks` for a driver whose callbacks come late: the thread polls the events and
 /// makes all callbacks itself. Like [`doze`](super::doze) it spins for 2 ms after each new one, and
-/// then sleeps between polls. The driver gets those whose commands have not started after a second.
+/// then sleeps between polls. After a second the driver gets those whose commands are still
+/// unflushed, or may be waiting for an unset user event.
 pub fn complete_callbacks_by_polling() -> Policy {
     policy(Mode::Polling)
 }
@@ -68,6 +69,10 @@ impl Layer for Completion {
         filed
     }
 
+    fn create_user_event(&self, next: &dyn Backend, site: Site) -> Result<EventId> {
+        self.watcher.gates.create(next, site)
+    }
+
     fn set_user_event(
         &self,
         next: &dyn Backend,
@@ -75,7 +80,7 @@ impl Layer for Completion {
         outcome: Result<(), Code>,
         site: Site,
     ) -> Result<()> {
-        next.set_user_event(event, outcome, site)?;
+        self.watcher.gates.set(next, event, outcome, site)?;
         self.watcher.stir();
         if outcome.is_err() {
             self.after_failure(next);

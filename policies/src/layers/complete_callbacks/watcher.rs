@@ -9,6 +9,7 @@ use cladding_core::backend::{Backend, Callback, EventId, Site, Stage, Status, cl
 use cladding_core::{Result, error};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
+use crate::gates::Gates;
 use crate::naps::nap_after;
 use crate::pins::{Pins, release_due};
 use crate::threads::run_callback;
@@ -22,6 +23,7 @@ const FIRST_PAUSE: Duration = Duration::from_millis(1);
 #[derive(Default)]
 pub(super) struct Watcher {
     pub(super) state: Mutex<State>,
+    pub(super) gates: Gates,
     changed: Condvar,
 }
 
@@ -131,8 +133,12 @@ impl Watcher {
             Ok(status) => !is_registered && status.has_reached(trigger.stage),
             Err(_) => false,
         };
-        let has_started = status.as_ref().is_ok_and(|&status| status != Status::Queued);
-        let is_given_up = state.closed || (!has_started && since.elapsed() >= PATIENCE);
+        let may_be_stuck = match status {
+            Ok(Status::Queued) | Err(_) => true,
+            Ok(Status::Submitted) => self.gates.any_unset(),
+            Ok(_) => false,
+        };
+        let is_given_up = state.closed || (may_be_stuck && since.elapsed() >= PATIENCE);
         let mut outcome = status.ok().filter(|_| is_due);
         if !is_due
             && is_given_up
