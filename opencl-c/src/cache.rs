@@ -28,7 +28,7 @@ impl Entry {
     }
 
     fn bytes(&self) -> usize {
-        let included = self.lookups.iter().filter_map(|lookup| lookup.found.as_ref());
+        let included = self.program.included().iter().map(|file| &file.source);
         included.chain([&self.source]).map(|source| source.text().len()).sum()
     }
 }

@@ -49,5 +49,5 @@ pub use diagnostic::{Diagnostic, Diagnostics, Severity};
 pub use options::{OptionError, Options};
 pub use program::{Object, Program, build, compile, link, link_library};
 pub use signature::{ImageAccess, ImageKind, Parameter, ParameterKind, Signature};
-pub use source::Source;
+pub use source::{IncludedFile, Source};
 pub use target::{Target, Version};

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::Version;
+use crate::{IncludedFile, Version};
 
 /// Options for compiling or linking, as `clBuildProgram` takes them.
 ///
@@ -37,6 +37,11 @@ pub struct Options {
     pub uniform_work_groups: bool,
     /// `-create-library`: the caller should link with [`link_library`](crate::link_library).
     pub create_library: bool,
+    /// What `#include` finds in place of the file system. With the [`included`] files of a build,
+    /// it repeats that build wherever they have gone.
+    ///
+    /// [`included`]: crate::Program::included
+    pub files: Option<Vec<IncludedFile>>,
 }
 
 /// Why a string of options was refused, which OpenCL tells apart from a failed build.

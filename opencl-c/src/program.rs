@@ -8,7 +8,8 @@ use crate::dialect::Dialect;
 use crate::preprocess::{Lookup, Session, preprocess};
 use crate::tree::Unit;
 use crate::{
-    Diagnostics, Options, Signature, Source, Target, cache, ir, limits, parse, run, stack,
+    Diagnostics, IncludedFile, Options, Signature, Source, Target, cache, ir, limits, parse, run,
+    stack,
 };
 
 /// A compiled source or a library, ready to be linked. Clones are cheap.
@@ -16,9 +17,15 @@ use crate::{
 pub struct Object {
     units: Vec<Arc<Unit>>,
     warnings: Diagnostics,
+    included: Arc<[IncludedFile]>,
 }
 
 impl Object {
+    /// The files that its compilation read.
+    pub fn included(&self) -> &[IncludedFile] {
+        &self.included
+    }
+
     /// The warnings of its compilation.
     pub fn warnings(&self) -> &Diagnostics {
         &self.warnings
@@ -28,6 +35,7 @@ impl Object {
         Self {
             units: objects.iter().flat_map(|object| object.units.clone()).collect(),
             warnings: Diagnostics::default(),
+            included: Arc::default(),
         }
     }
 
@@ -36,6 +44,7 @@ impl Object {
         Ok(Program(Arc::new(Linked {
             kernels,
             warnings: self.warnings.clone(),
+            included: Arc::clone(&self.included),
             module,
             code: run::Code::default(),
         })))
@@ -55,6 +64,7 @@ pub struct Program(Arc<Linked>);
 struct Linked {
     kernels: Vec<Signature>,
     warnings: Diagnostics,
+    included: Arc<[IncludedFile]>,
     module: ir::Module,
     code: run::Code,
 }
@@ -83,6 +93,11 @@ impl Program {
     /// The warnings of its build. A program that was linked apart leaves them with its objects.
     pub fn warnings(&self) -> &Diagnostics {
         &self.0.warnings
+    }
+
+    /// The files that its build read. These too stay with the objects of a separate link.
+    pub fn included(&self) -> &[IncludedFile] {
+        &self.0.included
     }
 }
 
@@ -178,7 +193,7 @@ fn compile_here(
 
     let mut session = Session::default();
     let tokens = preprocess(&mut session, source, headers, dialect);
-    let Session { sources, symbols, mut log, lookups, half_enabled } = session;
+    let Session { sources, symbols, mut log, lookups, included, half_enabled } = session;
     let mut unit =
         Unit { sources, symbols, denorms_are_zero: options.denorms_are_zero, ..Unit::default() };
     let checker = Checker::new(&mut unit, &mut log, dialect, half_enabled);
@@ -186,7 +201,7 @@ fn compile_here(
         log.error(*report);
     }
     let warnings = log.render(options, &unit.sources, &unit.symbols)?;
-    Ok((Object { units: vec![Arc::new(unit)], warnings }, lookups))
+    Ok((Object { units: vec![Arc::new(unit)], warnings, included: included.into() }, lookups))
 }
 
 /// Runs a step on a stack that holds the deepest source within the limits, even unoptimised.

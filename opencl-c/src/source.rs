@@ -42,6 +42,15 @@ impl From<&str> for Source {
     }
 }
 
+/// A file that `#include` has read.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct IncludedFile {
+    /// Its text, named by the path that led to it.
+    pub source: Source,
+    /// One name for all the paths to it, by which `#pragma once` knows it.
+    pub identity: String,
+}
+
 /// A range of bytes in a [`SourceMap`], and the macro expansion that it came through.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Span {

@@ -189,6 +189,18 @@ impl Checker<'_> {
         Ok(None)
     }
 
+    /// The `a` of `a ?: b`: an expression that evaluates it, and one that repeats its value.
+    pub(crate) fn used_twice(&mut self, expr: Expr) -> Result<(Expr, Expr)> {
+        let value @ Expr { ty, span, .. } = self.value(expr)?;
+        if value.bits().is_some() {
+            return Ok((value, value));
+        }
+        let local = self.local(Declared { name: Symbol::EMPTY, of: ty.into(), span });
+        let of = self.unit.locals[local].of;
+        let first = self.place(Node::Temporary(local, vec![(0, value)]), of, span)?;
+        Ok((first, self.place(Node::Local(local), of, span)?))
+    }
+
     /// `(type){ ... }`
     pub(crate) fn compound_literal(
         &mut self,

@@ -45,6 +45,8 @@ pub(crate) enum Op {
     Offset { dst: Var, base: Var, index: Var, stride: i64 },
     /// `base`, from now on good for only its next `size` bytes: an array inside a struct.
     Narrow { dst: Var, base: Var, size: u64 },
+    /// `pointer`, which is undefined if it points into memory outside `space`.
+    CastToSpace { dst: Var, pointer: Var, space: Space },
     /// 1 if `pointer` points into `space`, or else 0, in any integer type.
     InSpace { dst: Var, pointer: Var, space: Space },
     /// Makes a private slot's contents undefined, as reaching its declaration does. Every slot is
@@ -61,8 +63,8 @@ pub(crate) enum Op {
     /// An atomic operation on an `I32` or `I64`. `dst` gives the type, and gets the old value.
     /// `args` is empty for a load, `[expected, new]` to compare and exchange, or else `[value]`.
     Atomic { dst: Var, op: AtomicOp, at: Address, args: Vec<Var>, order: Order },
-    /// `mem_fence`, its relatives, and `atomic_work_item_fence`.
-    Fence { order: Order },
+    /// `mem_fence`, its relatives, and `atomic_work_item_fence`. `flags` are as a barrier's.
+    Fence { flags: Var, order: Order },
 
     /// Calls a function, whose returned variables go to `dst`.
     Call { dst: Vec<Var>, function: Id<Function>, args: Vec<Var> },

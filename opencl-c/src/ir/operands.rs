@@ -11,7 +11,7 @@ use crate::arena::Id;
 macro_rules! visit {
     ($op:expr, $input:ident, $output:ident) => {
         match $op {
-            Op::Declare { .. } | Op::Fence { .. } | Op::WaitForCopies => {}
+            Op::Declare { .. } | Op::WaitForCopies => {}
             Op::Const { dst, .. }
             | Op::Undefined { dst, .. }
             | Op::SlotAddress { dst, .. }
@@ -20,6 +20,7 @@ macro_rules! visit {
             | Op::Unary { dst, src: a, .. }
             | Op::Convert { dst, src: a, .. }
             | Op::Narrow { dst, base: a, .. }
+            | Op::CastToSpace { dst, pointer: a, .. }
             | Op::InSpace { dst, pointer: a, .. }
             | Op::WorkItem { dst, dimension: a, .. }
             | Op::QueryImage { dst, image: a, .. } => { $input(a); $output(dst) }
@@ -50,7 +51,9 @@ macro_rules! visit {
                 $input(a);
                 $input(b)
             }
-            Op::Zero { to: Address { pointer: a, .. }, .. } | Op::Barrier { flags: a } => $input(a),
+            Op::Zero { to: Address { pointer: a, .. }, .. }
+            | Op::Barrier { flags: a }
+            | Op::Fence { flags: a, .. } => $input(a),
             Op::Atomic { dst, at: Address { pointer, .. }, args, .. } => {
                 $input(pointer);
                 for var in args { $input(var) }

@@ -1,5 +1,6 @@
 //! Operators and conversions on lanes. A `half` is worked on as a wider float.
 
+use super::place::memory_space;
 use super::{Lanes, Lowering, lane_type, scalar_type};
 use crate::ir::{self, BinaryOp, Comparison, Number, Op, Rounding, UnaryOp, Var};
 use crate::operator::Binary;
@@ -98,6 +99,11 @@ impl Lowering<'_, '_> {
         if to == Type::Void {
             self.discard(operand);
             return Vec::new();
+        }
+        let space = |ty| self.unit.types.pointee(ty).map(|it| memory_space(it.qualifiers.space()));
+        if let (Some(None), Some(Some(space))) = (space(operand.ty), space(to)) {
+            let pointer = self.scalar(operand);
+            return vec![self.define(ir::Type::Ptr, |dst| Op::CastToSpace { dst, pointer, space })];
         }
         self.each_lane(&[*operand], to, |this, lane| match (operand.ty, to) {
             (Type::Number(from, _), Type::Number(to, _)) => this.convert(lane[0], from, to),

@@ -10,9 +10,9 @@ use crate::types::Type;
 impl Lowering<'_, '_> {
     pub(super) fn atomic(&mut self, native: Native, arguments: &[Expr], result: Type) -> Lanes {
         if let Native::Fence(order) = native {
-            self.discard(&arguments[0]);
+            let flags = self.scalar(&arguments[0]);
             let given = self.order(&arguments[1..]);
-            self.emit(Op::Fence { order: order.unwrap_or(given) });
+            self.emit(Op::Fence { flags, order: order.unwrap_or(given) });
             return Vec::new();
         }
         let object = self.unit.types.pointee(arguments[0].ty).expect("it takes a pointer").ty;

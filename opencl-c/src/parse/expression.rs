@@ -45,7 +45,10 @@ impl Parser<'_> {
         if !self.eat(Punct::Question) {
             return Ok(condition);
         }
-        let yes = self.nested(Self::expression)?;
+        let (condition, yes) = match self.peek().is(Punct::Colon) {
+            true => self.check.used_twice(condition)?,
+            false => (condition, self.nested(Self::expression)?),
+        };
         self.expect(Punct::Colon)?;
         let no = self.nested(Self::conditional)?;
         self.check.conditional(condition, yes, no, self.since(condition.span))
@@ -237,6 +240,11 @@ impl Parser<'_> {
                 self.bump();
                 self.parenthesized(|this| this.offset_of(span))
             }
+            (_, Some(Keyword::Expect)) => {
+                self.bump();
+                let value = self.parenthesized(Self::expectation)?;
+                Ok(Expr { span: self.since(span), ..value })
+            }
             (_, Some(Keyword::Unsupported(what))) if self.check.scopes.get(symbol).is_none() => {
                 bail!(span, "{what} not supported")
             }
@@ -267,6 +275,18 @@ impl Parser<'_> {
         let part = self.postfix(field)?;
         let address = self.check.address(part, span)?;
         self.check.cast(address, Type::SIZE, span)
+    }
+
+    /// The arguments of `__builtin_expect`, which gives the first.
+    fn expectation(&mut self) -> Result<Expr> {
+        let value = self.assignment()?;
+        self.expect(Punct::Comma)?;
+        let likely = self.assignment()?;
+        let value = self.check.coerce(value, Type::LONG)?;
+        match self.check.coerce(likely, Type::LONG)? {
+            likely if likely.bits().is_some() => Ok(value),
+            likely => self.check.comma(likely, value, value.span),
+        }
     }
 
     /// The bytes of one string or of several in a row.

@@ -25,7 +25,7 @@ pub(super) enum Keyword {
     If, Else, Switch, Case, Default, While, Do, For, Break, Continue, Goto, Return,
     StaticAssert, Assembly,
 
-    Sizeof, Alignof, VecStep, Offsetof, Truth(bool), Extension,
+    Sizeof, Alignof, VecStep, Offsetof, Expect, Truth(bool), Extension,
 }
 
 impl Keyword {
@@ -86,6 +86,7 @@ impl Keyword {
             "_Alignof" | "__alignof" | "__alignof__" => Self::Alignof,
             "vec_step" => Self::VecStep,
             "__builtin_offsetof" => Self::Offsetof,
+            "__builtin_expect" => Self::Expect,
             "true" => Self::Truth(true),
             "false" => Self::Truth(false),
             "__extension__" => Self::Extension,

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
+use super::body::Part;
 use super::{Preprocessor, predefined};
 use crate::diagnostic::{Result, bail, error, wrong_count};
 use crate::lex::{Punct, Symbol, Token, TokenKind, literal};
@@ -26,11 +27,10 @@ pub(super) enum Definition {
 pub(super) struct Macro {
     /// How many parameters it has, if it is like a function.
     parameters: Option<usize>,
-    is_variadic: bool,
-    /// Each token, and the parameter that it names.
-    body: Vec<(Token, Option<usize>)>,
+    pub is_variadic: bool,
+    pub body: Vec<Part>,
     /// Whether its body is in no file, so that messages cannot show it.
-    is_predefined: bool,
+    pub is_predefined: bool,
     /// Set while its expansion is being read.
     pub is_active: Cell<bool>,
 }
@@ -83,8 +83,7 @@ impl Preprocessor<'_> {
     pub(super) fn define(&mut self, line: &[Token], span: Span) -> Result<()> {
         let name = self.macro_name(line, span)?;
         let new = self.parse_macro(&line[1..], name.span)?;
-        let spelling =
-            |(token, parameter): &(Token, Option<usize>)| (token.kind, token.symbol, *parameter);
+        let spelling = |(token, role): &Part| (token.kind, token.symbol, *role);
         if let Definition::Macro(old) = self.definition(&name)?
             && (old.parameters != new.parameters
                 || old.body.iter().map(spelling).ne(new.body.iter().map(spelling)))
@@ -127,17 +126,7 @@ impl Preprocessor<'_> {
             rest = &rest[close + 1..];
         }
 
-        let body: Vec<_> =
-            rest.iter().map(|&token| (token, names.get(&token.symbol).copied())).collect();
-        for (index, (token, _)) in body.iter().enumerate() {
-            let next = body.get(index + 1);
-            if token.is(Punct::Paste) && (index == 0 || next.is_none()) {
-                bail!(token.span, "`##` needs a token on each side");
-            }
-            if is_function && token.is(Punct::Hash) && !matches!(next, Some((_, Some(_)))) {
-                bail!(token.span, "`#` must be followed by a parameter of the macro");
-            }
-        }
+        let body = self.parse_body(rest, is_function.then_some(&names), is_variadic)?;
         Ok(Macro {
             parameters: is_function.then_some(names.len()),
             is_variadic,
@@ -289,81 +278,8 @@ impl Preprocessor<'_> {
         }
         Ok(arguments)
     }
-
-    /// The body of a macro with its arguments in place and `#` and `##` applied.
-    fn substitute(
-        &mut self,
-        name: &Token,
-        definition: &Macro,
-        arguments: &[Vec<Token>],
-    ) -> Result<Vec<Token>> {
-        let expansion = self.session.sources.expand(name.symbol, name.span);
-        let place = |token: &Token| match definition.is_predefined {
-            true => name.span,
-            false => Span { expansion, ..token.span },
-        };
-        let mut expanded = vec![None; arguments.len()];
-        let mut output: Vec<Token> = Vec::new();
-        // Where the left operand of a `##` starts in `output`.
-        let mut operand = 0;
-        let mut pastes = false;
-        let mut body = definition.body.iter().peekable();
-        while let Some((token, parameter)) = body.next() {
-            if token.is(Punct::Paste) {
-                pastes = true;
-                continue;
-            }
-            let start = output.len();
-            let is_operand = pastes || body.peek().is_some_and(|(next, _)| next.is(Punct::Paste));
-            match *parameter {
-                Some(index) if is_operand => output.extend(&arguments[index]),
-                Some(index) => output.extend(match &mut expanded[index] {
-                    Some(tokens) => &*tokens,
-                    slot => slot.insert(self.expand_alone(
-                        &arguments[index],
-                        name.span,
-                        |_, token| Ok(token),
-                    )?),
-                }),
-                None if token.is(Punct::Hash)
-                    && let Some((_, Some(index))) = body.next_if(|next| next.1.is_some()) =>
-                {
-                    let text = quote(&self.spell(&arguments[*index]));
-                    self.spend(text.len() / 4, name.span)?;
-                    output.push(self.token(TokenKind::String, &text, place(token)));
-                }
-                None => output.push(Token { span: place(token), ..*token }),
-            }
-            self.spend((output.len() - start).max(1), name.span)?;
-            if let Some(first) = output.get_mut(start) {
-                first.follows_space = token.follows_space;
-            }
-
-            let is_rest = definition.is_variadic && *parameter == Some(arguments.len() - 1);
-            if !std::mem::take(&mut pastes) || start == operand {
-                operand = start;
-            } else if is_rest && output[start - 1].is(Punct::Comma) {
-                // As in GCC, `, ## __VA_ARGS__` drops the comma if nothing follows it.
-                if output.len() == start {
-                    output.pop();
-                }
-            } else if output.len() > start {
-                let right = output.remove(start);
-                output[start - 1] = self.paste(&output[start - 1], &right, place(token))?;
-            }
-        }
-        Ok(output)
-    }
-
-    fn paste(&mut self, left: &Token, right: &Token, span: Span) -> Result<Token> {
-        let text = [self.text(left), self.text(right)].concat();
-        match self.synthesize(&text, span)?[..] {
-            [token] => Ok(Token { follows_space: left.follows_space, ..token }),
-            _ => bail!(span, "pasting gives `{text}`, which is not one token"),
-        }
-    }
 }
 
-fn quote(text: &str) -> String {
+pub(super) fn quote(text: &str) -> String {
     format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))
 }

@@ -9,7 +9,7 @@ use super::Preprocessor;
 use crate::diagnostic::{Result, bail, error, past_limit};
 use crate::lex::{Punct, Token, TokenKind};
 use crate::source::Span;
-use crate::{Source, limits};
+use crate::{IncludedFile, Source, limits};
 
 /// A path that was tried, and what was there. A build is good for as long as these stay true.
 #[derive(Clone, Debug)]
@@ -32,11 +32,6 @@ fn read(path: &Path) -> io::Result<Option<Source>> {
     let mut bytes = Vec::new();
     File::open(path)?.take(2 * limits::SOURCE_BYTES as u64).read_to_end(&mut bytes)?;
     Ok(Some(Source::new(&path.to_string_lossy(), bytes)))
-}
-
-/// One name for all the ways to a file.
-fn identity(name: &str) -> PathBuf {
-    fs::canonicalize(name).unwrap_or_else(|_| name.into())
 }
 
 impl Preprocessor<'_> {
@@ -75,18 +70,40 @@ impl Preprocessor<'_> {
         let listed = self.dialect.options.include_dirs.iter().map(|dir| dir.join(&name));
         let own = (line[0].kind == TokenKind::String).then_some(beside);
         for path in own.into_iter().chain(listed).chain([PathBuf::from(&name)]) {
-            let load = |this: &mut Self| {
-                let unreadable =
-                    |cause| error(span, format!("cannot read `{}`: {cause}", path.display()));
-                let found = read(&path).map_err(unreadable)?;
-                this.session.lookups.push(Lookup { path: path.clone(), found: found.clone() });
-                Ok(found)
-            };
-            if self.try_open(path.to_string_lossy().into(), span, load)? {
+            if self.try_open(path.to_string_lossy().into(), span, |this| this.load(&path, span))? {
                 return Ok(());
             }
         }
         Err(error(span, format!("cannot find `{name}`")).help("name its folder with `-I`"))
+    }
+
+    fn load(&mut self, path: &Path, span: Span) -> Result<Option<Source>> {
+        let name = path.to_string_lossy();
+        let found = if self.dialect.options.files.is_some() {
+            self.given_file(&name).map(|file| file.source.clone())
+        } else {
+            let found = read(path)
+                .map_err(|cause| error(span, format!("cannot read `{name}`: {cause}")))?;
+            self.session.lookups.push(Lookup { path: path.into(), found: found.clone() });
+            found
+        };
+        if let Some(source) = found.clone() {
+            self.session.included.push(IncludedFile { source, identity: self.identity(&name) });
+        }
+        Ok(found)
+    }
+
+    fn given_file(&self, name: &str) -> Option<&IncludedFile> {
+        self.dialect.options.files.iter().flatten().find(|file| file.source.name() == name)
+    }
+
+    /// One name for all the ways to a file.
+    fn identity(&self, name: &str) -> String {
+        let known = match self.dialect.options.files {
+            Some(_) => self.given_file(name).map(|file| file.identity.clone()),
+            None => fs::canonicalize(name).ok().map(|path| path.to_string_lossy().into()),
+        };
+        known.unwrap_or_else(|| name.into())
     }
 
     /// Starts reading `name` if it exists, calling `load` only the first time.
@@ -103,14 +120,14 @@ impl Preprocessor<'_> {
         let Some(tokens) = self.loaded[&name].clone() else {
             return Ok(false);
         };
-        if self.once.is_empty() || !self.once.contains(&identity(&name)) {
+        if self.once.is_empty() || !self.once.contains(&self.identity(&name)) {
             self.open(name, tokens);
         }
         Ok(true)
     }
 
     pub(super) fn include_only_once(&mut self) {
-        let file = identity(&self.file().name);
-        self.once.insert(file);
+        let name = Rc::clone(&self.file().name);
+        self.once.insert(self.identity(&name));
     }
 }

@@ -1,5 +1,6 @@
 //! The preprocessor: turns a source and what it includes into one list of tokens.
 
+mod body;
 mod condition;
 mod directive;
 mod expand;
@@ -16,7 +17,7 @@ use crate::diagnostic::{Log, Result, bail, nested_too_deeply, past_limit, too_ma
 use crate::dialect::Dialect;
 use crate::lex::{self, Punct, Symbols, Token, TokenKind};
 use crate::source::{SourceMap, Span};
-use crate::{Source, limits};
+use crate::{IncludedFile, Source, limits};
 use expand::{Definition, Pending};
 
 /// What preprocessing leaves behind, even if it fails.
@@ -27,6 +28,8 @@ pub(crate) struct Session {
     pub log: Log,
     /// Every file that `#include` looked for.
     pub lookups: Vec<Lookup>,
+    /// Those that it read.
+    pub included: Vec<IncludedFile>,
     /// Whether a pragma enabled `cl_khr_fp16`.
     pub half_enabled: bool,
 }
@@ -93,7 +96,7 @@ struct Preprocessor<'a> {
     /// The tokens of each header or path looked for, if it exists.
     loaded: FxHashMap<Rc<str>, Option<Rc<[Token]>>>,
     /// The files that said `#pragma once`.
-    once: FxHashSet<std::path::PathBuf>,
+    once: FxHashSet<String>,
     /// What each symbol means, by its index.
     macros: Vec<Definition>,
     /// What to read before going on in the file, last first.

@@ -108,6 +108,12 @@ impl Racers {
 #[repr(C)]
 pub(super) struct PerSpace<T>([T; 2]);
 
+/// The spaces that the flags of a barrier or a fence name. Images count as global memory.
+pub(super) fn fenced(flags: u64) -> impl Iterator<Item = Space> {
+    let named = move |(space, bits)| (flags & bits != 0).then_some(space);
+    [(Space::Local, 1), (Space::Global, 6)].into_iter().filter_map(named)
+}
+
 impl<T> PerSpace<T> {
     pub(super) const SPACES: [Space; 2] = [Space::Local, Space::Global];
 

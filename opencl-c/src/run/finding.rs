@@ -165,7 +165,7 @@ impl Problem {
                 Origin::Buffer(label) => label.as_deref() == Some(name),
                 Origin::Argument(argument) => is(argument),
                 Origin::Variable { name: own, .. } => **own == *name,
-                Origin::DivisionByZero(_) | Origin::Unknown => false,
+                Origin::DivisionByZero(_) | Origin::WrongSpace(_) | Origin::Unknown => false,
             },
             _ => false,
         };
@@ -289,6 +289,8 @@ pub enum Origin {
     },
     /// An integer division by zero.
     DivisionByZero(Place),
+    /// A cast of a generic pointer to an address space that it does not point into.
+    WrongSpace(Place),
     /// One of more sources than can be told apart.
     Unknown,
 }

@@ -26,6 +26,8 @@ pub(super) enum Cause {
     Variable(Arc<str>),
     /// It was divided by zero here.
     Division(Location),
+    /// It was cast here to an address space that it does not point into.
+    Cast(Location),
 }
 
 /// A kernel's causes, numbered from 1. Those that do not fit share the number 0.

@@ -167,6 +167,7 @@ impl Display for Origin {
                 write!(f, "{} `{name}`, before it was written", space_name(*space))
             }
             Self::DivisionByZero(place) => write!(f, "a division by zero at {place}"),
+            Self::WrongSpace(place) => write!(f, "a cast to the wrong address space at {place}"),
             Self::Unknown => f.write_str("memory that nothing wrote"),
         }
     }

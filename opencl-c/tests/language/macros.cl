@@ -46,6 +46,19 @@ TEST(variadic_macros_take_any_number) {
     EXPANDS(REST((1, 2), 3, 4), "{3, 4}");
 }
 
+#define NOTHING
+#define FIRST_0(...) f(0 __VA_OPT__(, (__VA_ARGS__)))
+#define QUOTE_IF(x, ...) #__VA_OPT__(x##x x)
+#define BEFORE_B(x, ...) __VA_OPT__(a x ## x) ## b
+#define BETWEEN(x, ...) p ## __VA_OPT__(x) ## q
+
+TEST(optional_tokens_need_further_arguments) {
+    EXPANDS(FIRST_0(a,b) FIRST_0() FIRST_0(NOTHING), "f(0 , (a,b)) f(0) f(0)");
+    CHECK(same(QUOTE_IF(WIDTH, 1), "WIDTHWIDTH 4") && same(QUOTE_IF(a), ""));
+    EXPANDS(BEFORE_B(x, 1) BEFORE_B(x), "a xxb b");
+    CHECK(same(EXPANDED(BETWEEN(WIDTH, 1) BETWEEN(WIDTH) BETWEEN(, 1)), "p4q pq pq"));
+}
+
 TEST(quoting_escapes_and_squeezes) {
     CHECK(same(QUOTE(  a   "b\n" /* gone */ '\\'+c ), "a \"b\\n\" '\\\\'+c"));
 }

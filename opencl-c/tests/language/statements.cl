@@ -67,3 +67,20 @@ __attribute__((overloadable)) int which(global int *x) { return 3; }
 TEST(overloads_are_chosen_by_type) {
     CHECK(which((char)1) == 1 && which(1.0f) == 2 && which(out) == 3);
 }
+
+constant int fallback = 0 ?: 3, expected = __builtin_expect(4, 1);
+
+TEST(a_condition_can_be_its_own_value) {
+    int count = V(0), sized[0 ?: 2];
+    CHECK((count++ ?: 7) == 7 && (count++ ?: count--) == 1 && count == 2);
+    CHECK((V(0) ?: V(0) ?: 2.5f) == 2.5f && sizeof(count ?: 1L) == 8);
+    CHECK(fallback == 3 && sizeof sized == 8);
+    CHECK((V((global int *)0) ?: out) == out && (sized ?: &count) == sized);
+    CHECK_ALL((V((int2)(-5, 6)) ?: (int2)(1, 2)) == (int2)(-5, 2));
+}
+
+TEST(an_expectation_changes_no_value) {
+    int count = V(5);
+    CHECK(__builtin_expect(count++, 0) == 5 && __builtin_expect(1, count++) == 1 && count == 7);
+    CHECK(expected == 4 && sizeof(__builtin_expect(count, 1)) == sizeof(long));
+}

@@ -126,6 +126,7 @@ macro_rules! files {
 files!(
     aliasing,
     bounds,
+    generic,
     global_races,
     images,
     local_races,

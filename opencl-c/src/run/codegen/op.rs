@@ -60,6 +60,7 @@ impl Emitter<'_> {
             Op::GlobalAddress { dst, global } => (dst, self.start_of(Regions::of_global(global))),
             Op::Offset { dst, base, index, stride } => (dst, self.offset(base, index, stride)),
             Op::Narrow { dst, base, size } => (dst, self.narrow(base, size)),
+            Op::CastToSpace { dst, pointer, space } => (dst, self.cast_to_space(pointer, space)),
             Op::InSpace { dst, pointer, space } => (dst, self.in_space(dst, pointer, space)),
             Op::Atomic { dst, op, ref at, ref args, order } => {
                 (dst, self.atomic(dst, op, at, args, order))

@@ -11,6 +11,7 @@ use super::value::{Taint, Val};
 use crate::ir::{Space, Var};
 use crate::run::abi::{Descriptor, REGION_SHIFT};
 use crate::run::plan::{RegionId, Regions};
+use crate::run::taint::{Cause, splat};
 
 /// One step moves a pointer by at most this many bytes, so that no index wraps back into bounds.
 const FAR: i64 = 1 << 60;
@@ -61,12 +62,32 @@ impl Emitter<'_> {
         Val { bounds: Some([low, high]), ..base }
     }
 
+    fn is_in(&mut self, region: Value, space: Space) -> Value {
+        let own = self.describe(region, offset_of!(Descriptor, space));
+        self.compare(IntCC::Equal, own, space as u64)
+    }
+
     pub(super) fn in_space(&mut self, dst: Var, pointer: Var, space: Space) -> Val {
         let pointer = self.get(pointer);
         let region = self.region_of(pointer);
-        let own = self.describe(region, offset_of!(Descriptor, space));
-        let same = self.compare(IntCC::Equal, own, space as u64);
+        let same = self.is_in(region, space);
         Val::new(self.resize(same, self.type_of(dst), false), self.mix([pointer.taint]))
+    }
+
+    /// A wrong cast only taints its result, since code may cast both ways and then use one.
+    pub(super) fn cast_to_space(&mut self, var: Var, space: Space) -> Val {
+        let pointer = self.get(var);
+        if !self.plan.facts(var).may_leave(space, &self.plan.regions) {
+            return pointer;
+        }
+        let region = self.region_of(pointer);
+        let is_inside = self.is_in(region, space);
+        let is_null = self.compare(IntCC::Equal, region, Regions::NULL.index() as u64);
+        let suits = self.ins().bor(is_inside, is_null);
+        let taint = self.tables.causes.taint(Cause::Cast(self.location), false);
+        let (defined, undefined) = (self.word(0), self.word(splat(taint, 8)));
+        let taint = Taint::Whole(self.ins().select(suits, defined, undefined));
+        Val { taint: self.mix([pointer.taint, taint]), ..pointer }
     }
 
     /// The integer by which a pointer compares.

@@ -6,6 +6,7 @@ use super::Machine;
 use super::access::Target;
 use crate::ir::{Collective, Combine, Location, Number, Op, Space, Type};
 use crate::run::abi::Operand;
+use crate::run::cell::fenced;
 use crate::run::taint::{self, splat};
 use crate::run::{AccessKind, Use, steps};
 
@@ -56,13 +57,12 @@ impl Machine<'_> {
     pub(super) fn barrier(&mut self, item: u64, location: Location) {
         let flags = *self.brought(item, 0);
         self.report_undefined(flags.taints, &Use::Argument, location);
-        if flags.bits & 1 != 0 {
-            self.start_interval(Space::Local);
+        for space in fenced(flags.bits) {
+            if space == Space::Local || self.job.plan.fences_global {
+                self.start_interval(space);
+            }
+            self.ordering.share(space);
         }
-        if flags.bits & 6 != 0 && self.job.plan.fences_global {
-            self.start_interval(Space::Global);
-        }
-        self.ordering.share();
         if !self.copies.is_empty() {
             self.restamp_copies(false);
         }

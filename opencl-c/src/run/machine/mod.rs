@@ -130,7 +130,7 @@ impl Machine<'_> {
                 let to = access::Target::new(self.operand(0), size, to.align, location);
                 self.write(&to, &vec![0; size as usize], None, false);
             }
-            Op::Fence { order } => self.fence(order),
+            Op::Fence { order, .. } => self.fence(self.operand(0).bits, order),
             Op::Printf { ref args, .. } => self.printf(args, location),
             _ => unreachable!("generated code carries out {op:?} itself"),
         }

@@ -156,6 +156,7 @@ impl Machine<'_> {
                 Origin::Variable { name: name.clone(), space: Space::Private }
             }
             Some(Cause::Division(location)) => Origin::DivisionByZero(self.place(*location)),
+            Some(Cause::Cast(location)) => Origin::WrongSpace(self.place(*location)),
             Some(&Cause::Region(id)) => match &self.job.plan.regions[id] {
                 region if region.space != Space::Global => {
                     Origin::Variable { name: region.name.clone(), space: region.space }

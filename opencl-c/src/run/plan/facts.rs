@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::regions::{RegionId, Regions};
-use crate::ir::{BinaryOp, Function, Number, Op, Type, Var};
+use crate::ir::{BinaryOp, Function, Number, Op, Space, Type, Var};
 
 /// The facts about one variable.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -56,6 +56,12 @@ impl Facts {
     /// Whether its offset is surely a multiple of `align`.
     pub(in crate::run) fn is_aligned(&self, align: u64) -> bool {
         self.offset_bits & (align - 1) == 0
+    }
+
+    /// Whether it may point into memory outside `space`.
+    pub(in crate::run) fn may_leave(&self, space: Space, regions: &Regions) -> bool {
+        let is_outside = |&id: &RegionId| id != Regions::NULL && regions[id].space != space;
+        self.loaded || self.regions.iter().any(is_outside)
     }
 
     fn pointing_to(region: RegionId) -> Self {
@@ -189,6 +195,12 @@ impl Inference<'_> {
                 inherited
             }
             Op::Undefined { .. } => Doubt::Whole,
+            Op::CastToSpace { pointer, space, .. } => {
+                match self.of(pointer).may_leave(space, self.regions) {
+                    true => inherited.max(Doubt::Whole),
+                    false => inherited,
+                }
+            }
             Op::Binary { op, rhs, .. } if divides(op) && self.bits(rhs).unwrap_or(0) == 0 => {
                 Doubt::Whole
             }

@@ -18,7 +18,7 @@ pub(super) use regions::{Backing, Region, RegionId, Regions, WIDEST_GRANULE};
 pub(super) use variant::Variant;
 
 use super::abi::ImageShape;
-use super::cell::{PerSpace, Racers};
+use super::cell::{PerSpace, Racers, fenced};
 use super::taint::{Cause, Causes};
 use super::{ImageFormat, LaunchError, limits};
 use crate::ImageKind;
@@ -45,8 +45,8 @@ pub(super) struct Plan {
     pub fences_global: bool,
     /// Whether some atomic operation may order other accesses.
     pub synchronises: bool,
-    /// Whether there is a fence, which lends its order to relaxed atomic operations.
-    pub has_fence: bool,
+    /// Whether a fence may name the space, and so lend its order to relaxed atomic operations.
+    pub has_fence: PerSpace<bool>,
     facts: Vec<Facts>,
     escaped: Vec<RegionId>,
 }
@@ -91,7 +91,7 @@ impl Plan {
             causes: Causes::default(),
             fences_global: false,
             synchronises: false,
-            has_fence: false,
+            has_fence: PerSpace::default(),
             facts,
             escaped: Vec::new(),
         };
@@ -127,22 +127,28 @@ impl Plan {
                 is_read[var.index()] = true;
             }
         }
-        let (mut observed, mut ordered, mut fences, mut global) = (false, false, false, false);
+        let (mut observed, mut ordered, mut global) = (false, false, false);
+        let mut fences = PerSpace::default();
+        let named = |flags: Var| match self.facts(flags).fixed {
+            Some(Fixed::Bits(bits)) => fenced(bits),
+            _ => fenced(u64::MAX),
+        };
         for (op, _) in self.ops() {
             match *op {
                 Op::Atomic { dst, order, .. } => {
                     observed |= is_read[dst.index()];
                     ordered |= order != Order::Relaxed;
                 }
-                Op::Fence { order } => fences |= order != Order::Relaxed,
-                Op::Barrier { flags } => {
-                    global |= !matches!(self.facts(flags).fixed, Some(Fixed::Bits(0 | 1)));
+                Op::Fence { flags, order } if order != Order::Relaxed => {
+                    ordered = true;
+                    named(flags).for_each(|space| fences[space] = true);
                 }
+                Op::Barrier { flags } => global |= named(flags).any(|it| it == Space::Global),
                 _ => {}
             }
         }
         // A work-item that never looks at an atomic object cannot know what is ordered before it.
-        self.synchronises = observed && (ordered || fences);
+        self.synchronises = observed && ordered;
         (self.has_fence, self.fences_global) = (fences, global);
     }
 
