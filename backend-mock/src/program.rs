@@ -5,19 +5,30 @@ use std::sync::Arc;
 use cladding_core::backend::{Build, Input, ProgramInfo, ProgramKind};
 use cladding_core::{BuildLog, Code, Error, Result, ensure, error};
 use cladding_opencl_c::run::Instance;
-use cladding_opencl_c::{self as compiler, Diagnostics, Object, Options, Source, Target};
+use cladding_opencl_c::{
+    self as compiler, Diagnostics, IncludedFile, Object, Options, Source, Target,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::device::Model;
 
 /// Starts each binary. The number counts versions of [`Recipe`].
-const MAGIC: &[u8] = b"cladding mock binary 1\n";
+const MAGIC: &[u8] = b"cladding mock binary 2\n";
 
 /// How a program is made.
 #[derive(Debug, Serialize, Deserialize)]
 struct Recipe {
     step: Step,
     options: String,
+    /// What the step included when it was first taken. Taking it again reads no file.
+    files: Vec<File>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct File {
+    path: String,
+    identity: String,
+    text: String,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -57,7 +68,7 @@ impl Program {
         for (position, &device) in build.devices.iter().enumerate() {
             let model = (models.get(device))
                 .ok_or_else(|| error!(INVALID_DEVICE, "the context has no device {device}"))?;
-            let recipe = Arc::new(Recipe::of(&build, parts, position)?);
+            let mut recipe = Recipe::of(&build, parts, position)?;
             let made = match build.input {
                 // The files that the parts included may have changed since they were compiled.
                 Input::Link(_) => {
@@ -73,7 +84,10 @@ impl Program {
             let device = model.info().name.clone();
             logs.push(BuildLog { device, text });
             match made {
-                Ok(product) => built.push(Built { recipe, product }),
+                Ok(product) => {
+                    recipe.files = product.included().iter().map(File::of).collect();
+                    built.push(Built { recipe: Arc::new(recipe), product });
+                }
                 Err(error) => failure = failure.or(Some(error)),
             }
         }
@@ -137,8 +151,28 @@ impl Product {
         }
     }
 
+    fn included(&self) -> &[IncludedFile] {
+        match self {
+            Self::Unlinked(_, object) => object.included(),
+            Self::Executable(instance) => instance.program().included(),
+        }
+    }
+
     fn executable(program: compiler::Program) -> Self {
         Self::Executable(Arc::new(Instance::new(&program)))
+    }
+}
+
+impl File {
+    fn of(IncludedFile { source, identity }: &IncludedFile) -> Self {
+        Self { path: source.name().into(), identity: identity.clone(), text: source.text().into() }
+    }
+
+    fn included(&self) -> IncludedFile {
+        IncludedFile {
+            source: Source::new(&self.path, &self.text),
+            identity: self.identity.clone(),
+        }
     }
 }
 
@@ -169,11 +203,17 @@ impl Recipe {
                 return Err(Error::new(Code::INVALID_OPERATION, cause));
             }
         };
-        Ok(Self { step, options })
+        Ok(Self { step, options, files: Vec::new() })
     }
 
     fn make(&self, target: &Target) -> Result<Product> {
-        let parse = |code| Options::parse(&self.options).map_err(refusal(code));
+        let parse = |code| -> Result<Options> {
+            let mut options = Options::parse(&self.options).map_err(refusal(code))?;
+            if !self.files.is_empty() {
+                options.files = Some(self.files.iter().map(File::included).collect());
+            }
+            Ok(options)
+        };
         match &self.step {
             Step::Build(source) => {
                 let options = parse(Code::INVALID_BUILD_OPTIONS)?;

@@ -15,6 +15,7 @@ pub(crate) type Body =
 /// It takes the range, and then up to twelve arguments: `&[T]` for a buffer or an image that it
 /// reads, `&mut [T]` for one that it writes, `T` for a value, and `()` for local memory or a
 /// sampler. It counts as using the whole of each. The kernel's signature comes from the source.
+/// Nothing else in its context runs meanwhile, so a call that waits for that context fails.
 ///
 /// ```
 /// use cladding_core::backend::NdRange;

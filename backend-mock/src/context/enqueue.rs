@@ -36,12 +36,15 @@ impl Context {
             OUT_OF_RESOURCES,
             "the context is unusable since a command failed"
         );
+        let blocks = submission.command.blocks();
+        if blocks {
+            self.forbid_in_stub(state, submission.command.kind().name(), submission.site)?;
+        }
         state.note_thread();
         let waits = submission.after.iter().map(|&it| state.objects.node(it));
         let waits: SmallVec<[_; 4]> = waits.collect::<Result<_>>()?;
         let op = Arc::new(state.describe(submission)?);
         let (id, lane) = (op.node, op.stamp.lane());
-        let blocks = submission.command.blocks();
         let work = self.prepare(state, &op, submission)?;
         let map = match &work {
             Work::Map(map) => Some(Arc::clone(map)),

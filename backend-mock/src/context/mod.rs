@@ -65,8 +65,8 @@ struct State {
     courier: Courier,
     listeners: Vec<Listener>,
     is_closed: bool,
-    /// Whether a thread is running a command, with the lock released.
-    is_running: bool,
+    /// The thread that is running a command, with the lock released.
+    runner: Option<ThreadId>,
     /// How many threads are inside a blocking call.
     blocked: usize,
     /// Counts calls and commands, to tell a quiet context from a busy one.
@@ -181,6 +181,18 @@ impl Context {
             }
             self.report(state, &finding.at(what, site));
         }
+    }
+
+    /// Refuses a wait from inside a command, since no other command runs until that one ends.
+    fn forbid_in_stub(&self, state: &State, what: &str, site: Site) -> Result<()> {
+        if state.runner.is_none_or(|runner| runner != thread::current().id()) {
+            return Ok(());
+        }
+        let finding = Finding::new(Kind::Deadlock, "a stub waits for its own context")
+            .at(what, site)
+            .with_cure("let the stub work on its arguments, or give it a context of its own");
+        self.shared.report(&finding, false);
+        Err(finding.into())
     }
 
     /// Whether there is nothing more to learn from it.

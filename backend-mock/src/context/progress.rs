@@ -36,7 +36,7 @@ impl Context {
     }
 
     fn run_one(&self, state: &mut Guard<'_>) -> Option<Record> {
-        if state.is_running {
+        if state.runner.is_some() {
             return None;
         }
         let graph = &mut state.graph;
@@ -61,7 +61,7 @@ impl Context {
         }
 
         // The work, with its claim on host memory, is dropped before anyone hears of the end.
-        state.is_running = true;
+        state.runner = Some(std::thread::current().id());
         let mut checks = Checks::new(&op, &clock);
         let outcome = MutexGuard::unlocked(state, || {
             let run = AssertUnwindSafe(|| match doom {
@@ -73,7 +73,7 @@ impl Context {
                 Err(Code::OUT_OF_RESOURCES)
             })
         });
-        state.is_running = false;
+        state.runner = None;
         state.activity += 1;
         state.filling.retain(|(filler, _)| *filler != id);
         for finding in checks.into_findings() {
@@ -110,12 +110,13 @@ impl Context {
         let id = state.objects.node(event)?;
         state.graph.pin(id);
         state.was_polled = true;
+        let mut outcome = Ok(());
         let node = state.graph.node(id);
         // A layer's thread may poll a watched command at any time, which must change nothing.
         if !node.status.has_ended() && node.callbacks.is_empty() {
             let is_first = !std::mem::replace(&mut node.is_polled, true);
             if node.needed || node.op.is_none() {
-                self.note_vain_poll(state, id);
+                outcome = self.note_vain_poll(state, id);
                 self.settle(state);
             } else if !is_first || self.shared.choose(2) == 1 {
                 state.graph.need(id);
@@ -127,7 +128,7 @@ impl Context {
             state.graph.observe(id);
         }
         state.graph.unpin(id);
-        Ok(status)
+        outcome.map(|()| status)
     }
 
     /// Makes nodes run as soon as they can, flushed or not, as a driver is free to.
@@ -150,6 +151,9 @@ impl Context {
         what: &str,
         site: Site,
     ) -> Result<()> {
+        if !goals.iter().all(|&goal| state.graph.has_ended(goal)) {
+            self.forbid_in_stub(state, what, site)?;
+        }
         state.note_thread();
         self.forbid_in_callback(state, what, site);
         goals.iter().for_each(|&goal| state.graph.need(goal));
@@ -157,7 +161,7 @@ impl Context {
         let mut stall = Stall::new(what, site);
         for &goal in goals {
             while !state.graph.has_ended(goal) {
-                if state.is_running {
+                if state.runner.is_some() {
                     self.changed.wait(state);
                 } else if !self.run_needed(state) {
                     self.await_help(state, goal, &mut stall);

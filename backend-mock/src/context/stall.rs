@@ -157,27 +157,29 @@ impl Context {
     }
 
     /// Notes a poll that made no progress. A host that does nothing else is waiting.
-    pub(super) fn note_vain_poll(&self, state: &mut Guard<'_>, id: NodeId) {
+    pub(super) fn note_vain_poll(&self, state: &mut Guard<'_>, id: NodeId) -> Result<()> {
         // A layer's own thread may poll for as long as it likes.
-        if !state.may_be_host_thread() {
-            return;
+        if !state.may_be_host_thread() && state.runner != Some(std::thread::current().id()) {
+            return Ok(());
         }
         let fresh = (Instant::now(), state.activity, 0);
         let polling = state.stalls.polling.filter(|it| it.1 == state.activity);
         let (since, activity, polls) = polling.unwrap_or(fresh);
         state.stalls.polling = Some((since, activity, polls.saturating_add(1)));
         if polls < LEAST_POLLS || since.elapsed() < self.shared.recipe.patience {
-            return;
+            return Ok(());
         }
         state.stalls.polling = None;
+        let site = state.graph.node(id).site;
+        self.forbid_in_stub(state, "polled event made", site)?;
         let message = "the host polls for a command that was never flushed";
         if let Some(finding) = missing_flush(&state.graph, id, message) {
             self.report(state, &finding);
             self.force(state, &[id]);
         } else if state.is_quiet_for_too_long() {
-            let site = state.graph.node(id).site;
             self.break_unseen_deadlock(state, id, "polled event made", site);
         }
+        Ok(())
     }
 
     /// After a quiet spell, helps the events that have callbacks. The host may be blocked on one

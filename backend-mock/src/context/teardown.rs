@@ -54,6 +54,7 @@ impl Context {
     /// Lets everything end, reports what is left, and frees it.
     pub(super) fn close(self: &Arc<Self>) -> Result<()> {
         let left = self.call(|state| {
+            self.forbid_in_stub(state, "close", Site::here())?;
             self.shared.record(Record::new(Operation::Close, None));
             self.drain(state);
             self.report_leaks(state);
@@ -97,7 +98,7 @@ impl Context {
             }
             self.force(state, &pending);
             while self.run_needed(state) {}
-            if state.is_running {
+            if state.runner.is_some() {
                 self.changed.wait(state);
                 continue;
             }

@@ -1,8 +1,11 @@
 //! What a test can do with the mock: stubs, holds, steps, the log and the clock.
 
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
 use cladding::backend::{CommandKind, Operation};
 use cladding::mock::{Action, AfterFailure, Kind, Mock, Persona, default_device};
-use cladding::{Code, Local, NdRange, QueueFlags, Status};
+use cladding::{Code, Context, Local, NdRange, QueueFlags, Result, Rules, Stack, Status};
 use libtest_mimic::Trial;
 
 use super::bare;
@@ -13,6 +16,8 @@ pub(super) fn trials() -> Vec<Trial> {
     plain![
         a_stub_runs_in_place_of_its_kernel,
         a_stub_that_panics_or_does_not_suit_is_a_finding,
+        a_stub_that_waits_for_its_own_context_is_a_finding,
+        a_stepped_stub_cannot_close_its_own_context,
         a_held_command_waits_until_it_is_completed,
         a_held_command_can_be_failed,
         stepping_runs_one_flushed_command_at_a_time,
@@ -22,6 +27,7 @@ pub(super) fn trials() -> Vec<Trial> {
         what_kernels_print_is_kept,
         device_memory_runs_out_and_comes_back,
         a_link_needs_no_file_that_its_objects_included,
+        a_binary_needs_no_file_that_its_source_included,
         a_persona_takes_the_place_of_an_earlier_one,
     ]
 }
@@ -61,6 +67,53 @@ fn a_stub_that_panics_or_does_not_suit_is_a_finding() -> Outcome {
         assert!(event.wait().is_err() && event.status()?.check().is_err());
         assert_eq!(mock.findings().kinds(), [kind]);
     }
+    Ok(())
+}
+
+fn a_stub_that_waits_for_its_own_context_is_a_finding() -> Outcome {
+    let waits: [fn(&Context) -> Result<()>; 5] = [
+        |gpu| gpu.queue().finish(),
+        |gpu| gpu.queue().marker()?.wait(),
+        |gpu| gpu.queue().read(&gpu.upload(&[1])?).map(drop),
+        |gpu| gpu.queue().map(&gpu.upload(&[1])?).map(drop),
+        |gpu| {
+            let marker = gpu.queue().marker()?;
+            gpu.queue().flush()?;
+            while !marker.status()?.has_ended() {}
+            Ok(())
+        },
+    ];
+    let stacks = [Stack::new(), Rules::builtin().stack([&default_device()])];
+    for (wait, stack) in waits.into_iter().flat_map(|wait| stacks.clone().map(|it| (wait, it))) {
+        let own = Arc::new(Mutex::new(None));
+        let lent = Arc::clone(&own);
+        let stub = move |_: &NdRange, _: i32| {
+            let gpu = lent.lock().unwrap().take().unwrap();
+            assert!(wait(&gpu).is_err());
+        };
+        let mock = Mock::builder().patience(Duration::from_millis(10)).stub("greet", stub).build();
+        let gpu = Context::new(&mock.devices(), stack)?;
+        *own.lock().unwrap() = Some(gpu.clone());
+        // SAFETY: no kernel runs.
+        unsafe { gpu.queue().launch(&kernel(&gpu, "greet")?, 1, (1,)) }?;
+        let error = gpu.queue().finish().unwrap_err();
+        assert!(error.to_string().contains("a stub waits for its own context"), "{error}");
+    }
+    Ok(())
+}
+
+fn a_stepped_stub_cannot_close_its_own_context() -> Outcome {
+    let own = Arc::new(Mutex::new(None::<Context>));
+    let lent = Arc::clone(&own);
+    let stub = move |_: &NdRange, _: i32| drop(lent.lock().unwrap().take());
+    let (mock, gpu) = bare(Mock::builder().stub("greet", stub))?;
+    // SAFETY: no kernel runs.
+    unsafe { gpu.queue().launch(&kernel(&gpu, "greet")?, 1, (1,)) }?;
+    gpu.queue().flush()?;
+    *own.lock().unwrap() = Some(gpu);
+    assert!(mock.step().is_some());
+    let findings = mock.finish().unwrap_err().to_string();
+    assert!(findings.contains("a stub waits for its own context"), "{findings}");
     Ok(())
 }
 
@@ -191,6 +244,34 @@ fn a_link_needs_no_file_that_its_objects_included() -> Outcome {
     unsafe { gpu.queue().launch(&linked.only_kernel()?, 1, (&out,)) }?;
     assert_eq!(gpu.queue().read(&out)?, [1]);
     Ok(())
+}
+
+fn a_binary_needs_no_file_that_its_source_included() -> Outcome {
+    const SOURCE: &str = "#include <answer.h>\n#include <inner/../answer.h>
+        kernel void k(global int *out) { *out = answer; }";
+    let ((_, gpu), folder) = (bare(Mock::builder())?, tempfile::tempdir()?);
+    let header = folder.path().join("answer.h");
+    std::fs::create_dir(folder.path().join("inner"))?;
+    std::fs::write(&header, "#pragma once\nconstant int answer = 1;")?;
+    let source = || gpu.program(SOURCE).include_dir(&folder);
+    let programs =
+        [source().build()?, source().build()?, gpu.link([&source().compile()?]).build()?];
+    let answers = || -> Outcome {
+        for program in &programs {
+            let (binary, out) = (program.binary(gpu.device())?, gpu.buffer::<i32>(1)?);
+            // SAFETY: the mock made the binary, whose kernel writes one element.
+            unsafe {
+                let loaded = gpu.program_from_binaries([binary]).build()?;
+                gpu.queue().launch(&loaded.only_kernel()?, 1, (&out,))?;
+            }
+            assert_eq!(gpu.queue().read(&out)?, [1]);
+        }
+        Ok(())
+    };
+    std::fs::write(&header, "#pragma once\nconstant int answer = 2;")?;
+    answers()?;
+    folder.close()?;
+    answers()
 }
 
 fn a_persona_takes_the_place_of_an_earlier_one() -> Outcome {
