@@ -147,6 +147,10 @@ impl Reporter {
         finding.into()
     }
 
+    pub(crate) fn patience(&self) -> std::time::Duration {
+        self.0.recipe.patience
+    }
+
     /// Whether this thread is inside a callback that a mock is making.
     pub fn is_in_callback(&self) -> bool {
         crate::context::is_in_callback()

@@ -47,9 +47,10 @@ impl Persona {
     /// `.json`, as [`from_json`](Self::from_json) reads it.
     pub fn named(name: &str) -> Result<Self> {
         if name.to_ascii_lowercase().ends_with(".json") {
-            let text =
-                std::fs::read_to_string(name).map_err(|cause| error!(INVALID_VALUE, "{cause}"));
-            return text.and_then(|text| Self::from_json(&text)).map_err(|error| error.on(name));
+            let bytes = std::fs::read(name).map_err(|cause| error!(INVALID_VALUE, "{cause}"));
+            // This follows a byte-order mark, since Windows PowerShell's `>` writes UTF-16.
+            let read = |bytes: Vec<u8>| Self::from_json(&encoding_rs::UTF_8.decode(&bytes).0);
+            return bytes.and_then(read).map_err(|error| error.on(name));
         }
         let facts = facts::TABLE.iter().find(|facts| facts.name.eq_ignore_ascii_case(name));
         facts.map(Self::built_in).ok_or_else(|| {

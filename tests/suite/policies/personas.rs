@@ -1,8 +1,10 @@
 //! The personas: their facts, their names, and loading one from a report.
 
+use std::time::Duration;
+
 use cladding::backend::QueueFlags;
 use cladding::mock::{Mock, Persona};
-use cladding::{Code, Result, Rules, Startup};
+use cladding::{Code, Context, Result, Rules, Stack, Startup};
 use libtest_mimic::Trial;
 use serde_json::json;
 
@@ -18,6 +20,8 @@ pub(super) fn trials() -> Vec<Trial> {
         a_persona_compiles_only_what_its_driver_has,
         every_modelled_defect_that_has_a_rule_gets_it,
         a_damaged_report_is_an_error_that_names_the_cure,
+        a_report_saved_by_powershell_is_read,
+        a_patient_mock_gives_longer_to_notice_a_lost_callback,
     ]);
     trials
 }
@@ -125,4 +129,30 @@ fn a_damaged_report_is_an_error_that_names_the_cure() -> Result<()> {
         Code::DEVICE_NOT_FOUND
     );
     Ok(())
+}
+
+fn a_report_saved_by_powershell_is_read() -> Outcome {
+    let mut device = Persona::named("mali")?.devices()[0].clone();
+    device.name = "Mali™".into();
+    let report = json!({ "platforms": [{ "devices": [{ "info": device }] }] });
+    let text = format!("\u{feff}{report:#}\n").replace('\n', "\r\n");
+    let file = tempfile::Builder::new().suffix(".json").tempfile()?;
+    std::fs::write(&file, Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes)))?;
+    assert_eq!(Persona::named(&file.path().to_string_lossy())?.name(), "Mali™");
+    Ok(())
+}
+
+fn a_patient_mock_gives_longer_to_notice_a_lost_callback() -> Outcome {
+    let recipe = Mock::builder().persona(&Persona::named("pocl")?);
+    let mock = recipe.patience(Duration::from_secs(600)).build();
+    let gpu = Context::new(&mock.devices(), Stack::new())?;
+    let gate = gpu.user_event()?;
+    let event = gate.event().clone();
+    event.on_complete(drop)?;
+    gate.fail(Code::OUT_OF_RESOURCES)?;
+    std::thread::sleep(Duration::from_millis(3300));
+    assert!(event.status()?.has_ended());
+    drop(event);
+    gpu.close()?;
+    Ok(mock.finish()?)
 }

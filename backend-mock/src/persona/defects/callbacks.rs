@@ -14,8 +14,9 @@ use super::Alarm;
 use super::notes::{Notes, count_references};
 use crate::Kind;
 
-/// How long nobody may notice a failure whose callback was dropped, before that counts as a hang.
-const PATIENCE: Duration = Duration::from_secs(3);
+/// A failure whose callback was dropped may go unnoticed for the mock's patience, and at least for
+/// this long, since `complete-callbacks` takes up to two seconds to ask.
+const LEAST_PATIENCE: Duration = Duration::from_secs(3);
 
 /// A callback on an event that is already there runs inside its registration, during which the
 /// driver holds no reference to the event.
@@ -121,11 +122,12 @@ impl Unnoticed {
 
     fn lose(self: Arc<Self>, event: EventId, deliver: impl FnOnce() + Send + 'static, site: Site) {
         let watch = move || {
+            let patience = self.alarm.reporter.patience().max(LEAST_PATIENCE);
             let mut events = self.events.lock();
             self.changed.wait_while_for(
                 &mut events,
                 |events| events.contains_key(&event),
-                PATIENCE,
+                patience,
             );
             if events.contains_key(&event) {
                 drop(events);
