@@ -2,7 +2,7 @@
 
 use cladding_core::{Result, Stack, error};
 
-use super::{Remedy, Rules, asked_for, same};
+use super::{Rules, asked_for, same};
 
 impl Rules {
     /// Applies edits from left to right. They are separated by commas or white space.
@@ -31,7 +31,7 @@ impl Rules {
             return Ok(self);
         }
         let name = edit.strip_prefix('+').unwrap_or(edit);
-        let Remedy::Layer(policy) = self.find(name)? else {
+        let Some(policy) = self.find(name)? else {
             return Err(error!(
                 INVALID_VALUE,
                 "the rule {name:?} ranks devices and has no layer to add"

@@ -53,7 +53,8 @@ impl Rules {
         for rules in [&mut self.rules, &mut self.dormant] {
             rules.retain(|other| !same(&other.id, &rule.id));
         }
-        if let Some(policy) = rule.layer().filter(|new| self.layer(new.name()).is_none()) {
+        if let Some(policy) = rule.layer_on_request().filter(|new| self.layer(new.name()).is_none())
+        {
             self.catalogue.push(policy.clone());
         }
         self.rules.push(rule);
@@ -96,7 +97,7 @@ impl Rules {
 
     /// Switches off a rule, or a layer with all the rules that add it.
     pub fn without(mut self, name: &str) -> Result<Self> {
-        if let Remedy::Layer(policy) = self.find(name)? {
+        if let Some(policy) = self.find(name)? {
             // A rule's layer may also have been asked for by the rule's name.
             let by_this_name = |asked: &Policy| same(asked.reason(), &asked_for(name));
             if self.requested.get(policy.name()).is_some_and(by_this_name) {
@@ -161,12 +162,11 @@ impl Rules {
         self.catalogue.iter().position(|policy| same(policy.name(), name))
     }
 
-    /// What a name stands for, or an error that lists the names.
-    fn find(&self, name: &str) -> Result<Remedy> {
+    /// The layer that a name stands for, if any, or an error that lists the names.
+    fn find(&self, name: &str) -> Result<Option<Policy>> {
         let rules = || self.rules.iter().chain(&self.dormant);
-        let layer = self.layer(name).cloned().map(Remedy::Layer);
-        let rule = || Some(rules().find(|rule| same(&rule.id, name))?.remedy.clone());
-        layer.or_else(rule).ok_or_else(|| {
+        let rule = || rules().find(|rule| same(&rule.id, name)).map(Rule::layer_on_request);
+        self.layer(name).map(Some).or_else(rule).map(Option::<&Policy>::cloned).ok_or_else(|| {
             let layers: Vec<_> = self.catalogue.iter().map(Policy::name).collect();
             let ids: Vec<_> = rules().map(|rule| &*rule.id).collect();
             error!(INVALID_VALUE, "no layer or rule is called {name:?}").with_cure(format!(

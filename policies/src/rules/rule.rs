@@ -34,6 +34,8 @@ pub struct Rule {
     pub evidence: Evidence,
     /// Where the symptom was seen or reported.
     pub source: Cow<'static, str>,
+    /// Its layer as it is for any device, if the remedy's spares those that do not match.
+    unconditional: Option<Policy>,
 }
 
 /// What a [`Rule`] does.
@@ -70,6 +72,7 @@ impl Rule {
             remedy: Remedy::Rank(Standing::Native),
             evidence: Evidence::Assumed,
             source: "".into(),
+            unconditional: None,
         }
     }
 
@@ -91,9 +94,15 @@ impl Rule {
 
     /// Makes a layer its remedy.
     #[must_use]
-    pub fn adds(mut self, policy: impl Into<Policy>) -> Self {
-        self.remedy = Remedy::Layer(policy.into());
-        self
+    pub fn adds(self, policy: impl Into<Policy>) -> Self {
+        Self { remedy: Remedy::Layer(policy.into()), unconditional: None, ..self }
+    }
+
+    /// Limits it to these devices, with a layer that leaves the others of a context alone unless
+    /// it is asked for by name.
+    pub(super) fn amends(self, matches: Match, layer: impl Fn(Match) -> Policy) -> Self {
+        let rule = self.adds(layer(matches.clone())).on(matches);
+        Self { unconditional: Some(layer(Match::always())), ..rule }
     }
 
     /// Makes a lower rank its remedy.
@@ -114,6 +123,11 @@ impl Rule {
     pub fn applies_to(&self, device: &DeviceInfo) -> bool {
         let spared = |excludes: &Match| excludes.holds(device);
         self.matches.holds(device) && !self.excludes.as_ref().is_some_and(spared)
+    }
+
+    /// The layer that `+name` adds.
+    pub(super) fn layer_on_request(&self) -> Option<&Policy> {
+        self.layer().map(|layer| self.unconditional.as_ref().unwrap_or(layer))
     }
 
     /// The layer that it adds, if it adds one.

@@ -162,8 +162,7 @@ fn memory() -> Vec<Rule> {
             .adds(layers::refuse_sub_buffers())
             .evidence(Seen, "PoCL-Remote 6.0"),
         Rule::new("remote-images", "image arrays and mapped images hold wrong pixels")
-            .on(pocl_remote())
-            .adds(layers::amend_devices("hide-images", pocl_remote(), |device| device.image_support = false))
+            .amends(pocl_remote(), |these| layers::amend_devices("hide-images", these, |it| it.image_support = false))
             .evidence(Seen, "PoCL-Remote 6.0"),
         Rule::new("remote-initial-contents", "a buffer loses its initial contents if its first command fails")
             .on(pocl_remote())
@@ -229,15 +228,13 @@ fn limits() -> Vec<Rule> {
             "apple-cpu-groups",
             "kernels with local memory refuse groups of more than one work-item",
         )
-        .on(apple() & cpu())
-        .adds(layers::limit_work_groups(cpu(), 1))
+        .amends(apple() & cpu(), |these| layers::limit_work_groups(these, 1))
         .evidence(Reported, "boostorg/compute, `test/quirks.hpp`"),
         Rule::new(
             "apple-radeon-local",
             "a kernel that takes more than 32 KiB of local memory fails",
         )
-        .on(apple() & radeon.clone())
-        .adds(layers::limit_local_memory(radeon, 32 << 10))
+        .amends(apple() & radeon, |these| layers::limit_local_memory(these, 32 << 10))
         .evidence(Reported, HASHCAT),
     ]
 }

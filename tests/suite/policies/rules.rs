@@ -1,7 +1,8 @@
 //! The rule book: edits, users' rules, and the order of choice.
 
 use cladding::info::DeviceInfo;
-use cladding::{Code, Match, Result, Rule, Rules, Stack, Standing, Text, layers};
+use cladding::mock::{Mock, default_device};
+use cladding::{Code, Context, Match, Result, Rule, Rules, Stack, Standing, Text, layers};
 use libtest_mimic::Trial;
 use proptest::prelude::*;
 
@@ -14,6 +15,7 @@ pub(super) fn trials() -> Vec<Trial> {
         a_context_gets_the_rules_of_all_its_devices,
         a_layer_gives_the_reason_of_every_rule_that_added_it,
         edits_apply_from_left_to_right,
+        a_layer_that_is_asked_for_amends_any_device,
         switching_off_one_rule_keeps_a_layer_that_another_needs,
         an_unknown_name_is_an_error_that_lists_the_choices,
         a_users_rule_adds_its_layer_where_it_matches,
@@ -34,6 +36,23 @@ fn an_unknown_driver_gets_the_general_layers() -> Result<()> {
     let stack = Rules::builtin().stack([&DeviceInfo::default()]);
     assert_eq!(stack.to_string(), GENERAL.replace(' ', ", "));
     assert_eq!(stack.manual_ordering().to_string(), "log-notices, complete-callbacks");
+    Ok(())
+}
+
+fn a_layer_that_is_asked_for_amends_any_device() -> Result<()> {
+    let amended = |edits: &str| -> Result<DeviceInfo> {
+        let mock = Mock::builder().amend_devices(|it| it.local_mem_bytes = 64 << 10).build();
+        let stack = Rules::builtin().edited(edits)?.stack([&default_device()]);
+        Ok(Context::new(&mock.devices(), stack)?.device_infos()[0].clone())
+    };
+    let facts = |it: DeviceInfo| (it.image_support, it.max_work_group_size, it.local_mem_bytes);
+    assert!(matches!(facts(amended("")?), (true, 2.., 0x1_0000)));
+    for edits in [
+        "+hide-images,+limit-work-groups,+limit-local-memory",
+        "+remote-images,+apple-cpu-groups,+apple-radeon-local",
+    ] {
+        assert_eq!(facts(amended(edits)?), (false, 1, 32 << 10), "{edits}");
+    }
     Ok(())
 }
 

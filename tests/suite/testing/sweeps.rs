@@ -61,7 +61,7 @@ fn workout(gpu: &Context) -> testing::Outcome {
     let read = pollster::block_on(other.read_async(copy.range(..2))?)?;
     assert_eq!(read, [3, 2]);
 
-    if gpu.device().info().image_support {
+    if gpu.device_infos()[0].image_support {
         let image = gpu.image([2, 2], ImageFormat::RGBA8)?;
         queue.write(image.view(), &[7_u32; 4])?;
         assert_eq!(queue.read(image.view::<u32>())?, [7; 4]);
