@@ -1,8 +1,9 @@
 //! The `time-limit` layer, with a user event that nobody sets standing in for a lost device.
 
+use std::sync::mpsc;
 use std::time::Duration;
 
-use cladding::{Code, Context, Error, Result, layers};
+use cladding::{Code, Context, Error, Result, Stack, layers};
 use libtest_mimic::Trial;
 
 use crate::support::{ALL, On, Outcome, Subject, cases};
@@ -10,7 +11,8 @@ use crate::support::{ALL, On, Outcome, Subject, cases};
 pub(crate) fn trials() -> Vec<Trial> {
     cases![
         ALL => work_within_the_limit_is_unchanged;
-        &[On::Pocl] => a_stalled_read_fails_and_so_does_later_work, a_stalled_future_fails;
+        &[On::Pocl] => a_stalled_read_fails_and_so_does_later_work, a_stalled_future_fails,
+            a_stalled_callback_fails_though_its_event_was_dropped;
     ]
 }
 
@@ -59,5 +61,19 @@ fn a_stalled_future_fails(subject: &Subject) -> Outcome {
     let gate = gpu.user_event()?;
     let marker = gpu.queue().after([gate.event()]).marker()?;
     assert_lost(&pollster::block_on(marker).unwrap_err());
+    Ok(())
+}
+
+fn a_stalled_callback_fails_though_its_event_was_dropped(subject: &Subject) -> Outcome {
+    let alone = Stack::new().with(layers::time_limit(Duration::from_secs(2)));
+    let gpu = subject.startup().edit_stack(move |_| alone.clone()).open()?;
+    let (gate, (sender, receiver)) = (gpu.user_event()?, mpsc::channel());
+    let marker = gpu.queue().after([gate.event()]).marker()?;
+    marker.on_complete(move |outcome| drop(sender.send(outcome)))?;
+    drop(marker);
+    let outcome = receiver.recv_timeout(Duration::from_secs(10));
+    // Dropping the gate would fail it, which PoCL survives only under its layers.
+    gate.complete()?;
+    assert_lost(&outcome?.unwrap_err());
     Ok(())
 }

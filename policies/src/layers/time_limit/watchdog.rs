@@ -79,8 +79,7 @@ impl Watched {
         let status = match next.status(self.event) {
             // The device did answer, and only the driver kept quiet.
             Ok(status) if status.has_reached(self.stage) => status,
-            // Nobody holds the event, so nothing can be learnt of it.
-            Err(_) if !verdict.is_lost() => return,
+            // If nobody holds the event, the silence is all there is to go by.
             _ => {
                 verdict.give_up();
                 Status::Failed(LOST)
