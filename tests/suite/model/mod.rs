@@ -76,11 +76,11 @@ fn suited_to(stack: &Stack, mut program: Vec<Call>) -> Vec<Call> {
     program
 }
 
-/// Each layer with a chance of one in three, but for one whose refusals the model does not know.
+/// Each layer with a chance of one in three, but for those whose refusals the model does not know.
 fn stacks() -> impl Strategy<Value = Stack> {
     let maybe = |layer: &Policy| prop::option::weighted(0.33, Just(layer.clone()));
     let chosen = general_layers()
-        .filter(|layer| layer.name() != "refuse-sub-buffers")
+        .filter(|layer| !["refuse-sub-buffers", "hide-images"].contains(&layer.name()))
         .map(maybe)
         .collect::<Vec<_>>();
     chosen.prop_map(|layers| layers.into_iter().flatten().collect())
