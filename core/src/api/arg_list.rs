@@ -5,6 +5,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::args::Named;
+use super::args::sealed::WithArguments;
 use super::memory::Memory;
 use super::narrowing::Narrow;
 use super::types::Type;
@@ -132,7 +133,7 @@ impl ArgList {
     }
 }
 
-impl Args for &ArgList {
+impl WithArguments for &ArgList {
     fn with_arguments<R>(
         &self,
         launch: impl FnOnce(&[Argument<'_>], &[Arg<'_>]) -> Result<R>,

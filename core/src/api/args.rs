@@ -51,7 +51,7 @@ impl<'a> Argument<'a> {
         self.element?.built_in
     }
 
-    /// [`Args::with_arguments`] for a number of them that is known only now.
+    /// Calls `launch` as [`Args`] do, for a number of arguments that is known only now.
     pub(super) fn lowering<R>(
         typed: impl Iterator<Item = Self>,
         launch: impl FnOnce(&[Argument<'_>], &[Arg<'_>]) -> Result<R>,
@@ -133,15 +133,23 @@ objects! {
 
 /// All the arguments of a launch: a tuple of up to 24 [`KernelArg`]s, a slice of `&dyn KernelArg`,
 /// or an [`ArgList`](super::ArgList).
-pub trait Args {
-    /// Calls `launch` with the arguments in order, both with their types and as a backend takes them.
-    fn with_arguments<R>(
-        &self,
-        launch: impl FnOnce(&[Argument<'_>], &[Arg<'_>]) -> Result<R>,
-    ) -> Result<R>;
+pub trait Args: sealed::WithArguments {}
+
+impl<A: sealed::WithArguments> Args for A {}
+
+pub(super) mod sealed {
+    use super::{Arg, Argument, Result};
+
+    pub trait WithArguments {
+        /// Calls `launch` with the arguments in order, with their types and as a backend takes them.
+        fn with_arguments<R>(
+            &self,
+            launch: impl FnOnce(&[Argument<'_>], &[Arg<'_>]) -> Result<R>,
+        ) -> Result<R>;
+    }
 }
 
-impl Args for &[&dyn KernelArg] {
+impl sealed::WithArguments for &[&dyn KernelArg] {
     fn with_arguments<R>(
         &self,
         launch: impl FnOnce(&[Argument<'_>], &[Arg<'_>]) -> Result<R>,
@@ -157,7 +165,7 @@ macro_rules! tuples {
         tuples!($($rest)*);
     };
     (@impl $($name:ident)*) => {
-        impl<$($name: KernelArg),*> Args for ($($name,)*) {
+        impl<$($name: KernelArg),*> sealed::WithArguments for ($($name,)*) {
             #[inline]
             #[allow(non_snake_case, reason = "each binding is named after its type")]
             fn with_arguments<Out>(&self, launch: impl FnOnce(&[Argument<'_>], &[Arg<'_>]) -> Result<Out>) -> Result<Out> {

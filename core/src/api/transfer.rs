@@ -123,6 +123,7 @@ pub struct TransferError<V> {
     /// What went wrong.
     pub error: Error,
     /// The host memory, unless the wait itself failed and the driver may still be using it.
+    /// What a failed read has left in it is unspecified.
     pub data: Option<V>,
 }
 
