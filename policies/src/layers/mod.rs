@@ -20,6 +20,7 @@ mod move_callbacks;
 mod notices;
 mod options;
 mod ordering;
+mod outwait_failures;
 mod pack_rows;
 mod recheck_callbacks;
 mod refuse_images;
@@ -63,6 +64,7 @@ pub use options::{
     build_options, drop_option, fast_math, no_warnings, rewrite_options, unquote_includes,
 };
 pub use ordering::ordering;
+pub use outwait_failures::outwait_failures;
 pub use pack_rows::pack_rows;
 pub use recheck_callbacks::recheck_callbacks;
 pub use refuse_images::refuse_images;

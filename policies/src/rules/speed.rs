@@ -3,9 +3,9 @@
 use cladding_core::info::DeviceType;
 
 use super::Evidence::Seen;
-use super::drivers::{gpu, intel, nvidia, pocl};
+use super::drivers::{gpu, intel, nvidia, pocl, pocl_remote};
 use super::{Match, Rule};
-use crate::layers::{self, ProgramCache};
+use crate::layers::{self, ProgramCache, Staging};
 
 const SOURCE: &str = "the `peers` benchmark";
 
@@ -20,6 +20,13 @@ pub(super) fn rules(cache: ProgramCache) -> Vec<Rule> {
         )
         .on(gpu() & own_memory)
         .adds(layers::staged_transfers())
+        .evidence(Seen, SOURCE),
+        Rule::new(
+            "slow-upload",
+            "a new buffer with contents gets fresh pages, which fault one by one",
+        )
+        .on((intel() | (pocl() & !pocl_remote())) & Match::kind(DeviceType::CPU))
+        .adds(Staging { threads: Some(0), min_contents_bytes: 16 << 20, ..Staging::default() })
         .evidence(Seen, SOURCE),
         Rule::new("slow-allocation", "a new buffer costs more than a short kernel that uses it")
             .on(nvidia() | intel_cpu() | pocl())

@@ -65,6 +65,10 @@ fn events() -> Vec<Rule> {
             .on(intel() & cpu())
             .adds(layers::confirm_status())
             .evidence(Seen, "Intel CPU runtime 2026.2"),
+        Rule::new("lingering-failure", "for some 50 µs after a command has failed with a user event, new ones on its queue fail too")
+            .on(nvidia())
+            .adds(layers::outwait_failures())
+            .evidence(Seen, "NVIDIA 580"),
         Rule::new("callback-told-of-success", "the callback of an event that fails is told of success")
             .on(nvidia())
             .adds(layers::recheck_callbacks())

@@ -25,7 +25,7 @@ type Row = (&'static str, DeviceType, u64, [&'static str; 6], &'static str);
 const ROWS: [Row; 19] = [
     ("nvidia", GPU, 4,
      ["NVIDIA CUDA", "OpenCL 3.0 CUDA 12.0.89", "NVIDIA GeForce GTX 1650", "NVIDIA Corporation", "OpenCL 3.0 CUDA", "525.60.11"],
-     "skip-migrations refuse-overlaps recheck-callbacks spare-arg-info split-fills allocate-early buffer-pool program-cache bounce-reads preload-compiler take-turns doze"),
+     "skip-migrations refuse-overlaps recheck-callbacks spare-arg-info split-fills allocate-early buffer-pool program-cache bounce-reads preload-compiler take-turns doze outwait-failures"),
     ("amd-app-gpu", GPU, 8,
      [AMD, "OpenCL 2.0 AMD-APP (2261.3)", "Tonga", AMD_INC, "OpenCL 1.2 AMD-APP (2261.3)", "2261.3"],
      "move-callbacks delay-release lock-queue-creation flush-reads drop-option"),
@@ -40,7 +40,7 @@ const ROWS: [Row; 19] = [
      "move-callbacks lock-kernel-creation lock-builds intel-large-buffers"),
     ("intel-cpu", CPU, 16,
      ["Intel(R) OpenCL", "OpenCL 1.2 LINUX", "Intel(R) Core(TM) i7-4800MQ CPU @ 2.70GHz", "Intel(R) Corporation", "OpenCL 1.2 (Build 25)", "1.2.0.25"],
-     "move-callbacks lock-kernel-creation lock-builds confirm-status settle-callbacks buffer-pool program-cache"),
+     "move-callbacks lock-kernel-creation lock-builds confirm-status settle-callbacks staged-transfers buffer-pool program-cache"),
     ("apple-m1", GPU, 10,
      ["Apple", "OpenCL 1.2 (Dec 21 2020 17:26:51)", "Apple M1", "Apple", "OpenCL 1.2 ", "1.2 1.0"],
      "fill-events heap-writes limit-allocations unquote-includes scale-profiles"),
@@ -79,7 +79,7 @@ const ROWS: [Row; 19] = [
      ""),
     ("pocl", CPU, 8,
      ["Portable Computing Language", "OpenCL 2.0 pocl 1.8  Linux, None+Asserts, RELOC, LLVM 11.1.0, SLEEF, POCL_DEBUG", "pthread-cortex-a55", "ARM", "OpenCL 1.2 pocl HSTR: pthread-aarch64-unknown-linux-gnu-GENERIC", "1.8"],
-     "settle-callbacks contain-failures move-callbacks copy-via-parent alias-includes buffer-pool program-cache"),
+     "settle-callbacks contain-failures move-callbacks copy-via-parent alias-includes staged-transfers buffer-pool program-cache"),
 ];
 
 pub(super) fn trials() -> Vec<Trial> {

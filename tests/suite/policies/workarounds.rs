@@ -55,6 +55,7 @@ const CASES: &[(&str, Who, Scenario, &str)] = &[
     ("sub-buffer-copy", Who::Persona("pocl"), copy_a_rectangle_of_a_part, "loses its way"),
     ("fatal-migration", Who::Persona("nvidia-h100"), migrate_behind_a_gate, "behind a user event"),
     ("overlapping-sub-buffers", Who::Persona("nvidia-h100"), slice_with_overlaps, "freed sub-buffer"),
+    ("lingering-failure", Who::Persona("nvidia-h100"), fail_behind_running_work, "an earlier command"),
     ("callback-told-of-success", Who::Persona("nvidia-h100"), await_a_failure, "told of success"),
     ("parameterless-kernel", Who::Persona("nvidia-h100"), build_without_parameters, "ptxas"),
     ("apple-eventless-fill", Who::Persona("apple-m1"), fill_and_read, "without an event"),

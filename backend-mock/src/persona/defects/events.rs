@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use cladding_core::backend::{
     Backend, CommandKind, EventId, HandleMap, Layer, Object, QueueId, Site, Status, Submission,
 };
-use cladding_core::{Code, Result};
+use cladding_core::{Code, Error, Result};
 use parking_lot::Mutex;
 
 use super::Alarm;
@@ -53,6 +53,48 @@ impl Layer for FailureShownAsComplete {
     fn release(&self, next: &dyn Backend, object: Object, site: Site) -> Result<()> {
         self.notes.release(object);
         next.release(object, site)
+    }
+}
+
+/// A user event's failure also fails a finish or a blocking command that comes next on the queue.
+#[derive(Default)]
+pub(super) struct LingeringFailure {
+    gates: Gates<QueueId>,
+    lingering: Mutex<HandleMap<QueueId, Code>>,
+}
+
+impl LingeringFailure {
+    fn pass(&self, queue: QueueId, blocks: bool) -> Result<()> {
+        let code = self.lingering.lock().remove(&queue).filter(|_| blocks);
+        code.map_or(Ok(()), |code| Err(Error::new(code, "it fails with an earlier command")))
+    }
+}
+
+impl Layer for LingeringFailure {
+    fn create_user_event(&self, next: &dyn Backend, site: Site) -> Result<EventId> {
+        next.create_user_event(site).inspect(|&event| self.gates.add(event))
+    }
+
+    fn enqueue(&self, next: &dyn Backend, submission: Submission<'_>) -> Result<Option<EventId>> {
+        let Submission { queue, after, .. } = submission;
+        self.pass(queue, submission.command.blocks())?;
+        next.enqueue(submission).inspect(|_| _ = self.gates.note(after, queue))
+    }
+
+    fn finish(&self, next: &dyn Backend, queue: QueueId, site: Site) -> Result<()> {
+        next.finish(queue, site).and_then(|()| self.pass(queue, true))
+    }
+
+    fn set_user_event(
+        &self,
+        next: &dyn Backend,
+        event: EventId,
+        outcome: Result<(), Code>,
+        site: Site,
+    ) -> Result<()> {
+        let queues = self.gates.open(event).into_iter();
+        self.lingering.lock().extend(queues.filter_map(|queue| Some((queue, outcome.err()?))));
+        next.set_user_event(event, outcome, site)
     }
 }
 

@@ -145,6 +145,7 @@ defects! {
     "lost-callback": Pocl | Rusticl => layer callbacks::LostOnFailure::new;
     "wait-after-failure": Pocl => layer events::WaitAfterFailure;
     "failure-shown-as-complete": Intel, if |it| !is_gpu(it) => layer |_| events::FailureShownAsComplete::default();
+    "lingering-failure": Nvidia => layer |_| events::LingeringFailure::default();
     "failed-event-freed": Pocl => layer events::FreedOnFailure::new;
     "early-finish": Rusticl => layer |_| events::EarlyFinish::default();
     "early-event-release": AmdApp => layer events::ReadEventFreed::new;
