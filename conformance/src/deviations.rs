@@ -294,6 +294,18 @@ const TABLE: &[Deviation] = &[
     ),
     mended(
         NVIDIA,
+        "for a moment after a command has failed, a finish of its queue fails too",
+        &[
+            "closing::closing_fails_an_unset_user_event",
+            "failure::a_dropped_user_event_fails",
+            "failure::a_failure_reaches_the_commands_that_wait",
+            "failure::a_failure_reaches_another_queue",
+            "failure::a_callback_added_after_a_failure_gets_the_failure",
+        ],
+    )
+    .with(Course::Erratic),
+    mended(
+        NVIDIA,
         "the callback of an event that fails is told of success",
         &[
             "failure::a_callback_comes_for_a_failed_command",
