@@ -31,6 +31,7 @@ mod raw;
 mod repeats;
 mod shared;
 mod transfer;
+mod twins;
 mod types;
 mod usage;
 mod user_event;

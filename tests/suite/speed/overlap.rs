@@ -1,11 +1,12 @@
 //! The layers that put waiting time to use must not make one thread depend on another.
 
+use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Barrier};
+use std::sync::{Arc, Barrier, Mutex};
 
-use cladding::backend::{Backend, Command, EventId, Layer, Submission};
+use cladding::backend::{Backend, Command, EventId, KernelId, Layer, Submission};
 use cladding::layers::{preload_compiler, take_turns};
-use cladding::{Device, Result};
+use cladding::{Device, QueueFlags, Result};
 use libtest_mimic::Trial;
 
 use super::{PLACES, beneath, bump, bump_kernel, checked_cases, open};
@@ -14,6 +15,7 @@ use crate::support::Outcome;
 pub(super) fn trials() -> Vec<Trial> {
     checked_cases![PLACES =>
         a_launch_that_blocks_does_not_keep_its_turn_for_good,
+        threads_launch_one_kernel_through_handles_of_their_own,
         preparing_ends_before_the_context_is_used,
     ]
 }
@@ -41,6 +43,45 @@ fn a_launch_that_blocks_does_not_keep_its_turn_for_good(device: &Device) -> Outc
         bumps().and(other.join().unwrap())
     })?;
     assert_eq!(context.queue().read(&buffer)?, [10; 4]);
+    Ok(())
+}
+
+/// Notes the handle of each kernel that is launched.
+#[derive(Clone, Default)]
+struct Handles(Arc<Mutex<HashSet<KernelId>>>);
+
+impl Layer for Handles {
+    fn enqueue(&self, next: &dyn Backend, submission: Submission<'_>) -> Result<Option<EventId>> {
+        if let Command::Launch(launch) = submission.command {
+            self.0.lock().unwrap().insert(launch.kernel());
+        }
+        next.enqueue(submission)
+    }
+}
+
+fn threads_launch_one_kernel_through_handles_of_their_own(device: &Device) -> Outcome {
+    let (seen, pairs) = (Handles::default(), Pairs(Arc::new(Barrier::new(2))));
+    let (context, _) = open(device, [beneath("handles", &seen), beneath("pairs", &pairs)])?;
+    let kernel = bump_kernel(&context)?;
+    let handles_used = || {
+        std::thread::scope(|scope| {
+            for amount in [1, 2] {
+                let (kernel, context) = (&kernel, &context);
+                scope.spawn(move || {
+                    let queue = context.new_queue(QueueFlags::empty()).unwrap();
+                    let buffer = context.upload(&[0_u32; 4]).unwrap();
+                    bump(&queue, kernel, &buffer, amount).unwrap();
+                    assert_eq!(queue.read(&buffer).unwrap(), [amount; 4]);
+                });
+            }
+        });
+        seen.0.lock().unwrap().len()
+    };
+    assert_eq!([handles_used(), handles_used()], [2, 2]);
+    if kernel.as_raw().is_ok() {
+        seen.0.lock().unwrap().clear();
+        assert_eq!(handles_used(), 1, "other code may have changed the kernel");
+    }
     Ok(())
 }
 
