@@ -88,6 +88,12 @@ const MEANINGS: &[(Code, &str, &str)] = &[
 /// The error for a status that `function` returned.
 #[cold]
 pub(crate) fn explain(function: &str, code: Code) -> Error {
+    // Every handle has been checked, so this is the code of a user event that was dropped unset.
+    // NVIDIA passes it on to whatever blocks behind that.
+    if code == Code::INVALID_EVENT && (function == "clFinish" || function.starts_with("clEnqueue"))
+    {
+        return explain(function, Code::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+    }
     let mut rows = MEANINGS.iter();
     let row = rows.find(|(known, part, _)| *known == code && function.contains(part));
     let meaning = row.map_or("the driver gave a status of its own", |row| row.2);
@@ -106,6 +112,14 @@ mod tests {
             "clSetUserEventStatus failed: the event has been set already (CL_INVALID_OPERATION)"
         );
         assert!(cause("clEnqueueMapBuffer").contains("flags or a mapping"));
+    }
+
+    #[test]
+    fn a_call_that_blocks_behind_a_dropped_user_event_says_that_an_event_failed() {
+        for function in ["clFinish", "clEnqueueReadBuffer", "clEnqueueMapBuffer"] {
+            let code = explain(function, Code::INVALID_EVENT).code();
+            assert_eq!(code, Code::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+        }
     }
 
     #[test]
