@@ -64,7 +64,8 @@ pub struct Staging {
     pub threads: Option<usize>,
     /// The size of a chunk.
     pub chunk_bytes: usize,
-    /// Smaller transfers are left to the driver, and non-blocking ones below twice this size.
+    /// Smaller transfers are left to the driver. Where the host's cache holds them, waking the
+    /// threads takes longer than they save.
     pub min_bytes: usize,
     /// From this size on, a new buffer's contents are written after it is made, staged or not. That
     /// is faster than handing them to the driver with the request, and lets a pool supply the memory.
@@ -79,7 +80,7 @@ impl Default for Staging {
         Self {
             threads: None,
             chunk_bytes: 2 << 20,
-            min_bytes: 8 << 20,
+            min_bytes: 32 << 20,
             min_contents_bytes: 256 << 10,
             warm_up_bytes: 256 << 20,
         }
@@ -274,7 +275,6 @@ impl Layer for Stager {
         let shared = turn.try_read().or_else(|| (!in_callback()).then(|| turn.read()));
         // A read that a user event cuts short must leave its target as it was.
         if may_stage
-            && host_bytes(&submission.command) / 2 >= self.settings.min_bytes
             && !self.gates.any_ever()
             && let Some(outcome) = self.relay.start(next, &submission, |it| self.is_worthwhile(it))
         {
