@@ -8,7 +8,6 @@ use super::args::Named;
 use super::owned::Owned;
 use super::queue::Use;
 use super::repeats::History;
-use super::twins::Twins;
 use super::types::{BuiltIn, Type};
 use super::{Argument, Device, Program};
 use crate::backend::{Arg, KernelId, KernelInfo, KernelLimits, Param, ParamKind};
@@ -30,7 +29,6 @@ struct Inner {
     info: Arc<KernelInfo>,
     slots: Vec<Slot>,
     history: History,
-    twins: Twins,
 }
 
 /// What a launch needs to know of a parameter, worked out once.
@@ -49,8 +47,7 @@ impl Kernel {
             writes: param.is_none_or(Param::writes),
         };
         let slots = info.params.iter().map(Option::as_ref).map(slot).collect();
-        let (history, twins) = Default::default();
-        let inner = Inner { owned, program, info, slots, history, twins };
+        let inner = Inner { owned, program, info, slots, history: History::default() };
         Ok(Self { inner: Arc::new(inner), narrows: false })
     }
 
@@ -124,11 +121,6 @@ impl Kernel {
     #[inline]
     pub(super) fn history(&self) -> &History {
         &self.inner.history
-    }
-
-    #[inline]
-    pub(super) fn twins(&self) -> &Twins {
-        &self.inner.twins
     }
 
     /// The memory that a launch with these arguments uses.

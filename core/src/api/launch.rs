@@ -84,10 +84,6 @@ impl<Out: Outcome> Queue<Out> {
             all.try_for_each(|(index, argument)| kernel.check_type(index, argument))
                 .map_err(|error| kernel.blame("launch", error))?;
         }
-        kernel.with_idle_id(request.site, |id| {
-            // SAFETY: it is the same function of the same program.
-            let launch = unsafe { Launch::new(id, request.launch.range(), request.launch.args()) };
-            self.send(Request { launch, ..*request }.submission(), kernel.uses(typed))
-        })
+        self.send(request.submission(), kernel.uses(typed))
     }
 }

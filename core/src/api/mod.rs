@@ -31,7 +31,6 @@ mod raw;
 mod repeats;
 mod shared;
 mod transfer;
-mod twins;
 mod types;
 mod usage;
 mod user_event;

@@ -35,7 +35,7 @@ raw_handles! {
     [] Image, "cl_mem", |image| image.memory.owned;
     [] Sampler, "cl_sampler", |sampler| sampler.0;
     [] Program, "cl_program", |program| program.owned;
-    [] Kernel, "cl_kernel", |kernel| { kernel.twins().forbid(); kernel.owned() };
+    [] Kernel, "cl_kernel", |kernel| kernel.owned();
     [] Event, "cl_event", |event| event.owned();
 }
 

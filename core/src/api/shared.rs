@@ -34,7 +34,7 @@ pub(super) struct Shared {
     calls: AtomicUsize,
     pub(super) express: ExpressLane,
     /// Every call into the stack, also waits, flushes and queries.
-    pub(super) traffic: Arc<Traffic>,
+    traffic: Arc<Traffic>,
     /// Present if all layers allow repeats.
     pub(super) bypass: Option<Bypass>,
 }

@@ -78,7 +78,7 @@ pub use skip_migrations::skip_migrations;
 pub use spare_arg_info::spare_arg_info;
 pub use speed::{
     ProgramCache, Staging, bounce_reads, buffer_pool, buffer_pool_within, doze, preload_compiler,
-    program_cache, staged_transfers, take_turns,
+    program_cache, staged_transfers, take_turns, twin_kernels,
 };
 pub use throttle::throttle_launches;
 pub use time_limit::time_limit;
@@ -105,6 +105,7 @@ pub(crate) fn catalogue() -> Vec<Policy> {
         preload_compiler(),
         doze(),
         take_turns(),
+        twin_kernels(),
         fast_math(),
         no_warnings(),
         // Outside the locks, which must not be held while it waits.

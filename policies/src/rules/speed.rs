@@ -74,6 +74,10 @@ pub(super) fn rules(cache: ProgramCache) -> Vec<Rule> {
         .on(nvidia())
         .adds(layers::complete_callbacks_by_polling())
         .evidence(Seen, SOURCE),
+        Rule::new("pocl-shared-kernel", "threads that launch one kernel run at half the rate")
+            .on(pocl() & !pocl_remote())
+            .adds(layers::twin_kernels())
+            .evidence(Seen, SOURCE),
         Rule::new("nvidia-busy-wait", "a blocking call keeps one core spinning")
             .on(nvidia())
             .adds(layers::doze())

@@ -79,7 +79,7 @@ const ROWS: [Row; 19] = [
      ""),
     ("pocl", CPU, 8,
      ["Portable Computing Language", "OpenCL 2.0 pocl 1.8  Linux, None+Asserts, RELOC, LLVM 11.1.0, SLEEF, POCL_DEBUG", "pthread-cortex-a55", "ARM", "OpenCL 1.2 pocl HSTR: pthread-aarch64-unknown-linux-gnu-GENERIC", "1.8"],
-     "settle-callbacks contain-failures move-callbacks copy-via-parent alias-includes staged-transfers buffer-pool program-cache"),
+     "settle-callbacks contain-failures move-callbacks copy-via-parent alias-includes staged-transfers buffer-pool program-cache twin-kernels"),
 ];
 
 pub(super) fn trials() -> Vec<Trial> {

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Barrier, Mutex};
 
 use cladding::backend::{Backend, Command, EventId, KernelId, Layer, Submission};
-use cladding::layers::{preload_compiler, take_turns};
+use cladding::layers::{preload_compiler, take_turns, twin_kernels};
 use cladding::{Device, QueueFlags, Result};
 use libtest_mimic::Trial;
 
@@ -61,23 +61,24 @@ impl Layer for Handles {
 
 fn threads_launch_one_kernel_through_handles_of_their_own(device: &Device) -> Outcome {
     let (seen, pairs) = (Handles::default(), Pairs(Arc::new(Barrier::new(2))));
-    let (context, _) = open(device, [beneath("handles", &seen), beneath("pairs", &pairs)])?;
+    let (context, _) =
+        open(device, [twin_kernels(), beneath("handles", &seen), beneath("pairs", &pairs)])?;
     let kernel = bump_kernel(&context)?;
+    let queues = [context.queue().clone(), context.new_queue(QueueFlags::empty())?];
     let handles_used = || {
         std::thread::scope(|scope| {
-            for amount in [1, 2] {
+            for (queue, amount) in queues.iter().zip([1, 2]) {
                 let (kernel, context) = (&kernel, &context);
                 scope.spawn(move || {
-                    let queue = context.new_queue(QueueFlags::empty()).unwrap();
                     let buffer = context.upload(&[0_u32; 4]).unwrap();
-                    bump(&queue, kernel, &buffer, amount).unwrap();
+                    bump(queue, kernel, &buffer, amount).unwrap();
                     assert_eq!(queue.read(&buffer).unwrap(), [amount; 4]);
                 });
             }
         });
         seen.0.lock().unwrap().len()
     };
-    assert_eq!([handles_used(), handles_used()], [2, 2]);
+    assert_eq!([handles_used(), handles_used(), handles_used()], [2, 3, 3]);
     if kernel.as_raw().is_ok() {
         seen.0.lock().unwrap().clear();
         assert_eq!(handles_used(), 1, "other code may have changed the kernel");

@@ -9,6 +9,7 @@ mod pool;
 mod preload;
 mod staging;
 mod turns;
+mod twins;
 
 pub use bounce::bounce_reads;
 pub use cache::{ProgramCache, program_cache};
@@ -17,3 +18,4 @@ pub use pool::{buffer_pool, buffer_pool_within};
 pub use preload::preload_compiler;
 pub use staging::{Staging, staged_transfers};
 pub use turns::take_turns;
+pub use twins::twin_kernels;
