@@ -2,6 +2,7 @@
 
 mod callbacks;
 mod identification;
+mod maps;
 mod ordering;
 mod page;
 mod personas;
@@ -26,6 +27,7 @@ pub(crate) fn trials() -> Vec<Trial> {
     let topics = [
         callbacks::trials,
         identification::trials,
+        maps::trials,
         ordering::trials,
         page::trials,
         personas::trials,

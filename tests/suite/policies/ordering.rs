@@ -1,14 +1,11 @@
 //! The ordering layer. The mock reports any conflict that it leaves unordered.
 
 use std::ops::Range;
-use std::sync::{Arc, Barrier, mpsc};
+use std::sync::mpsc;
 use std::thread;
-use std::time::Duration;
 
-use cladding::backend::{
-    Backend, Command, EventId, Layer, Migration, QueueFlags, QueueInfo, Region, Site, Submission,
-};
-use cladding::{Buffer, Code, Context, Kernel, Policy, Queue, Result, Stack};
+use cladding::backend::{Command, QueueFlags, QueueInfo, Region, Site, Submission};
+use cladding::{Buffer, Code, Context, Kernel, Queue, Result, Stack};
 use libtest_mimic::Trial;
 use proptest::prelude::*;
 
@@ -24,10 +21,6 @@ pub(super) fn trials() -> Vec<Trial> {
         one_in_order_queue_gets_no_event,
         a_late_queue_waits_only_if_it_conflicts,
         a_late_queue_does_not_wait_for_an_unrelated_gate,
-        a_map_does_not_wait_for_an_unrelated_gate,
-        nor_for_a_read_that_the_first_gate_overtakes,
-        a_map_does_not_fail_with_a_dropped_queues_other_work,
-        a_map_waits_for_a_migration_on_another_queue,
         a_failure_does_not_poison_a_buffer,
         a_failed_writer_does_not_hide_the_one_before_it,
         a_blocked_read_does_not_block_the_thread_that_would_free_it,
@@ -48,7 +41,7 @@ fn add(queue: &Queue, kernel: &Kernel, to: &Buffer<u32>, from: &Buffer<u32>) -> 
     unsafe { queue.launch(kernel, to.len().min(from.len()), (to, from)) }
 }
 
-fn in_order(gpu: &Context) -> Result<Queue> {
+pub(super) fn in_order(gpu: &Context) -> Result<Queue> {
     gpu.new_queue(QueueFlags::empty())
 }
 
@@ -216,90 +209,6 @@ fn a_late_queue_does_not_wait_for_an_unrelated_gate() -> Result<()> {
         assert_eq!(late.read(&gated)?, [2; 4]);
         Ok(())
     })
-}
-
-fn a_map_does_not_wait_for_an_unrelated_gate() -> Result<()> {
-    (0..10).try_for_each(|seed| {
-        mock(seed).run(
-            |stack| stack,
-            |gpu| {
-                let (first, second) = (gpu.queue(), in_order(gpu)?);
-                let (data, other) = (gpu.zeros::<u32>(8)?, gpu.zeros::<u32>(8)?);
-                first.fill(&data, 1)?;
-                let gate = gpu.user_event()?;
-                first.after([gate.event()]).fill(&other, 2)?;
-                thread::scope(|scope| {
-                    let blocked = scope.spawn(|| first.read(&other));
-                    // Long enough for the read to begin, though the map must succeed either way.
-                    thread::sleep(Duration::from_millis(5));
-                    assert_eq!(*second.map(&data)?, [1; 8]);
-                    gate.complete()?;
-                    blocked.join().unwrap().map(|read| assert_eq!(read, [2; 8]))
-                })
-            },
-        )
-    })
-}
-
-/// Meets another thread twice in front of each read, which that thread can then overtake.
-struct PauseReads(Arc<Barrier>);
-
-impl Layer for PauseReads {
-    fn enqueue(&self, next: &dyn Backend, submission: Submission<'_>) -> Result<Option<EventId>> {
-        if let Command::Read { .. } = submission.command {
-            self.0.wait();
-            self.0.wait();
-        }
-        next.enqueue(submission)
-    }
-}
-
-fn nor_for_a_read_that_the_first_gate_overtakes() -> Result<()> {
-    let meeting = Arc::new(Barrier::new(2));
-    let theirs = Arc::clone(&meeting);
-    mock(0).run(
-        |stack| stack.with(Policy::new("pause", move |_| PauseReads(Arc::clone(&theirs)))),
-        |gpu| {
-            let (first, data, other) = (gpu.queue(), gpu.buffer(8)?, gpu.upload(&[1_u32; 8])?);
-            first.copy(&other, &data)?;
-            thread::scope(|scope| {
-                let blocked = scope.spawn(|| first.read(&other));
-                meeting.wait();
-                let gate = gpu.user_event()?;
-                first.after([gate.event()]).barrier()?;
-                meeting.wait();
-                assert_eq!(*in_order(gpu)?.map(&data)?, [1; 8]);
-                gate.complete()?;
-                blocked.join().unwrap().map(drop)
-            })
-        },
-    )
-}
-
-fn a_map_does_not_fail_with_a_dropped_queues_other_work() -> Result<()> {
-    mock(0).run(
-        |stack| stack,
-        |gpu| {
-            let (dropped, data, gate) = (in_order(gpu)?, gpu.buffer::<u32>(8)?, gpu.user_event()?);
-            dropped.fill(&data, 1)?;
-            dropped.after([gate.event()]).fill(&gpu.buffer::<u32>(8)?, 2)?;
-            drop((dropped, gate));
-            gpu.queue().map(&data).map(|mapped| assert_eq!(*mapped, [1; 8]))
-        },
-    )
-}
-
-fn a_map_waits_for_a_migration_on_another_queue() -> Result<()> {
-    mock(0).run(
-        |stack| stack,
-        |gpu| {
-            let (other, data) = (in_order(gpu)?, gpu.upload(&[1_u32; 8])?);
-            let migrated = other.with_event().migrate(&data, Migration::empty())?;
-            let mapped = gpu.queue().map(&data)?;
-            assert!(migrated.status()?.has_ended(), "it could move the bytes beneath {mapped:?}");
-            Ok(())
-        },
-    )
 }
 
 fn a_failure_does_not_poison_a_buffer() -> Result<()> {
