@@ -8,11 +8,13 @@ use super::{Match, Rule};
 use crate::layers::{self, ProgramCache, Staging};
 
 const SOURCE: &str = "the `peers` benchmark";
+const FRESH_PAGES: &str = "a new buffer with contents gets fresh pages, which fault one by one";
 
 pub(super) fn rules(cache: ProgramCache) -> Vec<Rule> {
     let intel_cpu = || intel() & Match::kind(DeviceType::CPU);
     let own_memory =
         Match::when("it has memory of its own", |device| device.host_unified_memory == Some(false));
+    let contents_only = Staging { threads: Some(0), ..Staging::default() };
     vec![
         Rule::new(
             "slow-pageable-transfers",
@@ -21,13 +23,14 @@ pub(super) fn rules(cache: ProgramCache) -> Vec<Rule> {
         .on(gpu() & own_memory)
         .adds(layers::staged_transfers())
         .evidence(Seen, SOURCE),
-        Rule::new(
-            "slow-upload",
-            "a new buffer with contents gets fresh pages, which fault one by one",
-        )
-        .on((intel() | (pocl() & !pocl_remote())) & Match::kind(DeviceType::CPU))
-        .adds(Staging { threads: Some(0), min_contents_bytes: 16 << 20, ..Staging::default() })
-        .evidence(Seen, SOURCE),
+        Rule::new("intel-slow-upload", FRESH_PAGES)
+            .on(intel_cpu())
+            .adds(contents_only)
+            .evidence(Seen, SOURCE),
+        Rule::new("pocl-slow-upload", FRESH_PAGES)
+            .on(pocl() & !pocl_remote() & Match::kind(DeviceType::CPU))
+            .adds(Staging { min_contents_bytes: 16 << 20, ..contents_only })
+            .evidence(Seen, SOURCE),
         Rule::new("slow-allocation", "a new buffer costs more than a short kernel that uses it")
             .on(nvidia() | intel_cpu() | pocl())
             .adds(layers::buffer_pool())
