@@ -1,14 +1,24 @@
 //! Devices: their facts, their sub-devices and their clocks.
 
+use std::collections::VecDeque;
 use std::ptr;
+use std::time::{Duration, Instant};
 
 use cladding_core::backend::{Partition, RawHandle, Timers};
 use cladding_core::info::{DeviceInfo, PartitionProperty, PlatformInfo, Version};
 use cladding_core::{Result, ensure};
 use opencl3::device::{CL_DEVICE_PARENT_DEVICE, CL_DEVICE_PLATFORM};
+use parking_lot::Mutex;
 
 use crate::call::{Answer, V1_2, V2_1, call, fetch, query, require};
 use crate::handle::{ClDevice, Owned};
+
+/// How long a dropped sub-device is kept at least. PoCL's queues hold no reference to theirs, yet
+/// its threads look at it when they drop a command's event, which may be after the context's end.
+const AFTERLIFE: Duration = Duration::from_secs(10);
+
+/// The dropped sub-devices, oldest first. Each drop releases those whose time is up.
+static DROPPED: Mutex<VecDeque<(Instant, Owned<ClDevice>)>> = Mutex::new(VecDeque::new());
 
 pub(crate) struct Device {
     raw: RawHandle,
@@ -22,6 +32,16 @@ pub(crate) struct Device {
 unsafe impl Send for Device {}
 // SAFETY: as above.
 unsafe impl Sync for Device {}
+
+impl Drop for Device {
+    fn drop(&mut self) {
+        if let Some(reference) = self.reference.take() {
+            let mut dropped = DROPPED.lock();
+            while dropped.pop_front_if(|(since, _)| since.elapsed() > AFTERLIFE).is_some() {}
+            dropped.push_back((Instant::now(), reference));
+        }
+    }
+}
 
 /// Asks a platform every query.
 ///

@@ -5,11 +5,12 @@ use std::thread;
 use std::time::Duration;
 
 use cl3::context::{CL_CONTEXT_REFERENCE_COUNT, get_context_info};
-use cladding::Code;
+use cl3::device;
 use cladding::backend::{
-    Arg, Command, Input, Loan, MapAccess, MapRequest, NewMemory, RawOf, Region, Site, Stage,
-    Status, Target,
+    Arg, Command, Input, Loan, MapAccess, MapRequest, NewMemory, Partition, RawOf, Region, Site,
+    Stage, Status, Target,
 };
+use cladding::{Code, Context, Stack};
 use libtest_mimic::Trial;
 use opencl3::memory::{Buffer, ClMem};
 
@@ -33,7 +34,22 @@ pub(super) fn trials() -> Vec<Trial> {
         nothing_is_released_while_a_command_waits_for_the_host,
         a_release_on_another_thread_is_an_error_at_worst,
     ];
-    all.into_iter().chain(counting).collect()
+    let parts = cases![&[On::Pocl] => a_sub_device_outlives_the_last_events_of_its_context];
+    all.into_iter().chain(counting).chain(parts).collect()
+}
+
+fn a_sub_device_outlives_the_last_events_of_its_context(subject: &Subject) -> Outcome {
+    let parts = subject.device.partition(Partition::Equally(1))?;
+    let context = Context::new(&parts[..1], Stack::new())?;
+    let raw = context.raw_device(&parts[0])?;
+    // SAFETY: the sub-device is live, and this reference is given up below.
+    unsafe { device::retain_device(raw) }.map_err(Code).unwrap();
+    drop((context, parts));
+    let references = device::get_device_info(raw, device::CL_DEVICE_REFERENCE_COUNT);
+    // SAFETY: as above.
+    unsafe { device::release_device(raw) }.map_err(Code).unwrap();
+    assert_eq!(u32::from(references.map_err(Code).unwrap()), 2);
+    Ok(())
 }
 
 /// Starts a read of eight sevens that waits for the returned user event.
