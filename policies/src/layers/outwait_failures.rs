@@ -17,6 +17,8 @@ const PATIENCE: Duration = Duration::from_millis(5);
 /// `outwait-failures`: failing a user event returns once a marker passes each queue that may have
 /// waited for it, or after 5 ms. Until then other threads' calls on those queues wait, since the
 /// driver would fail them too.
+///
+/// While other contexts keep the GPU busy, a later command still fails in rare cases.
 pub fn outwait_failures() -> Policy {
     Policy::new("outwait-failures", |_| Outwait::default()).at(Place::Guard).allowing_repeats()
 }
