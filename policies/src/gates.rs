@@ -112,8 +112,14 @@ impl Gates {
 }
 
 /// The methods by which a layer with a field `gates` learns what [`Gates::may_block`] needs.
+/// A layer that writes some of them itself names the others.
 macro_rules! watch_gates {
     () => {
+        $crate::gates::watch_gates!(create_user_event);
+        $crate::gates::watch_gates!(set_user_event);
+        $crate::gates::watch_gates!(on_stage);
+    };
+    (create_user_event) => {
         fn create_user_event(
             &self,
             next: &dyn cladding_core::backend::Backend,
@@ -121,7 +127,8 @@ macro_rules! watch_gates {
         ) -> cladding_core::Result<cladding_core::backend::EventId> {
             self.gates.create(next, site)
         }
-
+    };
+    (set_user_event) => {
         fn set_user_event(
             &self,
             next: &dyn cladding_core::backend::Backend,
@@ -131,7 +138,8 @@ macro_rules! watch_gates {
         ) -> cladding_core::Result<()> {
             self.gates.set(next, event, outcome, site)
         }
-
+    };
+    (on_stage) => {
         fn on_stage(
             &self,
             next: &dyn cladding_core::backend::Backend,

@@ -7,7 +7,7 @@ use cladding_core::backend::{Backend, EventId, Layer, Object, QueueId, Site};
 use cladding_core::{Code, Place, Policy, Result};
 use parking_lot::ReentrantMutex;
 
-use crate::gates::Gates;
+use crate::gates::{Gates, watch_gates};
 
 /// `defer-flush`: for a driver whose flush blocks until the queue has run dry. A flush waits in the
 /// layer until no user event is unset.
@@ -34,9 +34,7 @@ impl Layer for DeferFlush {
         next.flush(queue)
     }
 
-    fn create_user_event(&self, next: &dyn Backend, site: Site) -> Result<EventId> {
-        self.gates.create(next, site)
-    }
+    watch_gates!(create_user_event);
 
     fn set_user_event(
         &self,

@@ -3,12 +3,12 @@
 use std::time::{Duration, Instant};
 
 use cladding_core::backend::{
-    Backend, Callback, EventId, HandleMap, Layer, Object, QueueId, Site, Stage, Status, Submission,
+    Backend, EventId, HandleMap, Layer, Object, QueueId, Site, Status, Submission,
 };
 use cladding_core::{Code, Place, Policy, Result};
 use parking_lot::Mutex;
 
-use crate::gates::{Gates, in_callback, marked};
+use crate::gates::{Gates, in_callback, watch_gates};
 use crate::pins::discard;
 
 /// The driver needs some 50 µs. A queue that takes this long is busy with other work.
@@ -71,9 +71,7 @@ impl Layer for Outwait {
         next.finish(queue, site)
     }
 
-    fn create_user_event(&self, next: &dyn Backend, site: Site) -> Result<EventId> {
-        self.gates.create(next, site)
-    }
+    watch_gates!(create_user_event);
 
     fn set_user_event(
         &self,
@@ -99,16 +97,7 @@ impl Layer for Outwait {
         set
     }
 
-    fn on_stage(
-        &self,
-        next: &dyn Backend,
-        event: EventId,
-        stage: Stage,
-        callback: Callback,
-        site: Site,
-    ) -> Result<()> {
-        next.on_stage(event, stage, marked(callback), site)
-    }
+    watch_gates!(on_stage);
 
     fn release(&self, next: &dyn Backend, object: Object, site: Site) -> Result<()> {
         if let Object::Queue(queue) = object {

@@ -16,11 +16,11 @@ use cladding_core::backend::{
     HostMemory, Layer, MemoryId, NewMemory, Object, Pitch, QueueFlags, QueueId, QueueInfo, Region,
     Shape, Site, Source, Stage, Status, Submission, Target,
 };
-use cladding_core::{Code, Place, Policy, Result};
+use cladding_core::{Place, Policy, Result};
 use parking_lot::{Mutex, RecursiveRwLock};
 
 use super::pinned::PinnedRanges;
-use crate::gates::{Gates, in_callback, marked};
+use crate::gates::{Gates, in_callback, marked, watch_gates};
 use crate::pins::discard;
 use crew::{Crew, Piece, Threads};
 use cursor::Cursor;
@@ -311,19 +311,9 @@ impl Layer for Stager {
         next.on_stage(event, stage, marked(callback), site)
     }
 
-    fn create_user_event(&self, next: &dyn Backend, site: Site) -> Result<EventId> {
-        self.gates.create(next, site)
-    }
+    watch_gates!(create_user_event);
 
-    fn set_user_event(
-        &self,
-        next: &dyn Backend,
-        event: EventId,
-        outcome: Result<(), Code>,
-        site: Site,
-    ) -> Result<()> {
-        self.gates.set(next, event, outcome, site)
-    }
+    watch_gates!(set_user_event);
 
     fn create_memory(&self, next: &dyn Backend, new: NewMemory<'_>) -> Result<MemoryId> {
         let source = match (new.info.shape, new.contents) {
